@@ -1,0 +1,159 @@
+//! The vocabulary of a trace: what a record can say.
+//!
+//! A record has a time, a [`Kind`], a [`Phase`] and up to [`MAX_FIELDS`] numbers. Intervals on one
+//! lane nest. A field that a record lacks reads as 0, so a kind can gain fields.
+//!
+//! Fields that many kinds share:
+//! - `site`: the address of a task's or region's outlined function.
+//! - `caller`: the return address of the call into the runtime. After a tail call it lies in the
+//!   caller's caller, which may be the runtime; the enclosing event's site is then the best name.
+//! - `task`, `parent`, `region`: ids, unique in the process and never 0. A `parent` of 0 means that
+//!   the parent was folded or the task's start was, so the task counts as a plain call.
+//! - `depth`: the explicit tasks between a task and its implicit task. Its children have 0.
+
+/// The most fields that one record holds.
+pub const MAX_FIELDS: usize = 8;
+
+/// Declares an enum whose numbers are part of the trace format.
+macro_rules! coded {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $code:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[repr(u8)]
+        pub enum $name { $($(#[$doc])* $variant = $code,)* }
+
+        impl $name {
+            /// Returns `None` for a number that only a later version knows.
+            #[inline]
+            pub fn from_code(code: u64) -> Option<Self> {
+                match code { $($code => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+coded! {
+    /// Whether a record opens an interval, closes the lane's innermost one, or stands alone.
+    Phase { Begin = 0, End = 1, Instant = 2, }
+}
+
+coded! {
+    /// What a thread is doing. Each kind lists the fields of its first record, then of its end.
+    Kind {
+        /// A parallel region, on the thread that opens it, from before the fork to after the join.
+        /// `[site, region, parent, threads, level]`
+        Parallel = 1,
+        /// One thread's share of a region, its closing barrier included. A worker's may end a
+        /// little after the region does.
+        /// `[site, task, parent, region, thread_num, threads]`, end `[folded, folded_site]`
+        ImplicitTask = 2,
+        /// Creating a task that is deferred. Its creator is the lane's innermost task, which
+        /// differs from `parent` only for the pieces of a taskloop. `[site, task, parent, depth]`
+        TaskEnqueue = 3,
+        /// Running a queued task at a barrier, a taskyield or a throttle. `folded` tasks ran within
+        /// its exclusive time, the last of them from `folded_site`.
+        /// `[site, task, parent, depth]`, end `[folded, folded_site]`
+        TaskExecution = 4,
+        /// Running a task in place. `[site, task, parent, depth, why]` with an [`InPlace`] reason,
+        /// end `[folded, folded_site]`
+        TaskImmediate = 5,
+        /// Running a queued task inside any other [`Kind::Taskwait`]. As [`Kind::TaskExecution`].
+        TaskInTaskwait = 6,
+        /// Getting at the global queue or at another thread's deque. No fields.
+        QueueAccess = 7,
+        /// Inside a barrier. Its exclusive time is the runtime's. Every thread of a team passes the
+        /// same barriers, unless the region is cancelled. `[caller, closes_region]`
+        Barrier = 8,
+        /// Idle, directly inside a [`Kind::Barrier`]. No fields.
+        BarrierIdle = 9,
+        /// Inside a wait for tasks; an instant if there was nothing to wait for. Its exclusive time
+        /// is the runtime's. `[caller, awaited, id]` with an [`Awaited`]; `id` is the `task` of the
+        /// [`Kind::Dependence`] records that it waits on.
+        Taskwait = 10,
+        /// Idle, directly inside a [`Kind::Taskwait`]. No fields.
+        TaskwaitPending = 11,
+        /// Instant: the innermost task opens a taskgroup, which its next unmatched
+        /// [`Awaited::Taskgroup`] closes. No fields.
+        TaskgroupStart = 12,
+        /// Instant: one `depend` item of `task`, just before the task's first record.
+        /// `[task, address, kind]` with a [`DependenceKind`]
+        Dependence = 13,
+        /// Instant: `count` tasks have run in place with no record of their own since the last
+        /// such record. Recorded tasks of the same site are the sample of their times.
+        /// `[site, depth, why, count]`
+        FoldedTasks = 14,
+        /// Waiting for a lock that was taken, or for a turn. `[caller, lock, kind]` with a
+        /// [`LockKind`]
+        LockWait = 15,
+        /// Instant: `[caller, lock, kind]`. Holds need not nest, so they are no intervals.
+        LockAcquired = 16,
+        /// Instant, after each [`Kind::LockAcquired`]: `[lock]`
+        LockReleased = 17,
+        /// Instant: `count` acquisitions had no wait and no record. `[caller, kind, count]`
+        FoldedLocks = 18,
+        /// One thread's share of a loop, or of sections, that the runtime hands out; it ends before
+        /// the barrier. `[caller, schedule, iterations, chunk_size]` with a [`LoopSchedule`] and the
+        /// whole loop's iterations, end `[chunks]` with this thread's exact count
+        Loop = 19,
+        /// One chunk, directly inside a [`Kind::Loop`]. Chunks past the budget are folded into the
+        /// loop. `[first, iterations]`
+        LoopChunk = 20,
+        /// Instant: the program brackets its serial or parallel version. `[mark]` with a [`Mark`]
+        Mark = 21,
+        /// Instant: a region of the program's own begins. These need not nest, so they are no
+        /// intervals. `[name, task, parent, caller]`
+        UserBegin = 22,
+        /// Instant: the lane's latest open region of that name ends. `[name]`
+        UserEnd = 23,
+        /// Instant: the thread's running totals, and the CPU that it is on. The counters are 0
+        /// where they cannot be read. `[cpu_nanoseconds, cpu, cycles, instructions, cache_misses]`
+        Usage = 24,
+        /// Waiting for the flusher, since the ring was full. No fields.
+        RingFull = 25,
+        /// Instant: the program turns recording on or off. `[on]`
+        Recording = 26,
+        /// Instant: names the task that the lane is in outside any region. `[task]`
+        InitialTask = 27,
+    }
+}
+
+coded! {
+    /// Why a task ran in place. Only [`InPlace::CutOff`] is the runtime's choice.
+    InPlace { CutOff = 0, IfClause = 1, Final = 2, NoTeam = 3, }
+}
+
+coded! {
+    /// What a [`Kind::Taskwait`] waits for.
+    Awaited {
+        Children = 0,
+        Taskgroup = 1,
+        /// `taskwait depend`, or the predecessors of a task that cannot be deferred.
+        Dependences = 2,
+        /// The event of a detached task that could not be deferred.
+        Event = 3,
+        /// Nothing: a taskyield runs a task.
+        Yield = 4,
+        /// Nothing: a producer that is far ahead runs some of its tasks.
+        Throttle = 5,
+    }
+}
+
+coded! {
+    /// The kind of a `depend` item. `inout` and `mutexinoutset` order tasks as `out` does.
+    DependenceKind { In = 1, Out = 2, InOutSet = 3, AllMemory = 4, }
+}
+
+coded! {
+    /// What a thread waits for or holds. The last two are only ever waited for.
+    LockKind { Lock = 0, NestLock = 1, Critical = 2, Atomic = 3, Ordered = 4, Doacross = 5, }
+}
+
+coded! {
+    /// How a loop's chunks are handed out.
+    LoopSchedule { Static = 1, Dynamic = 2, Guided = 3, Sections = 4, }
+}
+
+coded! {
+    /// The brackets around the two versions of a program's work.
+    Mark { SequentialStart = 0, SequentialEnd = 1, ParallelStart = 2, ParallelEnd = 3, }
+}

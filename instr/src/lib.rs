@@ -1,0 +1,3 @@
+//! Events, their recording and the trace format.
+
+pub mod event;

@@ -1,0 +1,1 @@
+//! An OpenMP runtime that replaces libgomp.
