@@ -1,1 +1,22 @@
-//! Builds and runs the test programs.
+//! Builds C, C++ and Fortran programs with GCC and runs them on an OpenMP runtime.
+//!
+//! ```no_run
+//! use c_tests::{Runtime, Source};
+//!
+//! let program = Source::new("programs/tasks/clauses.c").build();
+//! program.on(Runtime::Steal).threads(7).arg("final").run().assert_success();
+//! let recorded = program.on(Runtime::Global).arg("final").record();
+//! assert!(recorded.report()["tasks"]["created"].is_u64());
+//! ```
+//!
+//! This is test support: whatever goes wrong panics, with the command that failed.
+
+mod compile;
+mod process;
+mod products;
+mod run;
+
+pub use compile::{Compiler, Program, Source};
+pub use process::{Outcome, execute};
+pub use products::{gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root};
+pub use run::{Recorded, Run, Runtime, report, run_gomprof};

@@ -1,0 +1,160 @@
+//! Compiles test programs, once for each content and set of flags.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::process::execute;
+use crate::products::{cache_dir, gcc16, link_dir, lock, workspace_root};
+
+const FLAGS: [&str; 6] = ["-O2", "-g", "-fopenmp", "-Wall", "-Wextra", "-Werror"];
+const TIMEOUT: Duration = Duration::from_secs(240);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// The `gcc`, `g++` and `gfortran` on the `PATH`.
+    System,
+    /// Ask [`gcc16`] first whether it is installed.
+    Gcc16,
+}
+
+impl Compiler {
+    fn driver(self, source: &Path) -> PathBuf {
+        let name = match source.extension().and_then(OsStr::to_str) {
+            Some("cc" | "cpp") => "g++",
+            Some("f90" | "F90") => "gfortran",
+            _ => "gcc",
+        };
+        match self {
+            Self::System => name.into(),
+            Self::Gcc16 => {
+                let prefix = gcc16().expect("GCC 16 is installed");
+                let machine = std::env::consts::ARCH;
+                prefix.join(format!("bin/{machine}-conda-linux-gnu-{name}"))
+            }
+        }
+    }
+}
+
+/// How to build one program. Paths are absolute, or relative to the `c-tests` folder.
+/// `include/` and `c-tests/programs/` are on the include path.
+#[derive(Clone)]
+pub struct Source {
+    /// The main file comes last, after the Fortran modules that it uses.
+    files: Vec<PathBuf>,
+    compiler: Compiler,
+    flags: Vec<OsString>,
+    linked: bool,
+}
+
+/// A built program or shared library.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) path: PathBuf,
+    pub(crate) linked: bool,
+}
+
+impl Program {
+    /// A program that was built elsewhere, or the name of one on the `PATH`.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            linked: false,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Source {
+    /// The file's extension gives the language.
+    pub fn new(file: impl AsRef<Path>) -> Self {
+        Self {
+            files: vec![in_package(file)],
+            compiler: Compiler::System,
+            flags: Vec::new(),
+            linked: false,
+        }
+    }
+
+    /// Adds a file, which is compiled before those given so far.
+    pub fn with(mut self, file: impl AsRef<Path>) -> Self {
+        self.files.insert(0, in_package(file));
+        self
+    }
+
+    pub fn compiler(mut self, compiler: Compiler) -> Self {
+        self.compiler = compiler;
+        self
+    }
+
+    /// Adds flags, which follow the usual ones and the files.
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Links against our library, so that the program runs on it with no preload.
+    pub fn linked(mut self) -> Self {
+        self.linked = true;
+        let dir = link_dir().display().to_string();
+        self.flags([format!("-L{dir}"), format!("-Wl,-rpath,{dir}")])
+    }
+
+    pub fn build(&self) -> Program {
+        let main = self.files.last().expect("a main file");
+        let name = main.file_stem().expect("a file name");
+        let include_dirs = [workspace_root().join("include"), in_package("programs")];
+        let mut command = Command::new(self.compiler.driver(main));
+        command.args(FLAGS);
+        for dir in &include_dirs {
+            command.arg("-I").arg(dir);
+        }
+        command.args(&self.files).args(&self.flags).arg("-lm");
+
+        let key = self.fingerprint(&command, &include_dirs);
+        let dir = cache_dir(&format!("bin/{}-{key:016x}", name.display()));
+        let path = dir.join(name);
+        let _lock = lock(&dir);
+        if !path.exists() {
+            // A compiler that is killed must not leave something that looks finished.
+            let partial = dir.join("partial");
+            command.arg("-o").arg(&partial).current_dir(&dir);
+            execute(&mut command, TIMEOUT).assert_success();
+            fs::rename(partial, &path).expect("the compiler's output");
+        }
+        Program {
+            path,
+            linked: self.linked,
+        }
+    }
+
+    /// Covers the command, the files, and the headers beside them and on the include path.
+    fn fingerprint(&self, command: &Command, include_dirs: &[PathBuf]) -> u64 {
+        let source_dirs = self.files.iter().filter_map(|file| file.parent());
+        let mut headers: Vec<PathBuf> = source_dirs
+            .chain(include_dirs.iter().map(PathBuf::as_path))
+            .flat_map(|dir| fs::read_dir(dir).into_iter().flatten().flatten())
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == "h"))
+            .collect();
+        headers.sort();
+        let mut hasher = DefaultHasher::new();
+        format!("{command:?}").hash(&mut hasher);
+        for file in self.files.iter().chain(&headers) {
+            fs::read(file)
+                .unwrap_or_else(|error| panic!("{}: {error}", file.display()))
+                .hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+fn in_package(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}

@@ -1,0 +1,114 @@
+//! Where things are: the workspace, the peers, and the release builds under test.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{env, io};
+
+use tempfile::TempDir;
+
+/// Names a folder that holds `libgomp_rs.so` and `gomprof`, to test those instead of building them.
+const PREBUILT: &str = "C_TESTS_PREBUILT";
+
+pub fn workspace_root() -> &'static Path {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.parent().expect("c-tests lies in the workspace")
+}
+
+pub fn target_dir() -> PathBuf {
+    workspace_root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// A folder under `target/c-tests`, which outlives the test.
+pub(crate) fn cache_dir(name: &str) -> PathBuf {
+    let dir = target_dir().join("c-tests").join(name);
+    fs::create_dir_all(&dir).unwrap_or_else(|error| panic!("{}: {error}", dir.display()));
+    dir
+}
+
+/// An empty folder, which is removed when the value is dropped.
+pub fn scratch_dir() -> TempDir {
+    TempDir::new_in(cache_dir("scratch")).expect("a scratch folder")
+}
+
+/// Keeps other threads and processes out of `dir` until the value is dropped.
+pub(crate) fn lock(dir: &Path) -> File {
+    let file = File::create(dir.join("lock")).expect("a lock file");
+    file.lock().expect("a file lock");
+    file
+}
+
+/// The prefix of GCC 16, or `None` with a notice if `scripts/setup` has not installed it.
+/// Where `CI` is set it must be there, so that its tests are never skipped unseen.
+pub fn gcc16() -> Option<PathBuf> {
+    let prefix = workspace_root().join("target/peers/gcc16");
+    if prefix.join("lib/libgomp.so.1").exists() {
+        return Some(prefix);
+    }
+    let notice = "GCC 16 is not installed: run scripts/setup";
+    assert!(env::var_os("CI").is_none(), "{notice}");
+    eprintln!("skipped: {notice}");
+    None
+}
+
+/// The release build of `libgomp_rs.so`, brought up to date on first use.
+pub fn library() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| product("libgomp-rs", "libgomp_rs.so"))
+}
+
+/// The release build of `gomprof`, brought up to date on first use.
+pub fn gomprof() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| product("gomprof", "gomprof"))
+}
+
+/// A folder in which `libgomp.so` and `libgomp.so.1` are our library, for `-L` and `-rpath`.
+pub fn link_dir() -> PathBuf {
+    let dir = cache_dir("lib");
+    let library = library();
+    let _lock = lock(&dir);
+    for link in ["libgomp.so", "libgomp.so.1"].map(|name| dir.join(name)) {
+        if fs::read_link(&link).is_ok_and(|target| target == library) {
+            continue;
+        }
+        if let Err(error) = fs::remove_file(&link) {
+            assert_eq!(error.kind(), io::ErrorKind::NotFound, "{}", link.display());
+        }
+        std::os::unix::fs::symlink(library, &link).expect("a link to the library");
+    }
+    dir
+}
+
+fn product(package: &str, file: &str) -> PathBuf {
+    if let Some(dir) = env::var_os(PREBUILT) {
+        return workspace_root().join(dir).join(file);
+    }
+    let dir = cache_dir("products");
+    let _lock = lock(&dir);
+    // nextest gives each test a process, and only the first of a run needs to ask cargo.
+    let stamp = dir.join(package);
+    let run_id = env::var("NEXTEST_RUN_ID").ok();
+    if run_id.is_none() || fs::read_to_string(&stamp).ok() != run_id {
+        cargo_build(package);
+        fs::write(stamp, run_id.unwrap_or_default()).expect("a stamp file");
+    }
+    target_dir().join("release").join(file)
+}
+
+fn cargo_build(package: &str) {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace_root());
+    cargo.args(["build", "--release", "--package", package]);
+    // These describe the test's own package; a build script that watches one would run again.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    let output = cargo.output().expect("cargo starts");
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{cargo:?} failed:\n{log}");
+}

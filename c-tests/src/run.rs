@@ -1,0 +1,170 @@
+//! Runs a program on a chosen runtime, recorded or not.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::compile::Program;
+use crate::process::{Outcome, execute};
+use crate::products::{gcc16, gomprof, library, scratch_dir};
+
+/// Only a hang should reach this, however loaded the machine.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    /// The system's libgomp.
+    Libgomp,
+    /// Ask [`gcc16`] first whether it is installed.
+    Libgomp16,
+    /// Ours, with the default scheduler.
+    Steal,
+    /// Ours, with the classic scheduler.
+    Global,
+}
+
+impl Runtime {
+    pub const OURS: [Self; 2] = [Self::Steal, Self::Global];
+
+    /// The shared library's file.
+    pub fn path(self) -> PathBuf {
+        match self {
+            Self::Libgomp => system_libgomp().to_owned(),
+            Self::Libgomp16 => gcc16()
+                .expect("GCC 16 is installed")
+                .join("lib/libgomp.so.1"),
+            Self::Steal | Self::Global => library().to_owned(),
+        }
+    }
+}
+
+fn system_libgomp() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| {
+        let mut gcc = Command::new("gcc");
+        let outcome = execute(gcc.arg("-print-file-name=libgomp.so.1"), DEFAULT_TIMEOUT);
+        outcome.assert_success().stdout.trim_end().into()
+    })
+}
+
+/// A command that inherits no variable which steers a runtime or the loader.
+fn clean_command(program: &Path) -> Command {
+    const PREFIXES: [&str; 5] = ["OMP_", "GOMP_", "KMP_", "ACC_", "LD_"];
+    let mut command = Command::new(program);
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if PREFIXES.iter().any(|prefix| text.starts_with(prefix)) {
+            command.env_remove(&name);
+        }
+    }
+    command
+}
+
+/// One run of a program, yet to start.
+pub struct Run {
+    command: Command,
+    timeout: Duration,
+}
+
+impl Program {
+    /// Preloads `runtime`, unless it is ours and the program is linked against ours.
+    pub fn on(&self, runtime: Runtime) -> Run {
+        let mut run = self.bare();
+        if !(self.linked && Runtime::OURS.contains(&runtime)) {
+            run = run.env("LD_PRELOAD", runtime.path());
+        }
+        if runtime == Runtime::Global {
+            run = run.env("GOMP_RS_SCHEDULER", "global");
+        }
+        run
+    }
+
+    /// Preloads nothing.
+    pub fn bare(&self) -> Run {
+        Run {
+            command: clean_command(&self.path),
+            timeout: DEFAULT_TIMEOUT,
+        }
+    }
+}
+
+impl Run {
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn threads(self, count: usize) -> Self {
+        self.env("OMP_NUM_THREADS", count.to_string())
+    }
+
+    pub fn current_dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    pub fn run(mut self) -> Outcome {
+        execute(&mut self.command, self.timeout)
+    }
+
+    /// Runs with `GOMP_RS_TRACE` naming a file in a scratch folder, whatever the exit status.
+    pub fn record(self) -> Recorded {
+        let dir = scratch_dir();
+        let trace = dir.path().join("run.gomptrace");
+        let outcome = self.env("GOMP_RS_TRACE", &trace).run();
+        Recorded {
+            outcome,
+            trace,
+            dir,
+        }
+    }
+}
+
+/// A recorded run. Its folder is removed when the value is dropped.
+pub struct Recorded {
+    pub outcome: Outcome,
+    pub trace: PathBuf,
+    pub dir: TempDir,
+}
+
+impl Recorded {
+    /// The [`report`] of a run that must have succeeded.
+    #[track_caller]
+    pub fn report(&self) -> Value {
+        self.outcome.assert_success();
+        report(&self.trace)
+    }
+}
+
+/// A run of `gomprof`, to which the caller adds the arguments.
+pub fn run_gomprof() -> Run {
+    Program::at(gomprof()).bare()
+}
+
+/// What `gomprof report TRACE --json` prints.
+#[track_caller]
+pub fn report(trace: &Path) -> Value {
+    let outcome = run_gomprof().arg("report").arg(trace).arg("--json").run();
+    serde_json::from_str(&outcome.assert_success().stdout)
+        .unwrap_or_else(|error| panic!("{error}: {outcome}"))
+}
