@@ -1,0 +1,86 @@
+//! Unpacks GCC's tests and lists them.
+
+use crate::{cache, directives::Directives, language::Language};
+use anyhow::{Context, Result, ensure};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+/// Where Debian's `gcc-12-source` puts GCC. The version in the name varies with Debian's release.
+const TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
+const TESTSUITE: &str = "libgomp/testsuite";
+
+/// GCC's internal headers, which some tests include.
+pub const HEADERS: [&str; 2] = ["libgomp/libgomp_g.h", "include/gomp-constants.h"];
+
+/// Each folder of tests, its tests' extensions, their language and what is added to their names.
+const GROUPS: [(&str, &[&str], Language, &str); 5] = [
+    ("libgomp.c", &["c"], Language::C, ""),
+    ("libgomp.c-c++-common", &["c"], Language::C, ":c"),
+    ("libgomp.c-c++-common", &["c"], Language::Cxx, ":c++"),
+    ("libgomp.c++", &["C"], Language::Cxx, ""),
+    (
+        "libgomp.fortran",
+        &["f", "F", "f90", "F90", "f95", "f03"],
+        Language::Fortran,
+        "",
+    ),
+];
+
+/// One source file, built in one language.
+pub struct Test {
+    pub name: String,
+    pub source: PathBuf,
+    pub language: Language,
+    pub directives: Directives,
+}
+
+/// Unpacks libgomp's tests, unless that was done, and returns the top of the source tree.
+pub fn unpack(cache: &Path) -> Result<PathBuf> {
+    let tarball = glob::glob(TARBALL)?
+        .next()
+        .context("GCC's tests are missing: `apt-get install gcc-12-source` installs them")??;
+    let key = cache::file_key(&tarball)?;
+    cache::folder(cache, &format!("source-{key}"), |folder| {
+        eprintln!("unpacking {}", tarball.display());
+        let status = Command::new("tar")
+            .args(["--extract", "--strip-components=1", "--file"])
+            .arg(&tarball)
+            .arg("--directory")
+            .arg(folder)
+            .args(["--wildcards", "--no-wildcards-match-slash"])
+            .arg(format!("*/{TESTSUITE}"))
+            .args(HEADERS.map(|header| format!("*/{header}")))
+            .status()
+            .context("cannot run tar")?;
+        ensure!(status.success(), "cannot unpack {}", tarball.display());
+        Ok(())
+    })
+}
+
+/// Every test under `tree`, skipped ones included, in a fixed order.
+pub fn list(tree: &Path) -> Result<Vec<Test>> {
+    let testsuite = tree.join(TESTSUITE);
+    let mut tests = Vec::new();
+    for (folder, extensions, language, suffix) in GROUPS {
+        let folder = glob::Pattern::escape(&testsuite.join(folder).to_string_lossy());
+        for extension in extensions {
+            for source in glob::glob(&format!("{folder}/**/*.{extension}"))? {
+                let source = source?;
+                let name = format!("{}{suffix}", source.strip_prefix(&testsuite)?.display());
+                let text = fs::read(&source)?;
+                let directives = Directives::parse(&String::from_utf8_lossy(&text), language)
+                    .with_context(|| format!("cannot read the directives of {name}"))?;
+                tests.push(Test {
+                    name,
+                    source,
+                    language,
+                    directives,
+                });
+            }
+        }
+    }
+    Ok(tests)
+}

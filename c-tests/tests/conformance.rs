@@ -1,0 +1,19 @@
+//! A fixed sample of GCC's own libgomp tests. `docs/conformance.md` tells how to run them all.
+
+use c_tests::execute;
+use std::{process::Command, time::Duration};
+
+const SAMPLE: &str = include_str!("../src/bin/conformance/sample.txt");
+
+#[test]
+fn the_sample_passes_on_both_schedulers() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+    command.args(["--sample", "--threads", "4"]);
+    let outcome = execute(&mut command, Duration::from_secs(600));
+    // A test that is skipped, or fails on stock libgomp, must not thin the sample unseen.
+    let count = SAMPLE.lines().count();
+    for scheduler in ["steal", "global"] {
+        let line = format!(" {count} of those pass on {scheduler}\n");
+        assert!(outcome.assert_success().stdout.contains(&line), "{outcome}");
+    }
+}
