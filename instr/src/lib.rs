@@ -1,3 +1,14 @@
 //! Events, their recording and the trace format.
+//!
+//! A runtime writes records to a [`Lane`] per thread, and the [`recorder`] moves them to a file.
+//! [`Trace`] reads that file, and [`Writer`] builds one by hand. `docs/trace-format.md` describes
+//! the bytes.
 
 pub mod event;
+mod format;
+mod reader;
+mod writer;
+
+pub use format::metadata::{Detail, LaneInfo, Module, Process};
+pub use reader::{Error, Notice, Record, Records, Trace};
+pub use writer::{Writer, append_attachment};

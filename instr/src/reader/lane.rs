@@ -1,0 +1,273 @@
+//! One lane's records, in order and always well nested.
+
+use super::{EventChunk, Trace};
+use crate::event::{Kind, MAX_FIELDS, Phase};
+use crate::format::records::{Context, MAX_RESTATED, OpenEvent};
+use crate::format::varint;
+use std::collections::VecDeque;
+use std::os::unix::fs::FileExt;
+
+/// One record of a trace. [`crate::event`] says what its fields mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Record {
+    /// An index into [`Trace::lanes`].
+    pub lane: usize,
+    /// Since the start of the trace.
+    pub nanoseconds: u64,
+    pub kind: Kind,
+    pub phase: Phase,
+    /// The reader made it, to keep the lane well nested: the end, with no fields, of an event that
+    /// was open at the end of the trace or at a lost chunk; or a begin that was in a lost chunk.
+    pub synthesized: bool,
+    /// Those that were not recorded are 0.
+    pub fields: [u64; MAX_FIELDS],
+}
+
+/// What the lanes of one pass share.
+pub struct Source<'a> {
+    pub trace: &'a Trace,
+    /// Nanoseconds per tick, with [`Source::FRACTION_BITS`] bits after the point.
+    scale: u64,
+    stored: Vec<u8>,
+    pub bytes_read: u64,
+    pub lost_chunks: u64,
+}
+
+impl<'a> Source<'a> {
+    const FRACTION_BITS: u32 = 48;
+
+    pub fn new(trace: &'a Trace) -> Self {
+        let latest = trace.contents.latest;
+        let scale = (u128::from(latest.nanoseconds) << Self::FRACTION_BITS)
+            .checked_div(latest.ticks.into());
+        let scale = scale
+            .and_then(|scale| scale.try_into().ok())
+            .unwrap_or(1 << Self::FRACTION_BITS);
+        Self {
+            trace,
+            scale,
+            stored: Vec::new(),
+            bytes_read: 0,
+            lost_chunks: 0,
+        }
+    }
+
+    /// Every lane has the same conversion, so order between lanes is kept. No record is later than
+    /// the last chunk.
+    #[inline(always)]
+    pub fn nanoseconds(&self, ticks: u64) -> u64 {
+        let ticks = ticks.min(self.trace.contents.latest.ticks);
+        ((u128::from(ticks) * u128::from(self.scale)) >> Self::FRACTION_BITS) as u64
+    }
+
+    fn load(&mut self, chunk: &EventChunk, payload: &mut Vec<u8>) -> Option<()> {
+        self.bytes_read += chunk.header.stored_bytes as u64;
+        self.stored.resize(chunk.header.stored_bytes, 0);
+        self.trace
+            .file
+            .read_exact_at(&mut self.stored, chunk.stored_at)
+            .ok()?;
+        // The file may have been replaced since it was opened.
+        chunk.header.matches(&self.stored).then_some(())?;
+        chunk.header.unpack(&self.stored, payload)
+    }
+}
+
+pub struct LaneReader<'a> {
+    /// The record that [`LaneReader::advance`] found.
+    pub current: Record,
+    chunks: std::slice::Iter<'a, EventChunk>,
+    /// The number of the chunk that follows on from the records so far, if one can.
+    next_sequence: Option<u32>,
+    payload: Vec<u8>,
+    position: usize,
+    context: Box<Context>,
+    /// The kind and begin of each open event, and how many there are of each kind.
+    open: Vec<(Kind, u64)>,
+    open_of_kind: [usize; 256],
+    /// Records that come before the rest of the payload; `open` already reflects them.
+    repairs: VecDeque<Record>,
+}
+
+impl<'a> LaneReader<'a> {
+    pub fn new(lane: usize, trace: &'a Trace) -> Self {
+        Self {
+            current: Record {
+                lane,
+                nanoseconds: 0,
+                kind: Kind::Mark,
+                phase: Phase::Instant,
+                synthesized: false,
+                fields: [0; MAX_FIELDS],
+            },
+            chunks: trace.chunks[lane].iter(),
+            next_sequence: Some(0),
+            payload: Vec::new(),
+            position: 0,
+            context: Context::new(0),
+            open: Vec::new(),
+            open_of_kind: [0; 256],
+            repairs: VecDeque::new(),
+        }
+    }
+
+    /// Moves to the next record, and says whether there is one.
+    #[inline]
+    pub fn advance(&mut self, source: &mut Source) -> bool {
+        loop {
+            if let Some(repair) = self.repairs.pop_front() {
+                self.current = repair;
+                return true;
+            }
+            let mut input = &self.payload[self.position..];
+            let Some(tag) = self.context.decode(&mut input) else {
+                if self.next_chunk(source) {
+                    continue;
+                }
+                return false;
+            };
+            self.position = self.payload.len() - input.len();
+            let (Some(kind), Some(phase)) = (tag.kind(), tag.phase()) else {
+                continue;
+            };
+            self.current = Record {
+                lane: self.current.lane,
+                nanoseconds: source.nanoseconds(self.context.ticks),
+                kind,
+                phase,
+                synthesized: false,
+                fields: *self.context.fields(tag),
+            };
+            match phase {
+                Phase::Instant => {}
+                Phase::Begin => self.enter(kind, self.context.ticks),
+                Phase::End if self.innermost() == Some(kind) => self.leave(),
+                Phase::End => {
+                    self.repair_stray_end();
+                    continue;
+                }
+            }
+            return true;
+        }
+    }
+
+    #[inline(always)]
+    fn innermost(&self) -> Option<Kind> {
+        self.open.last().map(|&(kind, _)| kind)
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, kind: Kind, ticks: u64) {
+        self.open.push((kind, ticks));
+        self.open_of_kind[kind as usize] += 1;
+    }
+
+    #[inline(always)]
+    fn leave(&mut self) {
+        if let Some((kind, _)) = self.open.pop() {
+            self.open_of_kind[kind as usize] -= 1;
+        }
+    }
+
+    fn synthesize(
+        &mut self,
+        nanoseconds: u64,
+        kind: Kind,
+        phase: Phase,
+        fields: [u64; MAX_FIELDS],
+    ) {
+        let lane = self.current.lane;
+        self.repairs.push_back(Record {
+            lane,
+            nanoseconds,
+            kind,
+            phase,
+            synthesized: true,
+            fields,
+        });
+    }
+
+    fn close_down_to(&mut self, depth: usize, nanoseconds: u64) {
+        while let Some(kind) = self.innermost().filter(|_| self.open.len() > depth) {
+            self.leave();
+            self.synthesize(nanoseconds, kind, Phase::End, [0; MAX_FIELDS]);
+        }
+    }
+
+    /// The current record does not end the innermost event. It ends an outer one, and so all
+    /// within that, or else it is dropped.
+    #[cold]
+    fn repair_stray_end(&mut self) {
+        let end = self.current;
+        if self.open_of_kind[end.kind as usize] > 0
+            && let Some(at) = self.open.iter().rposition(|&(kind, _)| kind == end.kind)
+        {
+            self.close_down_to(at + 1, end.nanoseconds);
+            self.leave();
+            self.repairs.push_back(end);
+        }
+    }
+
+    /// Loads a chunk or, after the last, ends the open events. Returns false when all is done.
+    #[cold]
+    fn next_chunk(&mut self, source: &mut Source) -> bool {
+        let mut intact = self.position == self.payload.len();
+        let ticks = self.context.ticks;
+        while let Some(chunk) = self.chunks.next() {
+            source.lost_chunks += u64::from(!intact);
+            self.next_sequence = self.next_sequence.filter(|_| intact);
+            intact = self.start_chunk(chunk, ticks, source).is_some();
+            if intact {
+                return true;
+            }
+        }
+        source.lost_chunks += u64::from(!intact);
+        (self.payload, self.position) = (Vec::new(), 0);
+        self.close_down_to(0, source.nanoseconds(u64::MAX));
+        !self.repairs.is_empty()
+    }
+
+    /// `ticks` is the time of the lane's latest record.
+    fn start_chunk(&mut self, chunk: &EventChunk, ticks: u64, source: &mut Source) -> Option<()> {
+        source.load(chunk, &mut self.payload)?;
+        let label = chunk.header.label;
+        let mut input = self.payload.as_slice();
+        let mut restated = varint::take_bytes(&mut input)?;
+        self.position = self.payload.len() - input.len();
+        let base_ticks = label.base_ticks.max(ticks);
+        if self.next_sequence != Some(label.sequence) {
+            self.context.reset(0);
+            let events = std::iter::from_fn(|| {
+                let tag = self.context.decode(&mut restated)?;
+                Some(OpenEvent {
+                    ticks: self.context.ticks,
+                    tag,
+                    fields: *self.context.fields(tag),
+                })
+            });
+            let events: Vec<_> = events.take(MAX_RESTATED).collect();
+            self.bridge_gap(&events, ticks, base_ticks, source);
+        }
+        self.next_sequence = Some(label.sequence.wrapping_add(1));
+        self.context.reset(base_ticks);
+        Some(())
+    }
+
+    /// Makes the open events those that a chunk restates, after records were lost between the
+    /// times `from` and `to`.
+    fn bridge_gap(&mut self, restated: &[OpenEvent], from: u64, to: u64, source: &Source) {
+        let known = restated
+            .iter()
+            .filter_map(|event| Some((event.tag.kind()?, event)));
+        let pairs = known.clone().zip(&self.open);
+        let kept = pairs
+            .take_while(|&((kind, event), &open)| open == (kind, event.ticks))
+            .count();
+        self.close_down_to(kept, source.nanoseconds(from));
+        for (kind, event) in known.skip(kept) {
+            self.enter(kind, event.ticks);
+            let nanoseconds = source.nanoseconds(event.ticks.clamp(from, to));
+            self.synthesize(nanoseconds, kind, Phase::Begin, event.fields);
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Reads a trace: its metadata at once, and its records as a stream.
+
+mod lane;
+mod merge;
+mod scan;
+
+pub use lane::Record;
+pub use merge::Records;
+pub(crate) use scan::check_preamble;
+
+use crate::format::chunk::{Header, Moment, content};
+use crate::format::metadata::{take_text, take_u32};
+use crate::format::{VERSION, varint};
+use crate::{LaneInfo, Module, Process};
+use scan::{Scanner, Step};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// The most metadata and attachments that a trace may hold, once decompressed.
+const METADATA_LIMIT: usize = 256 << 20;
+
+/// Why a file cannot be read. It displays as a message that names the file.
+#[derive(Debug)]
+pub struct Error {
+    path: PathBuf,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+pub(crate) enum Cause {
+    Io(io::Error),
+    NotAFile,
+    Empty,
+    Foreign,
+    Newer(u32),
+    Corrupt(&'static str),
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Io(error) => error.fmt(f),
+            Self::NotAFile => write!(f, "not a regular file"),
+            Self::Empty => write!(f, "the file is empty, so it is not a gomp-rs trace"),
+            Self::Foreign => write!(f, "not a gomp-rs trace"),
+            Self::Newer(version) => write!(
+                f,
+                "the trace has format version {version}, newer than version {VERSION} that this \
+                 program reads; use a newer gomprof"
+            ),
+            Self::Corrupt(how) => write!(f, "the trace is corrupt: {how}"),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.path.display(), self.cause)
+    }
+}
+
+impl std::error::Error for Cause {}
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+/// Something that a trace lacks. It displays as a sentence for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// The final chunk is missing.
+    Truncated,
+    /// `places` stretches of the file, of `bytes` in all, could not be read.
+    Damaged { places: u64, bytes: u64 },
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Truncated => write!(
+                f,
+                "The trace is truncated (the program was killed or is still running, or the file \
+                 was cut short), and was read up to its last whole chunk."
+            ),
+            Self::Damaged { places, bytes } => write!(
+                f,
+                "The trace is damaged in {places} place{}: the events in {bytes} bytes are missing.",
+                if *places == 1 { "" } else { "s" }
+            ),
+        }
+    }
+}
+
+/// Where a chunk of events lies in the file.
+#[derive(Debug)]
+struct EventChunk {
+    stored_at: u64,
+    header: Header,
+}
+
+/// An open trace. It holds an index of the chunks that were whole when it was opened.
+#[derive(Debug)]
+pub struct Trace {
+    file: File,
+    contents: Contents,
+    process: Process,
+    lanes: Vec<LaneInfo>,
+    chunks: Vec<Vec<EventChunk>>,
+    notices: Vec<Notice>,
+}
+
+impl Trace {
+    /// Reads the metadata and verifies every chunk's checksum.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Self::read(path).map_err(|cause| Error {
+            path: path.into(),
+            cause,
+        })
+    }
+
+    fn read(path: &Path) -> Result<Self, Cause> {
+        let file = open_without_waiting(path)?;
+        let mut contents = Contents::default();
+        let notices = contents.gather(Scanner::new(&file)?)?;
+        let (lanes, chunks) = std::mem::take(&mut contents.lanes).into_values().unzip();
+        let process = contents.process.take().unwrap_or_default();
+        Ok(Self {
+            file,
+            contents,
+            process,
+            lanes,
+            chunks,
+            notices,
+        })
+    }
+
+    /// Holds default values if its chunk was lost.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// Indexed by [`Record::lane`], in the order in which they were opened.
+    pub fn lanes(&self) -> &[LaneInfo] {
+        &self.lanes
+    }
+
+    /// In the order first seen. After `dlclose`, a later one may have an earlier one's addresses.
+    pub fn modules(&self) -> &[Module] {
+        &self.contents.modules
+    }
+
+    /// The name of a user event, from its `name` field.
+    pub fn name(&self, id: u64) -> Option<&str> {
+        self.contents
+            .names
+            .get(&id.try_into().ok()?)
+            .map(String::as_str)
+    }
+
+    /// The latest bytes that [`crate::append_attachment`] stored under `tag`.
+    pub fn attachment(&self, tag: &str) -> Option<&[u8]> {
+        self.contents.attachments.get(tag).map(Vec::as_slice)
+    }
+
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    /// Whether the process ended normally.
+    pub fn is_finished(&self) -> bool {
+        self.contents.finished
+    }
+
+    /// The time from the start until the last chunk was written.
+    pub fn duration_nanoseconds(&self) -> u64 {
+        self.contents.latest.nanoseconds
+    }
+
+    /// Starts a pass over all records. Any number may run, at once or in turn.
+    pub fn records(&self) -> Records<'_> {
+        Records::new(self)
+    }
+}
+
+/// Opening a named pipe must not hang.
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
+}
+
+/// What a scan has found so far.
+#[derive(Debug, Default)]
+struct Contents {
+    process: Option<Process>,
+    lanes: BTreeMap<u32, (LaneInfo, Vec<EventChunk>)>,
+    modules: Vec<Module>,
+    names: HashMap<u32, String>,
+    attachments: HashMap<String, Vec<u8>>,
+    metadata_bytes: usize,
+    latest: Moment,
+    finished: bool,
+}
+
+impl Contents {
+    fn gather(&mut self, mut scanner: Scanner) -> Result<Vec<Notice>, Cause> {
+        let (mut places, mut bytes) = (0, 0);
+        // Unreadable bytes that only attachments follow are the cut end, and no damage.
+        let mut skipped = 0;
+        while let Some(step) = scanner.step()? {
+            match step {
+                Step::Skipped(length) => skipped += length,
+                Step::Chunk {
+                    header,
+                    stored_at,
+                    stored,
+                } => {
+                    if !self.add(header, stored_at, stored)? {
+                        skipped += stored.len() as u64;
+                    } else if skipped > 0 && header.label.content != content::ATTACHMENT {
+                        (places, bytes, skipped) = (places + 1, bytes + skipped, 0);
+                    }
+                }
+            }
+        }
+        if self.finished && skipped > 0 {
+            (places, bytes) = (places + 1, bytes + skipped);
+        }
+        let truncated = (!self.finished).then_some(Notice::Truncated);
+        let damaged = (places > 0).then_some(Notice::Damaged { places, bytes });
+        Ok(truncated.into_iter().chain(damaged).collect())
+    }
+
+    /// Returns whether the chunk made sense.
+    fn add(&mut self, header: Header, stored_at: u64, stored: &[u8]) -> Result<bool, Cause> {
+        self.latest = self.latest.max(header.label.written);
+        match header.label.content {
+            content::EVENTS => {
+                let (_, chunks) = self.lanes.entry(header.label.lane).or_default();
+                chunks.push(EventChunk { stored_at, header });
+            }
+            content::FINISHED => self.finished = true,
+            content::PROCESS
+            | content::LANE
+            | content::MODULE
+            | content::NAME
+            | content::ATTACHMENT => {
+                self.metadata_bytes += header.payload_bytes;
+                if self.metadata_bytes > METADATA_LIMIT {
+                    return Err(Cause::Corrupt("it claims over 256 MiB of metadata"));
+                }
+                return Ok(self.add_metadata(header, stored).is_some());
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    fn add_metadata(&mut self, header: Header, stored: &[u8]) -> Option<()> {
+        let mut payload = Vec::new();
+        header.unpack(stored, &mut payload)?;
+        let input = &mut payload.as_slice();
+        match header.label.content {
+            content::PROCESS => self.process = Some(Process::decode(input)?),
+            content::LANE => {
+                self.lanes.entry(header.label.lane).or_default().0 = LaneInfo::decode(input)?
+            }
+            content::MODULE => self.modules.push(Module::decode(input)?),
+            content::NAME => drop(self.names.insert(take_u32(input)?, take_text(input)?)),
+            _ => drop(
+                self.attachments
+                    .insert(take_text(input)?, varint::take_bytes(input)?.to_vec()),
+            ),
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,272 @@
+//! Turns records and metadata into chunks.
+
+use crate::event::{Kind, MAX_FIELDS, Phase};
+use crate::format::chunk::{Label, Moment, content};
+use crate::format::records::{Context, MAX_RECORD_BYTES, MAX_RESTATED, OpenEvent, Tag};
+use crate::format::{MAGIC, VERSION, varint};
+use crate::{LaneInfo, Module, Process};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// A chunk is written once its records take this much: about the size of LZ4's window.
+const CHUNK_BYTES: usize = 60_000;
+
+/// Builds a trace by hand, with times in nanoseconds since its start.
+///
+/// Each lane's records must come in time order; lanes may be written in any order. The first
+/// failure is kept for [`Writer::flush`] or [`Writer::finish`] to return. A writer that is dropped
+/// instead leaves what a killed program would: the records up to the last flush, or a few more.
+pub struct Writer {
+    output: Output,
+    lanes: Vec<LaneEncoder>,
+}
+
+impl Writer {
+    pub fn create(path: impl AsRef<Path>, process: &Process) -> io::Result<Self> {
+        let output = Output::new(Box::new(File::create(path)?), process, None)?;
+        Ok(Self {
+            output,
+            lanes: Vec::new(),
+        })
+    }
+
+    /// Returns the new lane's index. They count from 0.
+    pub fn add_lane(&mut self, info: &LaneInfo) -> usize {
+        let lane = self.lanes.len();
+        self.lanes
+            .push(LaneEncoder::new(lane as u32, info, &mut self.output));
+        lane
+    }
+
+    pub fn add_module(&mut self, module: &Module) {
+        self.output.module(module);
+    }
+
+    /// Names the user events whose `name` field is `id`.
+    pub fn add_name(&mut self, id: u32, name: &str) {
+        self.output.name(id, name.as_bytes());
+    }
+
+    /// # Panics
+    /// If the lane was not added, or there are more than [`MAX_FIELDS`] fields.
+    pub fn record(
+        &mut self,
+        lane: usize,
+        nanoseconds: u64,
+        kind: Kind,
+        phase: Phase,
+        fields: &[u64],
+    ) {
+        assert!(fields.len() <= MAX_FIELDS, "too many fields for {kind:?}");
+        self.output.latest = self.output.latest.max(nanoseconds);
+        let tag = Tag::new(kind, phase);
+        self.lanes[lane].push(&mut self.output, nanoseconds, tag, fields.len(), |at| {
+            fields[at]
+        });
+    }
+
+    pub fn begin(&mut self, lane: usize, nanoseconds: u64, kind: Kind, fields: &[u64]) {
+        self.record(lane, nanoseconds, kind, Phase::Begin, fields);
+    }
+
+    pub fn end(&mut self, lane: usize, nanoseconds: u64, kind: Kind, fields: &[u64]) {
+        self.record(lane, nanoseconds, kind, Phase::End, fields);
+    }
+
+    pub fn instant(&mut self, lane: usize, nanoseconds: u64, kind: Kind, fields: &[u64]) {
+        self.record(lane, nanoseconds, kind, Phase::Instant, fields);
+    }
+
+    /// Ends every lane's current chunk and writes it.
+    pub fn flush(&mut self) -> io::Result<()> {
+        for lane in &mut self.lanes {
+            lane.flush(&mut self.output);
+        }
+        self.output.status()
+    }
+
+    /// Flushes, and marks the process as having ended normally.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.flush()?;
+        self.output.chunk(Label::of(content::FINISHED), &[]);
+        self.output.status()
+    }
+}
+
+/// Adds `bytes` to a trace that is no longer being written, even a truncated one, for
+/// [`crate::Trace::attachment`]. It hides any earlier attachment with the same `tag`.
+pub fn append_attachment(path: impl AsRef<Path>, tag: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().read(true).append(true).open(path)?;
+    crate::reader::check_preamble(&file).map_err(io::Error::other)?;
+    let (mut payload, mut chunk) = (Vec::new(), Vec::new());
+    varint::push_bytes(&mut payload, tag.as_bytes());
+    varint::push_bytes(&mut payload, bytes);
+    Label::of(content::ATTACHMENT).frame(&payload, &mut chunk)?;
+    file.write_all(&chunk)
+}
+
+pub(crate) type Clock = Box<dyn Fn() -> Moment + Send>;
+
+/// A stream of chunks, which writes nothing after its first failure.
+pub(crate) struct Output {
+    sink: Box<dyn Write + Send>,
+    /// Without one, ticks are nanoseconds and the time is `latest`.
+    clock: Option<Clock>,
+    latest: u64,
+    frame: Vec<u8>,
+    failure: Option<io::Error>,
+}
+
+impl Output {
+    pub fn new(
+        mut sink: Box<dyn Write + Send>,
+        process: &Process,
+        clock: Option<Clock>,
+    ) -> io::Result<Self> {
+        sink.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
+        let mut output = Self {
+            sink,
+            clock,
+            latest: 0,
+            frame: Vec::new(),
+            failure: None,
+        };
+        output.chunk(Label::of(content::PROCESS), &process.encode());
+        output.status().map(|()| output)
+    }
+
+    pub fn chunk(&mut self, mut label: Label, payload: &[u8]) {
+        if self.failure.is_some() {
+            return;
+        }
+        label.written = match &self.clock {
+            Some(clock) => clock(),
+            None => Moment {
+                ticks: self.latest,
+                nanoseconds: self.latest,
+            },
+        };
+        let framed = label.frame(payload, &mut self.frame);
+        self.failure = framed.and_then(|()| self.sink.write_all(&self.frame)).err();
+    }
+
+    pub fn module(&mut self, module: &Module) {
+        self.chunk(Label::of(content::MODULE), &module.encode());
+    }
+
+    pub fn name(&mut self, id: u32, name: &[u8]) {
+        let mut payload = Vec::new();
+        varint::push(&mut payload, id.into());
+        varint::push_bytes(&mut payload, name);
+        self.chunk(Label::of(content::NAME), &payload);
+    }
+
+    pub fn status(&self) -> io::Result<()> {
+        match &self.failure {
+            Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// One lane's next chunk.
+pub(crate) struct LaneEncoder {
+    label: Label,
+    context: Box<Context>,
+    /// The restated open events, then the records up to `length`, then spare room.
+    payload: Vec<u8>,
+    records_start: usize,
+    length: usize,
+    /// The outermost [`MAX_RESTATED`] of the `depth` open events.
+    open: Vec<OpenEvent>,
+    depth: usize,
+}
+
+impl LaneEncoder {
+    pub fn new(lane: u32, info: &LaneInfo, output: &mut Output) -> Self {
+        output.chunk(
+            Label {
+                lane,
+                ..Label::of(content::LANE)
+            },
+            &info.encode(),
+        );
+        Self {
+            label: Label {
+                lane,
+                ..Label::of(content::EVENTS)
+            },
+            context: Context::new(0),
+            payload: Vec::new(),
+            records_start: 0,
+            length: 0,
+            open: Vec::new(),
+            depth: 0,
+        }
+    }
+
+    /// Adds a record whose `count` fields come from `field`.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        output: &mut Output,
+        ticks: u64,
+        tag: Tag,
+        count: usize,
+        field: impl Fn(usize) -> u64,
+    ) {
+        if self.length + MAX_RECORD_BYTES > self.payload.len() {
+            self.start_chunk(output, ticks);
+        }
+        if let Some(room) = self.payload[self.length..].first_chunk_mut() {
+            self.length += self.context.encode(room, ticks, tag, count, field);
+        }
+        match tag.phase() {
+            Some(Phase::Begin) => {
+                if self.depth < MAX_RESTATED {
+                    let (ticks, fields) = (self.context.ticks, *self.context.fields(tag));
+                    self.open.push(OpenEvent { ticks, tag, fields });
+                }
+                self.depth += 1;
+            }
+            Some(Phase::End) => {
+                self.depth = self.depth.saturating_sub(1);
+                self.open.truncate(self.depth);
+            }
+            _ => {}
+        }
+    }
+
+    #[cold]
+    fn start_chunk(&mut self, output: &mut Output, ticks: u64) {
+        self.flush(output);
+        self.label.base_ticks = self.context.ticks.max(ticks);
+        let (mut restated, mut bytes) = (Vec::new(), [0; MAX_RECORD_BYTES]);
+        self.context.reset(0);
+        for event in &self.open {
+            let field = |at: usize| event.fields[at];
+            let length = self
+                .context
+                .encode(&mut bytes, event.ticks, event.tag, MAX_FIELDS, field);
+            restated.extend_from_slice(&bytes[..length]);
+        }
+        self.context.reset(self.label.base_ticks);
+        varint::push_bytes(&mut self.payload, &restated);
+        self.records_start = self.payload.len();
+        self.length = self.records_start;
+        self.payload.resize(self.length + CHUNK_BYTES, 0);
+    }
+
+    /// Writes the records so far, and says whether there were any.
+    pub fn flush(&mut self, output: &mut Output) -> bool {
+        let has_records = self.length > self.records_start;
+        if has_records {
+            output.chunk(self.label, &self.payload[..self.length]);
+            self.label.sequence = self.label.sequence.wrapping_add(1);
+        }
+        self.payload.clear();
+        (self.length, self.records_start) = (0, 0);
+        has_records
+    }
+}
