@@ -1,0 +1,34 @@
+//! Everything that the library says, all of it on standard error.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+
+/// Writes `text` as it is. Failure is ignored: there is nowhere left to report it.
+pub fn print(text: &[u8]) {
+    // `std::io::stderr` has a lock, which a forked child could inherit taken.
+    // SAFETY: the descriptor is only borrowed, since `ManuallyDrop` never closes it.
+    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    let _ = stderr.write_all(text);
+}
+
+/// Prints one line with one write, so that the lines of several threads do not mix.
+#[cold]
+pub fn warn(message: impl Display) {
+    print(format!("gomp-rs: {message}\n").as_bytes());
+}
+
+/// Prints one line and ends the program with status 1, running its exit handlers.
+#[cold]
+pub fn fatal(message: impl Display) -> ! {
+    warn(message);
+    exit_with_failure()
+}
+
+/// Ends the program as [`fatal`] does, for a caller that has printed its own message.
+pub fn exit_with_failure() -> ! {
+    // SAFETY: `exit` has no preconditions.
+    unsafe { libc::exit(libc::EXIT_FAILURE) }
+}

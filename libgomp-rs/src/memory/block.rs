@@ -1,0 +1,130 @@
+//! One allocation: the program's bytes, preceded by a header that says how to free them.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use super::{Request, pages};
+use crate::settings::allocator::{Partition, Traits};
+
+/// What `malloc` guarantees, and so the least alignment of any block.
+const MALLOC_ALIGNMENT: usize = align_of::<libc::max_align_t>();
+
+#[repr(C, align(16))]
+struct Header {
+    /// The start of what `malloc` or `mmap` gave.
+    base: NonNull<u8>,
+    /// The length of the mapping; 0 for memory from `malloc`.
+    mapped: usize,
+    size: usize,
+    owner: usize,
+    pooled: bool,
+}
+
+const _: () = assert!(size_of::<Header>().is_multiple_of(MALLOC_ALIGNMENT));
+
+/// Points at a valid header, right after which the program's bytes begin.
+pub struct Block(NonNull<Header>);
+
+impl Block {
+    pub fn new(request: Request, traits: &Traits, owner: usize) -> Option<Self> {
+        let alignment = request.alignment.max(MALLOC_ALIGNMENT);
+        let overhead = size_of::<Header>() + (alignment - MALLOC_ALIGNMENT);
+        let length = request.size.checked_add(overhead)?;
+        // Less than a page cannot be laid out over nodes.
+        let partitioned = traits.partition != Partition::Environment && length >= pages::size();
+        let (base, mapped) = if traits.pinned || partitioned {
+            (pages::map(length, traits)?, length)
+        } else {
+            (from_heap(length, request.zeroed)?, 0)
+        };
+        let start = (base.addr().get() + size_of::<Header>()).next_multiple_of(alignment);
+        // SAFETY: `base` has `MALLOC_ALIGNMENT`, so `start` is at most `overhead` past it, and the
+        // header before `start` is aligned and inside the allocation.
+        unsafe {
+            let header = base.add(start - base.addr().get()).cast::<Header>().sub(1);
+            header.write(Header {
+                base,
+                mapped,
+                size: request.size,
+                owner,
+                pooled: traits.pool_size.is_some(),
+            });
+            Some(Self(header))
+        }
+    }
+
+    /// # Safety
+    /// `memory` is null, or came from [`Block::into_raw`] and has not been released.
+    pub unsafe fn from_raw(memory: *mut c_void) -> Option<Self> {
+        // SAFETY: the caller's contract puts a header before `memory`.
+        NonNull::new(memory).map(|memory| Self(unsafe { memory.cast::<Header>().sub(1) }))
+    }
+
+    pub fn into_raw(self) -> *mut c_void {
+        self.0.as_ptr().wrapping_add(1).cast()
+    }
+
+    fn header(&self) -> &Header {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.as_ref() }
+    }
+
+    pub fn size(&self) -> usize {
+        self.header().size
+    }
+
+    /// The handle of the allocator that met the request, which may have been a fallback.
+    pub fn owner(&self) -> usize {
+        self.header().owner
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        self.header().pooled
+    }
+
+    /// Resizes with `realloc`, which seldom copies, where the owner's `traits` allow that.
+    pub fn try_resize(&mut self, size: usize, traits: &Traits) -> bool {
+        let header = self.header();
+        let plain = header.mapped == 0
+            && !header.pooled
+            && header.base == self.0.cast()
+            && traits.alignment <= MALLOC_ALIGNMENT
+            && traits.partition == Partition::Environment;
+        let Some(length) = size.checked_add(size_of::<Header>()).filter(|_| plain) else {
+            return false;
+        };
+        // SAFETY: the header is at the start of memory from `malloc`, so it moves with it.
+        unsafe {
+            let Some(base) = NonNull::new(libc::realloc(self.0.as_ptr().cast(), length)) else {
+                return false;
+            };
+            self.0 = base.cast();
+            self.0.as_mut().base = base.cast();
+            self.0.as_mut().size = size;
+        }
+        true
+    }
+
+    pub fn release(self) {
+        let Header { base, mapped, .. } = *self.header();
+        // SAFETY: the header says where the memory came from, and `self` is consumed.
+        unsafe {
+            match mapped {
+                0 => libc::free(base.as_ptr().cast()),
+                length => pages::unmap(base, length),
+            }
+        }
+    }
+}
+
+fn from_heap(length: usize, zeroed: bool) -> Option<NonNull<u8>> {
+    // SAFETY: neither call has preconditions.
+    let memory = unsafe {
+        if zeroed {
+            libc::calloc(1, length)
+        } else {
+            libc::malloc(length)
+        }
+    };
+    NonNull::new(memory.cast())
+}

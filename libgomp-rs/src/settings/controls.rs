@@ -1,0 +1,79 @@
+//! The control variables that each task has its own copy of.
+
+/// The values are those of `omp_proc_bind_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ProcBind {
+    False = 0,
+    True,
+    Primary,
+    Close,
+    Spread,
+}
+
+/// The values are those of `omp_sched_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ScheduleKind {
+    Static = 1,
+    Dynamic,
+    Guided,
+    Auto,
+}
+
+/// What `schedule(runtime)` means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    pub kind: ScheduleKind,
+    pub monotonic: bool,
+    /// At least 1, except that 0 under `Static` means one block for each thread.
+    pub chunk: i32,
+}
+
+impl Schedule {
+    /// A `chunk` below 1 stands for the kind's default.
+    pub fn new(kind: ScheduleKind, monotonic: bool, chunk: i32) -> Self {
+        let default_chunk = i32::from(kind != ScheduleKind::Static);
+        Self {
+            kind,
+            monotonic,
+            chunk: chunk.max(default_chunk),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Controls {
+    pub num_threads: u32,
+    /// `u32::MAX` when there is none.
+    pub thread_limit: u32,
+    pub max_active_levels: u8,
+    pub dynamic: bool,
+    pub proc_bind: ProcBind,
+    pub schedule: Schedule,
+    pub default_device: i32,
+    pub default_allocator: usize,
+}
+
+impl Controls {
+    pub const SUPPORTED_ACTIVE_LEVELS: u8 = u8::MAX;
+    /// `omp_invalid_device`, the default device when offloading is mandatory and impossible.
+    pub const INVALID_DEVICE: i32 = -4;
+
+    /// The controls of the implicit tasks of a new region at `level`, 1 being the outermost.
+    #[inline]
+    pub fn for_level(self, level: u32) -> Self {
+        let settings = super::get();
+        let level = level as usize;
+        Self {
+            num_threads: *(settings.nested_num_threads.get(level)).unwrap_or(&self.num_threads),
+            proc_bind: *(settings.nested_proc_bind.get(level)).unwrap_or(&self.proc_bind),
+            ..self
+        }
+    }
+
+    /// `levels`, cut down to what is supported.
+    pub fn supported_levels(levels: u64) -> u8 {
+        u8::try_from(levels).unwrap_or(Self::SUPPORTED_ACTIVE_LEVELS)
+    }
+}

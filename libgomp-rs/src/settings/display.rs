@@ -1,0 +1,99 @@
+//! The text of `OMP_DISPLAY_ENV` and `omp_display_env`.
+
+use super::syntax::{self, Words};
+use super::{Place, Schedule, ScheduleKind, Settings, Verbosity};
+
+const OPENMP_VERSION: &str = "202111";
+const RUNTIME: &str = concat!("gomp-rs ", env!("CARGO_PKG_VERSION"));
+
+type Row = (&'static str, String);
+
+pub fn render(settings: &Settings, verbosity: Verbosity) -> String {
+    let mut rows = standard_rows(settings);
+    if verbosity == Verbosity::Verbose {
+        rows.extend(verbose_rows(settings));
+    }
+    let line = |(name, value): &Row| format!("  {name} = '{value}'\n");
+    let lines: String = rows.iter().map(line).collect();
+    format!("\nOPENMP DISPLAY ENVIRONMENT BEGIN\n{lines}OPENMP DISPLAY ENVIRONMENT END\n")
+}
+
+#[rustfmt::skip]
+fn standard_rows(settings: &Settings) -> Vec<Row> {
+    let controls = &settings.controls;
+    let flag = |value| word(value, syntax::BOOLEANS);
+    let num_threads = levels(controls.num_threads, &settings.nested_num_threads);
+    let proc_bind = levels(controls.proc_bind, &settings.nested_proc_bind);
+    let wait_policy = settings.wait_policy.map(|policy| word(policy, syntax::WAIT_POLICIES));
+    vec![
+        ("_OPENMP", OPENMP_VERSION.into()),
+        ("GOMP_RS_VERSION", RUNTIME.into()),
+        ("OMP_DYNAMIC", flag(controls.dynamic)),
+        ("OMP_NESTED", flag(controls.max_active_levels > 1)),
+        ("OMP_NUM_THREADS", list(num_threads.map(|count| count.to_string()))),
+        ("OMP_SCHEDULE", schedule(controls.schedule)),
+        ("OMP_PROC_BIND", list(proc_bind.map(|bind| word(bind, syntax::PROC_BINDS)))),
+        ("OMP_PLACES", list(settings.places.iter().map(place))),
+        ("OMP_STACKSIZE", settings.stack_size.map(|size| format!("{size}B")).unwrap_or_default()),
+        ("OMP_WAIT_POLICY", wait_policy.unwrap_or_default()),
+        ("OMP_THREAD_LIMIT", controls.thread_limit.to_string()),
+        ("OMP_MAX_ACTIVE_LEVELS", controls.max_active_levels.to_string()),
+        ("OMP_NUM_TEAMS", settings.num_teams.to_string()),
+        ("OMP_TEAMS_THREAD_LIMIT", settings.teams_thread_limit.to_string()),
+        ("OMP_CANCELLATION", flag(settings.cancellation)),
+        ("OMP_DEFAULT_DEVICE", controls.default_device.to_string()),
+        ("OMP_MAX_TASK_PRIORITY", settings.max_task_priority.to_string()),
+        ("OMP_DISPLAY_AFFINITY", flag(settings.display_affinity)),
+        ("OMP_AFFINITY_FORMAT", String::from_utf8_lossy(&settings.affinity_format).into()),
+        ("OMP_ALLOCATOR", settings.allocator_name.clone()),
+        ("OMP_TARGET_OFFLOAD", word(settings.target_offload, syntax::TARGET_OFFLOADS)),
+    ]
+}
+
+#[rustfmt::skip]
+fn verbose_rows(settings: &Settings) -> [Row; 4] {
+    let spin_count = settings.spin_count.map(|count| count.to_string());
+    let trace = settings.trace.as_ref().map(|path| path.display().to_string());
+    [
+        ("GOMP_SPINCOUNT", spin_count.unwrap_or_default()),
+        ("GOMP_RS_SCHEDULER", word(settings.scheduler, syntax::SCHEDULERS)),
+        ("GOMP_RS_TRACE", trace.unwrap_or_default()),
+        ("GOMP_RS_TRACE_DETAIL", word(settings.trace_detail, syntax::TRACE_DETAILS)),
+    ]
+}
+
+fn word<T: PartialEq>(value: T, words: Words<T>) -> String {
+    syntax::word_for(value, words).to_ascii_uppercase()
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(",")
+}
+
+/// The value at each nesting level. `listed` is empty when the variable was not set.
+fn levels<T: Copy>(outermost: T, listed: &[T]) -> impl Iterator<Item = T> {
+    std::iter::once(outermost).chain(listed.iter().skip(1).copied())
+}
+
+/// The shortest spelling: the modifier and the chunk appear only where they are not the default.
+fn schedule(schedule: Schedule) -> String {
+    let modifier = match (schedule.kind == ScheduleKind::Static, schedule.monotonic) {
+        (true, false) => "NONMONOTONIC:",
+        (false, true) => "MONOTONIC:",
+        _ => "",
+    };
+    let kind = word(schedule.kind, syntax::SCHEDULE_KINDS);
+    if schedule == Schedule::new(schedule.kind, schedule.monotonic, 0) {
+        format!("{modifier}{kind}")
+    } else {
+        format!("{modifier}{kind},{}", schedule.chunk)
+    }
+}
+
+fn place(place: &Place) -> String {
+    let intervals = place.runs().map(|(first, last)| match last - first {
+        0 => first.to_string(),
+        others => format!("{first}:{}", others + 1),
+    });
+    format!("{{{}}}", list(intervals))
+}

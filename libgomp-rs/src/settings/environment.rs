@@ -1,0 +1,241 @@
+//! From the variables and a description of the machine to [`Settings`], as a pure function.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::machine::Machine;
+use super::syntax::{self, INT_MAX, Words};
+use super::{Controls, Place, ProcBind, Schedule, ScheduleKind, Scheduler, Settings};
+use super::{TargetOffload, affinity, allocator, places};
+
+pub const TRACE: &str = "GOMP_RS_TRACE";
+
+/// Gives the value of a variable.
+pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+
+/// The settings, and a warning for each variable that could not be followed.
+pub fn read(lookup: Lookup, machine: &Machine) -> (Settings, Vec<String>) {
+    let mut reader = Reader {
+        lookup,
+        warnings: Vec::new(),
+    };
+    let settings = reader.settings(machine);
+    (settings, reader.warnings)
+}
+
+struct Reader<'a> {
+    lookup: Lookup<'a>,
+    warnings: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn settings(&mut self, machine: &Machine) -> Settings {
+        let nested_num_threads = self.num_threads();
+        let nested_proc_bind = self.proc_bind();
+        let (proc_bind, places) = self.binding(nested_proc_bind.first().copied(), machine);
+        let listed_levels = nested_num_threads.len().max(nested_proc_bind.len());
+        let target_offload = (self.word("OMP_TARGET_OFFLOAD", syntax::TARGET_OFFLOADS))
+            .unwrap_or(TargetOffload::Default);
+        let allocator = (self.text("OMP_ALLOCATOR", allocator::VALID, allocator::parse))
+            .unwrap_or_else(allocator::Choice::default_memory);
+        Settings {
+            controls: Controls {
+                num_threads: *nested_num_threads.first().unwrap_or(&machine.usable_cpus),
+                thread_limit: self.thread_limit(),
+                max_active_levels: self.max_active_levels(listed_levels),
+                dynamic: self.flag("OMP_DYNAMIC"),
+                proc_bind,
+                schedule: self.schedule(),
+                default_device: self.default_device(target_offload),
+                default_allocator: allocator.handle,
+            },
+            nested_num_threads,
+            nested_proc_bind,
+            places,
+            available_cpus: machine.cpus.count(),
+            usable_cpus: machine.usable_cpus,
+            stack_size: self.stack_size(),
+            wait_policy: self.word("OMP_WAIT_POLICY", syntax::WAIT_POLICIES),
+            spin_count: self.spin_count(),
+            cancellation: self.flag("OMP_CANCELLATION"),
+            max_task_priority: (self.int("OMP_MAX_TASK_PRIORITY", 0)).map_or(0, u32::cast_signed),
+            display_affinity: self.flag("OMP_DISPLAY_AFFINITY"),
+            target_offload,
+            allocator_traits: allocator.traits,
+            scheduler: (self.word("GOMP_RS_SCHEDULER", syntax::SCHEDULERS))
+                .unwrap_or(Scheduler::Steal),
+            trace: self.trace(),
+            trace_detail: (self.word("GOMP_RS_TRACE_DETAIL", syntax::TRACE_DETAILS))
+                .unwrap_or(instr::Detail::Auto),
+            process_cpus: machine.cpus.clone(),
+            allocator_name: allocator.name,
+            affinity_format: self.affinity_format(),
+            num_teams: self.int("OMP_NUM_TEAMS", 1).unwrap_or(0),
+            teams_thread_limit: self.int("OMP_TEAMS_THREAD_LIMIT", 1).unwrap_or(0),
+            display_env: self.word("OMP_DISPLAY_ENV", syntax::VERBOSITIES).flatten(),
+        }
+    }
+
+    /// The value of `name`, or else of `name_ALL`. The suffixes `_DEV` and `_DEV_n` address
+    /// devices other than the host, so they are never read.
+    fn bytes<T>(
+        &mut self,
+        name: &str,
+        valid: &str,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Option<T> {
+        const LONGEST_QUOTE: usize = 80;
+        ["", "_ALL"].into_iter().find_map(|suffix| {
+            let name = format!("{name}{suffix}");
+            let value = (self.lookup)(&name)?;
+            let parsed = parse(value.as_bytes());
+            if parsed.is_none() {
+                let text = value.to_string_lossy();
+                let quote: String = text.chars().take(LONGEST_QUOTE).collect();
+                let more = if quote.len() < text.len() { "..." } else { "" };
+                let warning = format!("ignoring {name}={quote:?}{more}: expected {valid}");
+                self.warnings.push(warning);
+            }
+            parsed
+        })
+    }
+
+    fn text<T>(&mut self, name: &str, valid: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        self.bytes(name, valid, |bytes| {
+            parse(String::from_utf8_lossy(bytes).to_ascii_lowercase().trim())
+        })
+    }
+
+    fn word<T: Copy>(&mut self, name: &str, words: Words<T>) -> Option<T> {
+        let valid = syntax::alternatives(words);
+        self.text(name, &valid, |text| syntax::word(text, words))
+    }
+
+    fn flag(&mut self, name: &str) -> bool {
+        self.word(name, syntax::BOOLEANS).unwrap_or(false)
+    }
+
+    fn int(&mut self, name: &str, least: u32) -> Option<u32> {
+        let valid = format!("a whole number from {least} to {INT_MAX}");
+        self.text(name, &valid, |text| syntax::number(text, least..=INT_MAX))
+    }
+
+    /// A limit, for which any large number is as good as none.
+    fn limit(&mut self, name: &str, least: u64) -> Option<u64> {
+        let valid = format!("a whole number from {least} up");
+        self.text(name, &valid, |text| syntax::number(text, least..=u64::MAX))
+    }
+
+    fn num_threads(&mut self) -> Vec<u32> {
+        let valid = "a positive whole number, or one for each nesting level, as in 8,2";
+        (self.text("OMP_NUM_THREADS", valid, syntax::num_threads)).unwrap_or_default()
+    }
+
+    fn proc_bind(&mut self) -> Vec<ProcBind> {
+        let valid = "true, false, or one of primary, close and spread for each nesting level";
+        (self.text("OMP_PROC_BIND", valid, syntax::proc_bind)).unwrap_or_default()
+    }
+
+    fn thread_limit(&mut self) -> u32 {
+        let limit = self.limit("OMP_THREAD_LIMIT", 1);
+        let limit = limit.and_then(|limit| i32::try_from(limit).ok());
+        limit.map_or(u32::MAX, i32::cast_unsigned)
+    }
+
+    fn max_active_levels(&mut self, listed_levels: usize) -> u8 {
+        let nested = self.word("OMP_NESTED", syntax::BOOLEANS);
+        match self.limit("OMP_MAX_ACTIVE_LEVELS", 0) {
+            Some(levels) => Controls::supported_levels(levels),
+            None if nested.unwrap_or(listed_levels > 1) => Controls::SUPPORTED_ACTIVE_LEVELS,
+            None => 1,
+        }
+    }
+
+    fn schedule(&mut self) -> Schedule {
+        let valid = "[monotonic:|nonmonotonic:]static|dynamic|guided|auto[,CHUNK]";
+        (self.text("OMP_SCHEDULE", valid, syntax::schedule)).unwrap_or(Schedule::new(
+            ScheduleKind::Dynamic,
+            false,
+            1,
+        ))
+    }
+
+    fn default_device(&mut self, offload: TargetOffload) -> i32 {
+        match self.int("OMP_DEFAULT_DEVICE", 0) {
+            Some(device) => device.cast_signed(),
+            None if offload == TargetOffload::Mandatory => Controls::INVALID_DEVICE,
+            None => 0,
+        }
+    }
+
+    fn stack_size(&mut self) -> Option<usize> {
+        let valid = format!(
+            "a size of at least {}K with the unit B, K (the default), M or G, as in 64M",
+            libc::PTHREAD_STACK_MIN / 1024
+        );
+        let standard = self.text("OMP_STACKSIZE", &valid, syntax::stack_size);
+        standard.or(self.text("GOMP_STACKSIZE", &valid, syntax::stack_size))
+    }
+
+    fn spin_count(&mut self) -> Option<u64> {
+        let valid = "infinite, or a whole number that may end in k, M, G or T";
+        self.text("GOMP_SPINCOUNT", valid, syntax::spin_count)
+    }
+
+    fn trace(&self) -> Option<PathBuf> {
+        let value = (self.lookup)(TRACE)?;
+        let path = value.as_bytes().trim_ascii();
+        (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
+    }
+
+    /// The format is the user's own text, so its case and spaces are kept.
+    fn affinity_format(&mut self) -> Vec<u8> {
+        let parse = |format: &[u8]| affinity::is_valid(format).then(|| format.to_vec());
+        (self.bytes("OMP_AFFINITY_FORMAT", affinity::VALID, parse))
+            .unwrap_or_else(|| affinity::DEFAULT_FORMAT.to_vec())
+    }
+
+    /// Naming places turns binding on, unless `OMP_PROC_BIND` turns it off.
+    fn binding(&mut self, bind: Option<ProcBind>, machine: &Machine) -> (ProcBind, Vec<Place>) {
+        let standard = self.places("OMP_PLACES", places::VALID_PLACES, machine, |text| {
+            places::parse_places(text, machine)
+        });
+        let gnu = self.places(
+            "GOMP_CPU_AFFINITY",
+            places::VALID_CPU_AFFINITY,
+            machine,
+            places::parse_cpu_affinity,
+        );
+        match (bind, standard.or(gnu)) {
+            (Some(ProcBind::False), _) | (None, None) => (ProcBind::False, Vec::new()),
+            (bind, Some(places)) => (bind.unwrap_or(ProcBind::True), places),
+            (Some(bind), None) => (bind, machine.places(places::Unit::Threads)),
+        }
+    }
+
+    /// The places that `name` lists, cut down to the CPUs that the process may use.
+    fn places(
+        &mut self,
+        name: &str,
+        valid: &str,
+        machine: &Machine,
+        parse: impl Fn(&str) -> Option<Vec<Place>>,
+    ) -> Option<Vec<Place>> {
+        let listed = self.text(name, valid, parse)?;
+        let usable = listed.iter().map(|place| place.within(&machine.cpus));
+        let usable: Vec<_> = usable.filter(|place| place.count() > 0).collect();
+        if usable.len() < listed.len() {
+            self.warnings.push(format!(
+                "ignoring {} of the {} places in {name}: this process may only use CPUs {}",
+                listed.len() - usable.len(),
+                listed.len(),
+                machine.cpus,
+            ));
+        }
+        (!usable.is_empty()).then_some(usable)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,167 @@
+//! What Linux tells about the CPUs that this process may use.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::places::{self, Place, Unit};
+
+pub struct Machine {
+    pub cpus: Place,
+    /// How many of `cpus` can be busy at once under the cgroup's CPU quota.
+    pub usable_cpus: u32,
+    /// The CPUs that share a unit with a given one. Asked only when threads are to be bound.
+    siblings: fn(Unit, u32) -> Option<Place>,
+}
+
+impl Machine {
+    pub fn with_cpus(cpus: Place) -> Self {
+        Self {
+            usable_cpus: usable_count(&cpus),
+            cpus,
+            siblings: siblings_from_sysfs,
+        }
+    }
+
+    /// Two sockets of two cores of two threads, numbered as Linux does, under a quota of 6 CPUs.
+    #[cfg(test)]
+    pub fn example() -> Self {
+        Self {
+            cpus: (0..8).collect(),
+            usable_cpus: 6,
+            siblings: |unit, cpu| match unit {
+                Unit::Cores => Some((0..8).filter(|other| other % 4 == cpu % 4).collect()),
+                Unit::NumaDomains => None,
+                _ => Some((0..8).filter(|other| other % 2 == cpu % 2).collect()),
+            },
+        }
+    }
+
+    /// One place for each `unit`, with neighbours in the hardware next to each other.
+    pub fn places(&self, unit: Unit) -> Vec<Place> {
+        let enclosing = match unit {
+            Unit::Threads => self.places(Unit::Cores),
+            Unit::Cores => self.places(Unit::Sockets),
+            _ => vec![self.cpus.clone()],
+        };
+        let groups = enclosing.iter().flat_map(|cpus| self.split(cpus, unit));
+        groups.collect()
+    }
+
+    fn split(&self, cpus: &Place, unit: Unit) -> Vec<Place> {
+        let mut groups = Vec::new();
+        let mut rest = cpus.clone();
+        while let Some(&cpu) = rest.cpus().first() {
+            let alone = || Place::from_iter([cpu]);
+            // Where sysfs is hidden, each CPU is a core and the larger units span the machine.
+            let siblings = match unit {
+                Unit::Threads => alone(),
+                Unit::Cores => (self.siblings)(unit, cpu).unwrap_or_else(alone),
+                _ => (self.siblings)(unit, cpu).unwrap_or_else(|| rest.clone()),
+            };
+            let group = rest.filtered(|other| other == cpu || siblings.contains(other));
+            rest = rest.filtered(|other| !group.contains(other));
+            groups.push(group);
+        }
+        groups
+    }
+}
+
+fn siblings_from_sysfs(unit: Unit, cpu: u32) -> Option<Place> {
+    let folder = PathBuf::from(format!("/sys/devices/system/cpu/cpu{cpu}"));
+    let file = match unit {
+        Unit::Threads => return None,
+        Unit::Cores => folder.join("topology/thread_siblings_list"),
+        Unit::Sockets => folder.join("topology/core_siblings_list"),
+        Unit::NumaDomains => entries(&folder, "node").next()?.join("cpulist"),
+        Unit::LastLevelCaches => entries(&folder.join("cache"), "index")
+            .max_by_key(|cache| cache_level(cache))?
+            .join("shared_cpu_list"),
+    };
+    let cpus = places::parse_cpu_list(&fs::read_to_string(file).ok()?)?;
+    Some(cpus.into_iter().collect())
+}
+
+fn entries(folder: &Path, prefix: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+}
+
+fn cache_level(cache: &Path) -> Option<u32> {
+    let level = fs::read_to_string(cache.join("level")).ok()?;
+    level.trim().parse().ok()
+}
+
+/// The standard library knows the cgroup's quota, but only reports the smaller of it and the
+/// calling thread's mask. So a thread with another mask takes on `cpus` while it asks.
+fn usable_count(cpus: &Place) -> u32 {
+    let own = thread_cpus().filter(|own| own != cpus);
+    if own.is_some() {
+        cpus.try_bind_this_thread();
+    }
+    let parallelism = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    if let Some(own) = own {
+        own.try_bind_this_thread();
+    }
+    parallelism.min(cpus.cpus().len()) as u32
+}
+
+pub fn thread_cpus() -> Option<Place> {
+    Place::allowed_for(0)
+}
+
+/// The main thread's mask. The first OpenMP call may come from a thread with a narrower one.
+pub fn process_cpus() -> Place {
+    let cpus = Place::allowed_for(std::process::id().cast_signed()).or_else(thread_cpus);
+    cpus.unwrap_or_else(|| {
+        // SAFETY: `sysconf` has no preconditions.
+        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+        (0..online.max(1) as u32).collect()
+    })
+}
+
+static CPUS_AT_LOAD: OnceLock<Place> = OnceLock::new();
+
+/// The process's mask as it was before any library that was loaded after this one could change it.
+pub fn cpus_at_load() -> Option<&'static Place> {
+    CPUS_AT_LOAD.get()
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_CPUS_AT_LOAD: extern "C" fn() = {
+    extern "C" fn note() {
+        CPUS_AT_LOAD.get_or_init(process_cpus);
+    }
+    note
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_unit_of_this_machine_divides_its_cpus() {
+        let machine = Machine::with_cpus(process_cpus());
+        assert!((1..=machine.cpus.count()).contains(&machine.usable_cpus));
+        for &(name, unit) in places::UNITS {
+            let places = machine.places(unit);
+            let mut cpus: Vec<u32> = places.iter().flat_map(Place::cpus).copied().collect();
+            cpus.sort_unstable();
+            assert_eq!(cpus, machine.cpus.cpus(), "{name}");
+        }
+    }
+
+    #[test]
+    fn binding_by_another_runtime_does_not_shrink_the_machine() {
+        let all = cpus_at_load().expect("the constructor ran");
+        let first = Machine::with_cpus(all.clone()).places(Unit::Threads)[0].clone();
+        let bound = |name: &str| (name == "OMP_PROC_BIND").then(|| "true".into());
+        let cpus = |lookup| crate::settings::read_unpinned(lookup, first.clone()).0;
+        assert_eq!(cpus(&bound).available_cpus, all.count());
+        // With no binding asked for, it was the program that narrowed its mask.
+        assert_eq!(cpus(&|_| None).available_cpus, 1);
+    }
+}

@@ -1,0 +1,185 @@
+//! The `OMP_*` and `GOMP_*` variables, the control variables that they seed, and places.
+//!
+//! Nothing is read until the first OpenMP call: a script may set a variable after this library
+//! was loaded, and a preloaded shell must stay as it is.
+
+pub mod affinity;
+pub mod allocator;
+mod controls;
+mod display;
+mod environment;
+mod machine;
+pub mod places;
+mod syntax;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub use controls::{Controls, ProcBind, Schedule, ScheduleKind};
+pub use places::{Place, Placement};
+
+use crate::diagnostic;
+use machine::Machine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitPolicy {
+    Active,
+    Passive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheduler {
+    Steal,
+    Global,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetOffload {
+    Default,
+    Mandatory,
+    Disabled,
+}
+
+/// How much `OMP_DISPLAY_ENV` or `omp_display_env` shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verbosity {
+    Standard,
+    Verbose,
+}
+
+/// What the environment asked for. It never changes once read.
+#[derive(Debug, PartialEq)]
+pub struct Settings {
+    /// The control variables of every initial task.
+    pub controls: Controls,
+    /// The whole `OMP_NUM_THREADS` list, indexed by nesting level.
+    pub nested_num_threads: Vec<u32>,
+    /// The whole `OMP_PROC_BIND` list, indexed by nesting level.
+    pub nested_proc_bind: Vec<ProcBind>,
+    /// Empty when threads are not bound.
+    pub places: Vec<Place>,
+    /// The number of CPUs in the process's affinity mask.
+    pub available_cpus: u32,
+    /// `available_cpus`, or fewer under a cgroup's CPU quota.
+    pub usable_cpus: u32,
+    pub stack_size: Option<usize>,
+    pub wait_policy: Option<WaitPolicy>,
+    pub spin_count: Option<u64>,
+    pub cancellation: bool,
+    pub max_task_priority: i32,
+    pub display_affinity: bool,
+    pub target_offload: TargetOffload,
+    /// The traits behind [`allocator::FROM_ENVIRONMENT`].
+    pub allocator_traits: allocator::Traits,
+    pub scheduler: Scheduler,
+    pub trace: Option<PathBuf>,
+    pub trace_detail: instr::Detail,
+    process_cpus: Place,
+    allocator_name: String,
+    affinity_format: Vec<u8>,
+    num_teams: u32,
+    teams_thread_limit: u32,
+    display_env: Option<Verbosity>,
+}
+
+/// The settings, read at the first call.
+#[inline]
+pub fn get() -> &'static Settings {
+    static SETTINGS: OnceLock<Settings> = OnceLock::new();
+    SETTINGS.get_or_init(load)
+}
+
+fn load() -> Settings {
+    let (settings, warnings) = read_unpinned(&variable, machine::process_cpus());
+    warnings.iter().for_each(diagnostic::warn);
+    if let Some(verbosity) = settings.display_env {
+        diagnostic::print(display::render(&settings, verbosity).as_bytes());
+    }
+    settings
+}
+
+/// Reads the settings, seeing through another OpenMP runtime that has already bound the main
+/// thread. Python wheels bundle renamed copies of libgomp, whose constructors do that; taking
+/// the one place that they leave for the whole machine would give every region one thread.
+fn read_unpinned(lookup: environment::Lookup, cpus: Place) -> (Settings, Vec<String>) {
+    if let Some(at_load) = machine::cpus_at_load().filter(|&at_load| *at_load != cpus) {
+        let unpinned = environment::read(lookup, &Machine::with_cpus(at_load.clone()));
+        if unpinned.0.places.first() == Some(&cpus) {
+            return unpinned;
+        }
+    }
+    environment::read(lookup, &Machine::with_cpus(cpus))
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    // SAFETY: `getauxval` has no preconditions.
+    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    // Whoever starts a set-user-id program must not choose a file for it to overwrite.
+    if privileged && name == environment::TRACE {
+        return None;
+    }
+    std::env::var_os(name)
+}
+
+/// Prints the initial settings, as `omp_display_env` does.
+pub fn display(verbosity: Verbosity) {
+    diagnostic::print(display::render(get(), verbosity).as_bytes());
+}
+
+/// The size of a team under `OMP_DYNAMIC`: no more threads than can run at once. The load
+/// average is left out, since it counts this program's own threads and, in a container, those
+/// of the whole host.
+pub fn dynamic_max_threads(requested: u32) -> u32 {
+    requested.clamp(1, get().usable_cpus)
+}
+
+/// The number of CPUs that the calling thread's teams may run on now.
+pub fn num_procs() -> u32 {
+    let settings = get();
+    // Once this runtime has bound a thread, its mask no longer tells.
+    let unbound = settings.places.is_empty();
+    let cpus = unbound.then(machine::thread_cpus).flatten();
+    cpus.map_or(settings.available_cpus, |cpus| cpus.count())
+}
+
+/// A control variable of the whole device, which a routine may set over the environment's value.
+struct Override(AtomicU32);
+
+impl Override {
+    /// No routine can set this value, since they all take an `int`.
+    const UNSET: u32 = u32::MAX;
+
+    const fn new() -> Self {
+        Self(AtomicU32::new(Self::UNSET))
+    }
+
+    fn or(&self, initial: u32) -> u32 {
+        match self.0.load(Relaxed) {
+            Self::UNSET => initial,
+            value => value,
+        }
+    }
+}
+
+static NUM_TEAMS: Override = Override::new();
+static TEAMS_THREAD_LIMIT: Override = Override::new();
+
+/// The number of teams of a `teams` construct with no clause for it; 0 when nobody chose.
+pub fn num_teams() -> u32 {
+    NUM_TEAMS.or(get().num_teams)
+}
+
+pub fn set_num_teams(count: u32) {
+    NUM_TEAMS.0.store(count, Relaxed);
+}
+
+/// The thread limit of a `teams` construct with no clause for it; 0 when nobody chose.
+pub fn teams_thread_limit() -> u32 {
+    TEAMS_THREAD_LIMIT.or(get().teams_thread_limit)
+}
+
+pub fn set_teams_thread_limit(limit: u32) {
+    TEAMS_THREAD_LIMIT.0.store(limit, Relaxed);
+}
