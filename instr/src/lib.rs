@@ -4,11 +4,17 @@
 //! [`Trace`] reads that file, and [`Writer`] builds one by hand. `docs/trace-format.md` describes
 //! the bytes.
 
+pub mod clock;
 pub mod event;
 mod format;
+mod naming;
 mod reader;
+pub mod recorder;
+mod run;
 mod writer;
 
 pub use format::metadata::{Detail, LaneInfo, Module, Process};
 pub use reader::{Error, Notice, Record, Records, Trace};
+pub use recorder::lane::Lane;
+pub use run::Run;
 pub use writer::{Writer, append_attachment};

@@ -13,7 +13,6 @@ pub mod content {
     pub const EVENTS: u32 = 3;
     pub const MODULE: u32 = 4;
     pub const NAME: u32 = 5;
-    #[allow(dead_code)]
     pub const HEARTBEAT: u32 = 6;
     pub const FINISHED: u32 = 7;
     pub const ATTACHMENT: u32 = 8;

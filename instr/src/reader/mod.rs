@@ -189,8 +189,22 @@ impl Trace {
     }
 }
 
+/// Reads only the first chunk, to learn whose trace a file is.
+pub(crate) fn peek_process(file: &File) -> Option<Process> {
+    let mut contents = Contents::default();
+    if let Step::Chunk {
+        header,
+        stored_at,
+        stored,
+    } = Scanner::new(file).ok()?.step().ok()??
+    {
+        contents.add(header, stored_at, stored).ok()?;
+    }
+    contents.process
+}
+
 /// Opening a named pipe must not hang.
-fn open_without_waiting(path: &Path) -> io::Result<File> {
+pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options()
         .read(true)
         .custom_flags(libc::O_NONBLOCK)

@@ -1,0 +1,132 @@
+//! The clock that stamps records: the cycle counter where it is invariant, or else nanoseconds.
+
+use crate::format::chunk::Moment;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+
+const UNCHOSEN: u8 = 0;
+const COUNTER: u8 = 1;
+const MONOTONIC: u8 = 2;
+static SOURCE: AtomicU8 = AtomicU8::new(UNCHOSEN);
+
+/// Chooses the clock. Call it before [`now`]; further calls do nothing.
+pub fn init() {
+    if SOURCE.load(Relaxed) == UNCHOSEN {
+        let source = if counter::is_invariant() {
+            COUNTER
+        } else {
+            MONOTONIC
+        };
+        let _ = SOURCE.compare_exchange(UNCHOSEN, source, Relaxed, Relaxed);
+    }
+}
+
+/// The time in ticks, which all threads share.
+#[inline]
+pub fn now() -> u64 {
+    if SOURCE.load(Relaxed) == COUNTER {
+        counter::read()
+    } else {
+        nanoseconds(libc::CLOCK_MONOTONIC)
+    }
+}
+
+/// The rate of [`now`], within a few percent and at least 1. The first call takes 20 µs.
+pub fn ticks_per_microsecond() -> u64 {
+    static RATE: AtomicU64 = AtomicU64::new(0);
+    if RATE.load(Relaxed) == 0 {
+        init();
+        let start = moment();
+        while nanoseconds(libc::CLOCK_MONOTONIC) < start.nanoseconds + 20_000 {
+            std::hint::spin_loop();
+        }
+        let elapsed = since(start);
+        RATE.store(
+            (elapsed.ticks * 1000 / elapsed.nanoseconds.max(1)).max(1),
+            Relaxed,
+        );
+    }
+    RATE.load(Relaxed)
+}
+
+/// Reads both clocks together. The tightest of a few tries is unlikely to hold a preemption.
+pub(crate) fn moment() -> Moment {
+    let tries = [(); 3].map(|()| {
+        let (before, nanoseconds, after) = (now(), nanoseconds(libc::CLOCK_MONOTONIC), now());
+        (
+            after.wrapping_sub(before),
+            Moment {
+                ticks: before.midpoint(after),
+                nanoseconds,
+            },
+        )
+    });
+    tries[0].min(tries[1]).min(tries[2]).1
+}
+
+pub(crate) fn since(start: Moment) -> Moment {
+    let end = moment();
+    Moment {
+        ticks: end.ticks.saturating_sub(start.ticks),
+        nanoseconds: end.nanoseconds.saturating_sub(start.nanoseconds),
+    }
+}
+
+#[inline(never)]
+pub(crate) fn nanoseconds(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+#[cfg(target_arch = "x86_64")]
+mod counter {
+    use std::arch::x86_64::{__cpuid, _rdtsc};
+
+    pub fn is_invariant() -> bool {
+        const POWER_MANAGEMENT: u32 = 0x8000_0007;
+        const INVARIANT_TSC: u32 = 1 << 8;
+        const CLOCK_SOURCE: &str =
+            "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+        // Hypervisors often hide the flag, but the kernel uses the counter only if it is sound.
+        (__cpuid(0x8000_0000).eax >= POWER_MANAGEMENT
+            && __cpuid(POWER_MANAGEMENT).edx & INVARIANT_TSC != 0)
+            || std::fs::read(CLOCK_SOURCE).is_ok_and(|name| name == b"tsc\n")
+    }
+
+    #[inline(always)]
+    pub fn read() -> u64 {
+        // SAFETY: every x86-64 processor has the instruction.
+        unsafe { _rdtsc() }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod counter {
+    /// The architecture requires it.
+    pub fn is_invariant() -> bool {
+        true
+    }
+
+    #[inline(always)]
+    pub fn read() -> u64 {
+        let ticks;
+        // SAFETY: Linux lets every process read the virtual counter.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
+        ticks
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod counter {
+    pub fn is_invariant() -> bool {
+        false
+    }
+
+    pub fn read() -> u64 {
+        super::nanoseconds(libc::CLOCK_MONOTONIC)
+    }
+}

@@ -1,0 +1,137 @@
+//! Which file a process's trace goes to.
+
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+/// Carries a run's id to the processes in it, so that none replaces another's trace.
+pub const RUN_VARIABLE: &str = "GOMP_RS_RUN";
+
+/// Slurm's comes last: under `mpirun` in a batch job, it numbers the launcher and not the rank.
+const RANK_VARIABLES: [&str; 5] = [
+    "OMPI_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "SLURM_PROCID",
+];
+
+pub fn rank() -> Option<u32> {
+    RANK_VARIABLES
+        .iter()
+        .find_map(|name| std::env::var(name).ok()?.trim().parse().ok())
+}
+
+pub fn new_run_id() -> u64 {
+    RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
+}
+
+/// An absolute path in which `%p` is the process id, `%r` the rank and `%%` a percent sign.
+#[derive(Debug)]
+pub struct Pattern(PathBuf);
+
+impl Pattern {
+    pub fn new(path: &Path) -> io::Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(io::Error::other("the name is empty"));
+        }
+        if path.is_absolute() {
+            return Ok(Self(path.into()));
+        }
+        let directory = std::env::current_dir()?.into_os_string().into_vec();
+        let escaped = directory
+            .split(|&byte| byte == b'%')
+            .collect::<Vec<_>>()
+            .join(&b"%%"[..]);
+        Ok(Self(PathBuf::from(OsString::from_vec(escaped)).join(path)))
+    }
+
+    pub fn as_path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A process with no rank counts as rank 0.
+    pub fn expand(&self, pid: u32, rank: Option<u32>) -> PathBuf {
+        let (mut rest, mut path) = (self.0.as_os_str().as_bytes(), Vec::new());
+        while let Some(&byte) = rest.split_off_first() {
+            match (byte, rest.first()) {
+                (b'%', Some(b'p')) => path.extend(pid.to_string().bytes()),
+                (b'%', Some(b'r')) => path.extend(rank.unwrap_or(0).to_string().bytes()),
+                (b'%', Some(b'%')) => path.push(b'%'),
+                _ => {
+                    path.push(byte);
+                    continue;
+                }
+            }
+            rest = &rest[1..];
+        }
+        OsString::from_vec(path).into()
+    }
+
+    pub fn has_pid(&self) -> bool {
+        self.expand(0, None) != self.expand(1, None)
+    }
+
+    /// The names that a process tries in turn. A forked child skips the one that is its parent's.
+    /// The numbered ones serve a process that records again after `exec`, and ids that repeat.
+    pub fn candidates(
+        &self,
+        pid: u32,
+        rank: Option<u32>,
+        forked: bool,
+    ) -> impl Iterator<Item = PathBuf> {
+        let plain = self.expand(pid, rank);
+        let first = (!forked || self.has_pid()).then(|| plain.clone());
+        let labels = (1..1000).map(move |number| match number {
+            1 => format!(".{pid}"),
+            _ => format!(".{pid}-{number}"),
+        });
+        first
+            .into_iter()
+            .chain(labels.map(move |label| before_extension(&plain, &label)))
+    }
+}
+
+fn before_extension(path: &Path, label: &str) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(label);
+    if let Some(extension) = path.extension() {
+        name.push(".");
+        name.push(extension);
+    }
+    path.with_file_name(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(pattern: &str, forked: bool) -> Vec<PathBuf> {
+        Pattern::new(pattern.as_ref())
+            .unwrap()
+            .candidates(42, Some(7), forked)
+            .take(2)
+            .collect()
+    }
+
+    #[test]
+    fn placeholders_expand_and_other_percent_signs_stay() {
+        assert_eq!(names("/%r/a%p%%p%x%", false)[0], Path::new("/7/a42%p%x%"));
+    }
+
+    #[test]
+    fn the_pid_goes_before_the_extension() {
+        assert_eq!(
+            names("/a.b/t.gomp", false),
+            ["/a.b/t.gomp", "/a.b/t.42.gomp"].map(Path::new)
+        );
+        assert_eq!(
+            names("/a.b/t", true),
+            ["/a.b/t.42", "/a.b/t.42-2"].map(Path::new)
+        );
+        assert_eq!(names("/t%p.gomp", true)[0], Path::new("/t42.gomp"));
+        assert_eq!(names("/t%%p", true)[0], Path::new("/t%p.42"));
+    }
+}

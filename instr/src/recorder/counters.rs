@@ -1,0 +1,142 @@
+//! The calling thread's hardware counters.
+
+use super::host;
+use std::io;
+use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
+
+/// `PERF_COUNT_HW_CPU_CYCLES`, `_INSTRUCTIONS` and `_CACHE_MISSES`.
+const EVENTS: [u64; 3] = [0, 1, 3];
+const PERF_FORMAT_GROUP: u64 = 1 << 3;
+const PERF_FLAG_FD_CLOEXEC: libc::c_ulong = 1 << 3;
+const PERF_EVENT_IOC_ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
+const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 1 << 5 | 1 << 6;
+
+/// The first version of `perf_event_attr`, whose `type` of 0 means hardware.
+#[repr(C)]
+#[derive(Default)]
+struct Attributes {
+    kind: u32,
+    size: u32,
+    config: u64,
+    sampling: [u64; 2],
+    read_format: u64,
+    flags: u64,
+    unused: [u64; 2],
+}
+
+/// The program may close the descriptor and reuse its number, so each use checks the event's id.
+struct Counter {
+    descriptor: RawFd,
+    id: u64,
+}
+
+impl Counter {
+    fn open(config: u64, group: RawFd) -> io::Result<Self> {
+        let attributes = Attributes {
+            size: size_of::<Attributes>() as u32,
+            config,
+            read_format: PERF_FORMAT_GROUP,
+            flags: EXCLUDE_KERNEL_AND_HYPERVISOR,
+            ..Attributes::default()
+        };
+        let (this_thread, any_cpu) = (0, -1);
+        // SAFETY: `attributes` outlives the call, and the new descriptor has no other owner.
+        let descriptor = unsafe {
+            match libc::syscall(
+                libc::SYS_perf_event_open,
+                &attributes,
+                this_thread,
+                any_cpu,
+                group,
+                PERF_FLAG_FD_CLOEXEC,
+            ) {
+                -1 => return Err(io::Error::last_os_error()),
+                descriptor => OwnedFd::from_raw_fd(descriptor as RawFd),
+            }
+        };
+        let descriptor = host::above_standard_streams(descriptor)?.into_raw_fd();
+        let counter = Self {
+            descriptor,
+            id: event_id(descriptor).unwrap_or(0),
+        };
+        // Descriptors are handed out lowest first, so this leaves most of them to the program.
+        if descriptor as u64 > descriptor_limit() / 4 {
+            return Err(io::Error::from_raw_os_error(libc::EMFILE));
+        }
+        Ok(counter)
+    }
+
+    fn is_ours(&self) -> bool {
+        event_id(self.descriptor) == Some(self.id)
+    }
+}
+
+impl Drop for Counter {
+    fn drop(&mut self) {
+        if self.is_ours() {
+            // SAFETY: the descriptor is ours, and is not used again.
+            unsafe { libc::close(self.descriptor) };
+        }
+    }
+}
+
+fn event_id(descriptor: RawFd) -> Option<u64> {
+    let mut id = 0_u64;
+    // SAFETY: the request writes one `u64`; other kinds of file refuse it.
+    (unsafe { libc::ioctl(descriptor, PERF_EVENT_IOC_ID, &mut id) } == 0).then_some(id)
+}
+
+fn descriptor_limit() -> u64 {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: `limit` is valid for writing.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
+    limit.rlim_cur
+}
+
+/// Cycles, instructions and cache misses in user code, counted as one group.
+pub struct Counters([Counter; 3]);
+
+impl Counters {
+    /// The error says why there are none.
+    pub fn open() -> Result<Self, String> {
+        Self::open_group().map_err(|error| match error.raw_os_error() {
+            Some(libc::EACCES | libc::EPERM) => {
+                "perf_event_open is not allowed (see kernel.perf_event_paranoid)".into()
+            }
+            Some(libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP) => {
+                "the machine offers no hardware counters".into()
+            }
+            Some(libc::EMFILE) => "too few file descriptors are left (see ulimit -n)".into(),
+            _ => format!("perf_event_open failed: {error}"),
+        })
+    }
+
+    fn open_group() -> io::Result<Self> {
+        let leader = Counter::open(EVENTS[0], -1)?;
+        let group = leader.descriptor;
+        Ok(Self([
+            leader,
+            Counter::open(EVENTS[1], group)?,
+            Counter::open(EVENTS[2], group)?,
+        ]))
+    }
+
+    pub fn read(&self) -> Option<[u64; 3]> {
+        let leader = Some(&self.0[0]).filter(|leader| leader.is_ours())?;
+        let mut values = [0_u64; 4];
+        // SAFETY: the size is that of `values`. Unlike `read`, this is no cancellation point.
+        unsafe {
+            libc::syscall(
+                libc::SYS_read,
+                leader.descriptor,
+                values.as_mut_ptr(),
+                size_of_val(&values),
+            )
+        };
+        let [count, totals @ ..] = values;
+        (count == EVENTS.len() as u64).then_some(totals)
+    }
+}

@@ -1,0 +1,66 @@
+//! The thread that writes the trace while the program runs.
+
+use super::host::Undisturbed;
+use super::process;
+use super::session::Session;
+use std::ffi::c_void;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::ptr::{null, null_mut};
+use std::time::{Duration, Instant};
+
+const PERIOD: Duration = Duration::from_millis(100);
+
+pub fn spawn(session: &'static Session) -> io::Result<()> {
+    // The thread inherits the blocked signals. It has the default stack, since it runs the
+    // program's exit handlers if it is the last.
+    let _undisturbed = Undisturbed::enter();
+    let mut thread = 0;
+    // SAFETY: `run` gets the `Session` that it expects, which lives for ever.
+    unsafe {
+        match libc::pthread_create(
+            &mut thread,
+            null(),
+            run,
+            std::ptr::from_ref(session).cast_mut().cast(),
+        ) {
+            0 => libc::pthread_detach(thread),
+            code => return Err(io::Error::from_raw_os_error(code)),
+        }
+    };
+    Ok(())
+}
+
+extern "C" fn run(session: *mut c_void) -> *mut c_void {
+    // SAFETY: `spawn` passes a `&'static Session`.
+    let session = unsafe { &*session.cast::<Session>() };
+    process::unpin();
+    // SAFETY: the name is a C string of under 16 bytes.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"gomp-rs-flusher".as_ptr()) };
+    let mut due = Instant::now() + PERIOD;
+    while session.is_recording() {
+        session
+            .doorbell
+            .wait(due.saturating_duration_since(Instant::now()));
+        if Instant::now() < due {
+            session.drain();
+            continue;
+        }
+        due = Instant::now() + PERIOD;
+        session.flush();
+        if is_last_thread() {
+            break;
+        }
+    }
+    null_mut()
+}
+
+/// After `pthread_exit` in `main`, the process ends with its last thread. This opens no
+/// descriptor, since the program may be counting on which number it gets next.
+fn is_last_thread() -> bool {
+    // The links are `.`, `..`, this thread and the main one, which stays listed once it has
+    // ended, but has no executable then.
+    std::fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 4)
+        && std::fs::read_link("/proc/self/exe").is_err()
+        && std::fs::read_link("/proc/thread-self/exe").is_ok()
+}

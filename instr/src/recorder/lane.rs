@@ -1,0 +1,172 @@
+//! A thread's handle for writing records.
+
+use super::counters::Counters;
+use super::host::{self, Undisturbed};
+use super::ring::MAX_RECORD_WORDS;
+use super::session::{LaneRing, RING_WORDS, Session};
+use crate::event::{Kind, Phase};
+use crate::format::records::Tag;
+use crate::{LaneInfo, clock};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const USAGE_PERIOD_MICROSECONDS: u64 = 500;
+/// The owner looks at how full its ring is each time that it has written this much.
+const STRIDE_WORDS: u64 = RING_WORDS as u64 / 16;
+/// Room for a stride, the record that passes its end, and the two of a [`Kind::RingFull`].
+const NEEDED_WORDS: u64 = STRIDE_WORDS + 3 * MAX_RECORD_WORDS;
+
+/// One thread's records. Dropping it closes the lane.
+///
+/// Writing takes no lock and allocates nothing, unless the ring is full. Then a
+/// [`Kind::RingFull`] follows the record. A stamp earlier than the lane's latest counts as that.
+pub struct Lane {
+    ring: Arc<LaneRing>,
+    /// The count of words written at which to call [`Lane::make_room`].
+    checkpoint: Cell<u64>,
+    next_usage: Cell<u64>,
+    usage_period: u64,
+    counters: Option<Counters>,
+    session: &'static Session,
+}
+
+impl Lane {
+    /// Opens a lane for the calling thread, if the process is recording.
+    pub fn open() -> Option<Self> {
+        if !super::is_started() {
+            return None;
+        }
+        let _undisturbed = Undisturbed::enter();
+        let session = super::open_session().filter(|session| session.is_recording())?;
+        let Some(ring) = LaneRing::new().map(Arc::new) else {
+            static WARNED: AtomicBool = AtomicBool::new(false);
+            if !WARNED.swap(true, Ordering::Relaxed) {
+                host::warn(format_args!(
+                    "out of memory, so the trace lacks some threads"
+                ));
+            }
+            return None;
+        };
+        let counters = Counters::open();
+        // SAFETY: the call has no arguments.
+        let thread_id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+        let counters_missing = counters.as_ref().err().cloned();
+        session.add_lane(
+            ring.clone(),
+            LaneInfo {
+                thread_id,
+                counters_missing,
+            },
+        );
+        Some(Self {
+            ring,
+            checkpoint: Cell::new(STRIDE_WORDS),
+            next_usage: Cell::new(0),
+            usage_period: USAGE_PERIOD_MICROSECONDS * clock::ticks_per_microsecond(),
+            counters: counters.ok(),
+            session,
+        })
+    }
+
+    /// Opens an interval now, and returns the stamp.
+    #[inline]
+    pub fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) -> u64 {
+        self.begin_at(clock::now(), kind, fields)
+    }
+
+    /// Closes the innermost interval now, and returns the stamp.
+    #[inline]
+    pub fn end<const N: usize>(&self, kind: Kind, fields: [u64; N]) -> u64 {
+        self.end_at(clock::now(), kind, fields)
+    }
+
+    /// Records a moment now, and returns the stamp.
+    #[inline]
+    pub fn instant<const N: usize>(&self, kind: Kind, fields: [u64; N]) -> u64 {
+        self.instant_at(clock::now(), kind, fields)
+    }
+
+    #[inline]
+    pub fn begin_at<const N: usize>(&self, ticks: u64, kind: Kind, fields: [u64; N]) -> u64 {
+        self.record(ticks, Tag::new(kind, Phase::Begin), fields)
+    }
+
+    #[inline]
+    pub fn end_at<const N: usize>(&self, ticks: u64, kind: Kind, fields: [u64; N]) -> u64 {
+        self.record(ticks, Tag::new(kind, Phase::End), fields)
+    }
+
+    #[inline]
+    pub fn instant_at<const N: usize>(&self, ticks: u64, kind: Kind, fields: [u64; N]) -> u64 {
+        self.record(ticks, Tag::new(kind, Phase::Instant), fields)
+    }
+
+    /// Records a [`Kind::Usage`], unless the last was under 500 µs before `now`.
+    #[inline]
+    pub fn sample_usage(&self, now: u64) {
+        if now >= self.next_usage.get() {
+            self.usage_at(now);
+        }
+    }
+
+    /// Records a [`Kind::Usage`].
+    pub fn force_usage(&self) {
+        self.usage_at(clock::now());
+    }
+
+    #[cold]
+    fn usage_at(&self, ticks: u64) {
+        self.next_usage.set(ticks.saturating_add(self.usage_period));
+        let cpu_nanoseconds = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
+        // SAFETY: the call has no arguments.
+        let cpu = unsafe { libc::sched_getcpu() }.max(0) as u64;
+        let [cycles, instructions, misses] = self
+            .counters
+            .as_ref()
+            .and_then(Counters::read)
+            .unwrap_or_default();
+        self.instant_at(
+            ticks,
+            Kind::Usage,
+            [cpu_nanoseconds, cpu, cycles, instructions, misses],
+        );
+    }
+
+    #[inline(always)]
+    fn record<const N: usize>(&self, ticks: u64, tag: Tag, fields: [u64; N]) -> u64 {
+        let written = self.ring.push(ticks, tag, fields);
+        if written >= self.checkpoint.get() {
+            self.make_room(written);
+        }
+        ticks
+    }
+
+    /// Makes sure of room until the next checkpoint.
+    #[cold]
+    fn make_room(&self, written: u64) {
+        self.checkpoint.set(written + STRIDE_WORDS);
+        let room = self.ring.room();
+        if room < NEEDED_WORDS {
+            self.ring
+                .push(clock::now(), Tag::new(Kind::RingFull, Phase::Begin), []);
+            if !self.session.drain() {
+                self.ring.discard();
+            }
+            self.ring
+                .push(clock::now(), Tag::new(Kind::RingFull, Phase::End), []);
+        } else if room <= RING_WORDS as u64 / 2 {
+            self.session.doorbell.ring();
+        }
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        let _undisturbed = Undisturbed::enter();
+        self.counters = None;
+        self.ring.close();
+        // The flusher frees the ring.
+        self.session.doorbell.ring();
+    }
+}

@@ -1,0 +1,41 @@
+//! A lazy global that a forked child can abandon, along with any lock held inside it.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+
+/// Null, or a value that is never freed. Stores release the value, and loads acquire it.
+pub struct Leaked<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+
+impl<T> Leaked<T> {
+    pub const fn new() -> Self {
+        Self(AtomicPtr::new(null_mut()), PhantomData)
+    }
+
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    /// Never waits. Racing threads each make a value, and all get the first.
+    pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &'static T {
+        self.get().unwrap_or_else(|| {
+            let mine = Box::into_raw(Box::new(make()));
+            let first = self
+                .0
+                .compare_exchange(null_mut(), mine, AcqRel, Acquire)
+                .err();
+            // SAFETY: neither pointer is null, and neither is ever freed.
+            unsafe { &*first.unwrap_or(mine) }
+        })
+    }
+
+    pub fn set(&self, value: &'static T) {
+        self.0.store(std::ptr::from_ref(value).cast_mut(), Release);
+    }
+
+    pub fn forget(&self) {
+        self.0.store(null_mut(), Release);
+    }
+}

@@ -1,0 +1,109 @@
+//! Records the calling process into one trace.
+//!
+//! Each thread fills a ring through its [`Lane`](crate::Lane). Whoever holds the session's lock
+//! drains the rings: usually the flusher, but also a caller of [`flush`] or [`finish`], or a
+//! thread whose ring is full. So no thread depends on the flusher to go on.
+
+mod counters;
+mod doorbell;
+mod file;
+mod flusher;
+mod host;
+pub(crate) mod lane;
+mod leaked;
+mod modules;
+mod names;
+mod process;
+mod ring;
+mod session;
+
+pub use names::name_id;
+
+use crate::naming::Pattern;
+use crate::{Detail, clock};
+use host::Undisturbed;
+use leaked::Leaked;
+use session::Session;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+/// What to record, and where.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// `%p` stands for the process id, `%r` for the MPI rank and `%%` for a percent sign.
+    pub path: PathBuf,
+    pub scheduler: &'static str,
+    pub detail: Detail,
+}
+
+/// What a forked child inherits.
+struct Settings {
+    options: Options,
+    pattern: std::io::Result<Pattern>,
+    run: u64,
+    /// The process that called [`start`].
+    pid: u32,
+}
+
+static SETTINGS: Leaked<Settings> = Leaked::new();
+/// This process's session, or `None` if it never will have one.
+static SESSION: Leaked<OnceLock<Option<&'static Session>>> = Leaked::new();
+
+/// Starts recording; later calls are ignored. A failure costs one warning on stderr.
+pub fn start(options: Options) {
+    if is_started() {
+        return;
+    }
+    let _undisturbed = Undisturbed::enter();
+    clock::init();
+    SETTINGS.get_or_init(|| Settings {
+        pattern: Pattern::new(&options.path),
+        options,
+        run: process::join_run(),
+        pid: std::process::id(),
+    });
+    open_session();
+}
+
+/// Whether [`start`] was called, with or without success, here or before a fork.
+pub fn is_started() -> bool {
+    SETTINGS.get().is_some()
+}
+
+/// Writes all that has been recorded so far.
+pub fn flush() {
+    if let Some(session) = current_session() {
+        session.flush();
+    }
+}
+
+/// Flushes, and marks the trace as complete. Later records are dropped.
+pub fn finish() {
+    if let Some(session) = current_session() {
+        session.finish();
+    }
+}
+
+/// Forgets the parent's trace. The child's own starts when it opens a lane; it must never use or
+/// drop a lane of its parent's. This takes no lock and allocates nothing.
+pub fn after_fork_in_child() {
+    SESSION.forget();
+    names::after_fork_in_child();
+}
+
+fn current_session() -> Option<&'static Session> {
+    *SESSION.get()?.get()?
+}
+
+fn open_session() -> Option<&'static Session> {
+    let settings = SETTINGS.get()?;
+    *SESSION.get_or_init(OnceLock::new).get_or_init(|| {
+        let session = Session::open(settings)?;
+        if let Err(error) = flusher::spawn(session) {
+            host::warn(format_args!(
+                "cannot start the thread that writes the trace ({error}), so a crash would lose the latest events"
+            ));
+        }
+        Some(session)
+    })
+}

@@ -1,0 +1,48 @@
+//! Gives each name of a user event a number, which holds across `fork`.
+
+use super::host::lock;
+use super::leaked::Leaked;
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+/// A longer name is cut.
+const MAX_NAME_BYTES: usize = 4096;
+
+pub struct Name {
+    pub id: u32,
+    pub text: Box<[u8]>,
+    previous: Option<&'static Name>,
+}
+
+/// The head of an immutable list, which is therefore whole at any fork. Set under `INDEX`'s lock.
+static NEWEST: Leaked<Name> = Leaked::new();
+/// A child rebuilds it from the list.
+static INDEX: Leaked<Mutex<HashMap<&'static [u8], u32>>> = Leaked::new();
+
+/// The id of a user event's name: never 0, and the same for the same first 4,096 bytes.
+pub fn name_id(text: &[u8]) -> u32 {
+    let text = &text[..text.len().min(MAX_NAME_BYTES)];
+    let rebuild = || Mutex::new(newest_first().map(|name| (&*name.text, name.id)).collect());
+    let mut index = lock(INDEX.get_or_init(rebuild));
+    if let Some(&id) = index.get(text) {
+        return id;
+    }
+    let previous = NEWEST.get();
+    let id = previous.map_or(1, |name| name.id.saturating_add(1));
+    let name: &Name = Box::leak(Box::new(Name {
+        id,
+        text: text.into(),
+        previous,
+    }));
+    NEWEST.set(name);
+    index.insert(&name.text, id);
+    id
+}
+
+pub fn newest_first() -> impl Iterator<Item = &'static Name> {
+    std::iter::successors(NEWEST.get(), |name| name.previous)
+}
+
+pub fn after_fork_in_child() {
+    INDEX.forget();
+}

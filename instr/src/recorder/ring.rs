@@ -1,0 +1,194 @@
+//! The queue between one thread and whoever drains it.
+
+use crate::event::MAX_FIELDS;
+use crate::format::records::Tag;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
+
+/// A record is a word with its tag and number of fields, then its time, then the fields.
+const HEAD_WORDS: u64 = 2;
+pub const MAX_RECORD_WORDS: u64 = HEAD_WORDS + MAX_FIELDS as u64;
+
+/// An atomic word: the real one, or loom's.
+pub trait Word {
+    fn new(value: u64) -> Self;
+    fn load(&self, ordering: Ordering) -> u64;
+    fn store(&self, value: u64, ordering: Ordering);
+}
+
+macro_rules! impl_word {
+    ($atomic:ty) => {
+        impl Word for $atomic {
+            fn new(value: u64) -> Self {
+                <$atomic>::new(value)
+            }
+            #[inline(always)]
+            fn load(&self, ordering: Ordering) -> u64 {
+                <$atomic>::load(self, ordering)
+            }
+            #[inline(always)]
+            fn store(&self, value: u64, ordering: Ordering) {
+                <$atomic>::store(self, value, ordering)
+            }
+        }
+    };
+}
+impl_word!(AtomicU64);
+
+#[repr(align(128))]
+struct OwnCacheLine<T>(T);
+
+/// 1. Only the owner stores `written`, and one drainer at a time stores `drained`. Both only
+///    grow, and the owner keeps `written - drained <= WORDS`.
+/// 2. Words `drained..written` (modulo `WORDS`) are the drainer's, and the rest the owner's.
+/// 3. The owner fills a record, then stores `written` (Release). The drainer's Acquire load of it
+///    therefore sees whole records.
+/// 4. The drainer reads records, then stores `drained` (Release). The owner's Acquire load of it
+///    therefore never lets it overwrite a word that is being read.
+/// 5. The owner stores `closed` (Release) after its last record. A drainer that acquires it
+///    before it loads `written` therefore leaves nothing behind.
+pub struct Ring<const WORDS: usize, W = AtomicU64> {
+    written: OwnCacheLine<W>,
+    drained: OwnCacheLine<W>,
+    closed: W,
+    words: Box<[W; WORDS]>,
+}
+
+impl<const WORDS: usize, W: Word> Ring<WORDS, W> {
+    /// Returns `None` if memory is short.
+    pub fn new() -> Option<Self> {
+        let mut words = Vec::new();
+        words.try_reserve_exact(WORDS).ok()?;
+        // Not zero, so that the pages are touched now and not during the program's work.
+        words.resize_with(WORDS, || W::new(u64::MAX));
+        Some(Self {
+            written: OwnCacheLine(W::new(0)),
+            drained: OwnCacheLine(W::new(0)),
+            closed: W::new(0),
+            words: words.into_boxed_slice().try_into().ok()?,
+        })
+    }
+
+    #[inline(always)]
+    fn word(words: &[W; WORDS], position: u64) -> &W {
+        &words[position as usize % WORDS]
+    }
+
+    /// For the owner, who has made sure of the room. Returns the words ever written.
+    #[inline(always)]
+    pub fn push<const N: usize>(&self, ticks: u64, tag: Tag, fields: [u64; N]) -> u64 {
+        const { assert!(N <= MAX_FIELDS) };
+        let (words, start) = (&*self.words, self.written.0.load(Relaxed));
+        Self::word(words, start).store(u64::from(tag.0) | (N as u64) << 8, Relaxed);
+        Self::word(words, start + 1).store(ticks, Relaxed);
+        for (index, field) in fields.into_iter().enumerate() {
+            Self::word(words, start + HEAD_WORDS + index as u64).store(field, Relaxed);
+        }
+        let end = start + HEAD_WORDS + N as u64;
+        self.written.0.store(end, Release);
+        end
+    }
+
+    /// For the owner: the words that it may write.
+    pub fn room(&self) -> u64 {
+        WORDS as u64 - (self.written.0.load(Relaxed) - self.drained.0.load(Acquire))
+    }
+
+    pub fn close(&self) {
+        self.closed.store(1, Release);
+    }
+
+    /// Hands over the records so far, and says whether more may come.
+    #[inline(always)]
+    pub fn drain(&self, mut take: impl FnMut(Entry<WORDS, W>)) -> bool {
+        let is_open = self.closed.load(Acquire) == 0;
+        let end = self.written.0.load(Acquire);
+        let (words, mut start) = (&*self.words, self.drained.0.load(Relaxed));
+        while start < end {
+            let head = Self::word(words, start).load(Relaxed);
+            let ticks = Self::word(words, start + 1).load(Relaxed);
+            let count = usize::from((head >> 8) as u8);
+            take(Entry {
+                ticks,
+                tag: Tag(head as u8),
+                count,
+                words,
+                start,
+            });
+            start += HEAD_WORDS + count as u64;
+        }
+        self.drained.0.store(end, Release);
+        is_open
+    }
+
+    /// For the owner, once nobody will drain again.
+    pub fn discard(&self) {
+        self.drained.0.store(self.written.0.load(Relaxed), Relaxed);
+    }
+}
+
+/// A record that is still in its ring.
+pub struct Entry<'a, const WORDS: usize, W> {
+    pub ticks: u64,
+    pub tag: Tag,
+    pub count: usize,
+    words: &'a [W; WORDS],
+    start: u64,
+}
+
+impl<const WORDS: usize, W: Word> Entry<'_, WORDS, W> {
+    #[inline(always)]
+    pub fn field(&self, index: usize) -> u64 {
+        Ring::word(self.words, self.start + HEAD_WORDS + index as u64).load(Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use loom::cell::UnsafeCell;
+    use loom::sync::Arc;
+    use loom::thread;
+
+    impl_word!(loom::sync::atomic::AtomicU64);
+
+    const WORDS: usize = 4;
+    const RECORDS: u64 = 3;
+
+    /// Loom never lets a load see a later store, so it cannot find a breach of rule 4 in atomic
+    /// words. `shadow` is touched along with them, and makes that a data race.
+    struct Model {
+        ring: Ring<WORDS, loom::sync::atomic::AtomicU64>,
+        shadow: UnsafeCell<()>,
+    }
+
+    #[test]
+    fn every_record_arrives_once_and_whole_across_wraps_and_closing() {
+        loom::model(|| {
+            let model = Arc::new(Model {
+                ring: Ring::new().unwrap(),
+                shadow: UnsafeCell::new(()),
+            });
+            let owner = model.clone();
+            let owner = thread::spawn(move || {
+                for number in 0..RECORDS {
+                    while owner.ring.room() < HEAD_WORDS + 1 {
+                        thread::yield_now();
+                    }
+                    owner.shadow.with_mut(|_| ());
+                    owner.ring.push(number, Tag(number as u8), [100 + number]);
+                }
+                owner.ring.close();
+            });
+            let mut seen = Vec::new();
+            while model.ring.drain(|entry| {
+                model.shadow.with(|_| ());
+                seen.push((entry.ticks, entry.tag.0, entry.count, entry.field(0)));
+            }) {
+                thread::yield_now();
+            }
+            assert_eq!(seen, [(0, 0, 1, 100), (1, 1, 1, 101), (2, 2, 1, 102)]);
+            owner.join().unwrap();
+        });
+    }
+}

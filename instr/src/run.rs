@@ -1,0 +1,53 @@
+//! Records a command, and finds the traces that its processes wrote.
+
+use crate::naming::{self, Pattern, RUN_VARIABLE};
+use crate::reader::{open_without_waiting, peek_process};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// One recorded command. The first of its processes to record gets the path, replacing any trace
+/// from another run; each later one gets the path with `.PID` before the extension.
+#[derive(Debug)]
+pub struct Run {
+    id: u64,
+    pattern: Pattern,
+}
+
+impl Run {
+    /// `path` may hold `%p` in its file name, and `%r` and `%%` anywhere.
+    pub fn new(path: impl AsRef<Path>) -> io::Result<Self> {
+        Ok(Self {
+            id: naming::new_run_id(),
+            pattern: Pattern::new(path.as_ref())?,
+        })
+    }
+
+    /// Sets the variables that make `command` record as part of this run.
+    pub fn configure(&self, command: &mut Command) {
+        command.env("GOMP_RS_TRACE", self.pattern.as_path());
+        command.env(RUN_VARIABLE, self.id.to_string());
+    }
+
+    /// This run's traces, in the order in which they started. Older files are left out.
+    pub fn traces(&self) -> io::Result<Vec<PathBuf>> {
+        let path = self.pattern.expand(0, naming::rank());
+        // Whatever a process puts in the name is a number, or comes after the stem.
+        let stem = path.file_stem().unwrap_or_default().as_bytes();
+        let prefix = stem.split(u8::is_ascii_digit).next().unwrap_or_default();
+        let mut found = Vec::new();
+        for entry in std::fs::read_dir(path.parent().unwrap_or(&path))? {
+            let entry = entry?;
+            if entry.file_name().as_bytes().starts_with(prefix)
+                && let Ok(file) = open_without_waiting(&entry.path())
+                && let Some(process) = peek_process(&file)
+                && process.run == self.id
+            {
+                found.push((process.start_unix_nanoseconds, entry.path()));
+            }
+        }
+        found.sort();
+        Ok(found.into_iter().map(|(_, path)| path).collect())
+    }
+}
