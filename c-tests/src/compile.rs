@@ -45,7 +45,7 @@ impl Compiler {
 pub struct Source {
     /// The main file comes last, after the Fortran modules that it uses.
     files: Vec<PathBuf>,
-    compiler: Compiler,
+    pub(crate) compiler: Compiler,
     flags: Vec<OsString>,
     linked: bool,
 }

@@ -11,11 +11,13 @@
 //!
 //! This is test support: whatever goes wrong panics, with the command that failed.
 
+mod case;
 mod compile;
 mod process;
 mod products;
 mod run;
 
+pub use case::Case;
 pub use compile::{Compiler, Program, Source};
 pub use process::{Outcome, execute};
 pub use products::{gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root};

@@ -33,6 +33,17 @@ impl Outcome {
         self
     }
 
+    /// All of stderr is one line from our library, which mentions `subject`.
+    #[track_caller]
+    pub fn assert_one_message(&self, subject: &str) -> &Self {
+        let ours = self.stderr.starts_with("gomp-rs: ") && self.stderr.lines().count() == 1;
+        assert!(
+            ours && self.stderr.contains(subject),
+            "not one message about {subject}: {self}"
+        );
+        self
+    }
+
     /// The number on the program's output line `name number`.
     #[track_caller]
     pub fn number(&self, name: &str) -> f64 {

@@ -1,0 +1,110 @@
+//! Runs one case of a program from `programs/` on every runtime, at several team sizes.
+
+use crate::compile::{Compiler, Source};
+use crate::products::gcc16;
+use crate::run::Runtime;
+
+/// One thread, one for each core of a small machine, an odd number, and far more than cores.
+const TEAM_SIZES: &[usize] = &[1, 2, 7, 64];
+
+/// A case passes if it exits with 0 and prints nothing on stderr.
+pub struct Case {
+    source: Source,
+    name: &'static str,
+    runtimes: Vec<Runtime>,
+    team_sizes: &'static [usize],
+    variables: Vec<(&'static str, &'static str)>,
+    also_recorded: bool,
+    peak_rss_limit: u64,
+}
+
+impl Case {
+    /// Runs on both our schedulers and on the compiler's own libgomp, which checks the test.
+    pub fn new(source: Source, name: &'static str) -> Self {
+        let peer = match source.compiler {
+            Compiler::System => Runtime::Libgomp,
+            Compiler::Gcc16 => Runtime::Libgomp16,
+        };
+        Self {
+            source,
+            name,
+            runtimes: vec![peer, Runtime::Steal, Runtime::Global],
+            team_sizes: TEAM_SIZES,
+            variables: Vec::new(),
+            also_recorded: true,
+            peak_rss_limit: u64::MAX,
+        }
+    }
+
+    /// For what libgomp does not promise.
+    pub fn ours_only(mut self) -> Self {
+        self.runtimes = Runtime::OURS.to_vec();
+        self
+    }
+
+    pub fn except(mut self, runtime: Runtime) -> Self {
+        self.runtimes.retain(|&other| other != runtime);
+        self
+    }
+
+    pub fn threads(mut self, team_sizes: &'static [usize]) -> Self {
+        self.team_sizes = team_sizes;
+        self
+    }
+
+    pub fn env(mut self, name: &'static str, value: &'static str) -> Self {
+        self.variables.push((name, value));
+        self
+    }
+
+    /// Leaves out the recorded run, where the flusher's thread or a second process would show.
+    pub fn unrecorded(mut self) -> Self {
+        self.also_recorded = false;
+        self
+    }
+
+    pub fn within_mib(mut self, limit: u64) -> Self {
+        self.peak_rss_limit = limit << 20;
+        self
+    }
+
+    pub fn check(self) {
+        if self.source.compiler == Compiler::Gcc16 && gcc16().is_none() {
+            return;
+        }
+        let program = self.source.build();
+        let prepare = |runtime, threads| {
+            let mut run = program.on(runtime).arg(self.name).threads(threads);
+            if !Runtime::OURS.contains(&runtime) {
+                // libgomp's long spin would starve the tests that run beside this one.
+                run = run.env("OMP_WAIT_POLICY", "passive");
+            }
+            let variables = self.variables.iter();
+            variables.fold(run, |run, (name, value)| run.env(name, value))
+        };
+        for &runtime in &self.runtimes {
+            for &threads in self.team_sizes {
+                let outcome = prepare(runtime, threads).run();
+                let peak = outcome.assert_clean().peak_rss_bytes;
+                assert!(peak < self.peak_rss_limit, "took {peak} bytes: {outcome}");
+            }
+            if self.also_recorded && Runtime::OURS.contains(&runtime) {
+                let threads = self.team_sizes[self.team_sizes.len() / 2];
+                let recorded = prepare(runtime, threads).record();
+                recorded.outcome.assert_clean();
+                recorded.report();
+            }
+        }
+    }
+}
+
+/// Makes a test of each named case of one program. [`Case`]'s methods may follow a name.
+#[macro_export]
+macro_rules! cases {
+    ($source:expr; $($name:ident $(.$method:ident($($argument:expr),*))*,)*) => {$(
+        #[test]
+        fn $name() {
+            $crate::Case::new($source, stringify!($name))$(.$method($($argument),*))*.check();
+        }
+    )*};
+}

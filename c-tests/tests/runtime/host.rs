@@ -1,0 +1,103 @@
+//! Living in someone else's process.
+
+use c_tests::{Program, Runtime, Source, cases, scratch_dir};
+
+fn threads() -> Source {
+    Source::new("programs/host/threads.c").flags(["-rdynamic", "-frounding-math"])
+}
+
+fn process() -> Source {
+    Source::new("programs/host/process.c")
+}
+
+cases! { threads();
+    variables_are_read_at_the_first_call.ours_only().threads(&[2]),
+    binding_waits_for_the_first_call
+        .env("OMP_PROC_BIND", "close").env("OMP_PLACES", "threads").ours_only().threads(&[2, 7]),
+    the_pool_outlives_changes_of_team_size.ours_only().threads(&[2]).unrecorded(),
+    the_pool_serves_nested_teams.ours_only().threads(&[2]).unrecorded(),
+    workers_take_on_the_floating_point_mode.ours_only().threads(&[2, 7]),
+    program_threads_open_regions_at_once.threads(&[7]),
+    program_threads_leave_no_workers_behind.threads(&[2]).unrecorded(),
+    short_lived_threads_leak_nothing.threads(&[2]).within_mib(24),
+    a_thread_started_in_a_region_is_outside_it.threads(&[2]),
+    a_thread_destructor_opens_a_region.ours_only().threads(&[3]),
+    threadprivate_values_last.threads(&[2, 7]),
+    threadprivate_values_last_across_nested_regions.threads(&[2, 7]),
+    pausing_releases_the_workers.unrecorded(),
+    idle_workers_go_to_sleep.threads(&[2, 7]),
+}
+
+cases! { process();
+    fork_before_any_region.unrecorded(),
+    fork_between_regions.ours_only(),
+    fork_from_another_thread.ours_only().threads(&[2, 7]),
+    fork_while_another_thread_is_in_a_region.threads(&[2, 7]),
+    fork_and_exec_inside_a_region.threads(&[2]),
+    exit_inside_a_task_that_holds_a_lock,
+    an_exit_handler_opens_a_region,
+    the_process_ends_with_its_last_thread,
+    signal_handling_is_left_alone.threads(&[3]),
+    a_blocked_signal_waits_for_the_program.threads(&[3]),
+    waits_survive_interruptions.threads(&[2, 7]),
+}
+
+#[test]
+fn threads_that_cannot_be_created_cost_one_warning() {
+    for allowed in ["0", "3"] {
+        let run = threads().build().on(Runtime::Steal);
+        let outcome = run.args(["refuse_threads", allowed]).run();
+        outcome.assert_success().assert_one_message("thread");
+    }
+}
+
+#[test]
+fn exit_inside_a_region_keeps_its_status_and_output() {
+    for runtime in [Runtime::Libgomp, Runtime::Steal, Runtime::Global] {
+        for thread in ["0", "1"] {
+            let run = process().build().on(runtime);
+            let outcome = run.args(["exit_inside_a_region", thread]).run();
+            assert_eq!(outcome.status.code(), Some(7), "{outcome}");
+            assert_eq!((&*outcome.stdout, &*outcome.stderr), ("buffered\n", ""));
+        }
+    }
+}
+
+#[test]
+fn a_plugin_brings_the_runtime_by_dlopen_and_is_closed() {
+    let plugin = Source::new("programs/host/plugin.c").flags(["-shared", "-fPIC"]);
+    let plugin = plugin.linked().build();
+    let loader = Source::new("programs/host/loader.c").flags(["-fno-openmp"]);
+    for case in ["load_and_close", "load_on_threads_that_end"] {
+        let run = loader.build().bare().arg(case).arg(plugin.path());
+        run.run().assert_clean();
+    }
+}
+
+#[test]
+fn a_preloaded_shell_is_left_alone() {
+    let dir = scratch_dir();
+    let script = [
+        "-c",
+        "grep -E '^(Cpus_allowed_list|Threads):' /proc/self/status; ls",
+    ];
+    let shell = Program::at("sh");
+    let plain = shell.bare().args(script).current_dir(&dir).run();
+    let preloaded = shell
+        .on(Runtime::Steal)
+        .env("OMP_PROC_BIND", "true")
+        .env("OMP_DISPLAY_ENV", "true")
+        .env("OMP_NUM_THREADS", "many")
+        .args(script)
+        .current_dir(&dir)
+        .run();
+    assert_eq!(preloaded.assert_clean().stdout, plain.stdout);
+}
+
+#[test]
+fn an_unrecorded_run_writes_no_file() {
+    let dir = scratch_dir();
+    let run = process().build().on(Runtime::Steal).current_dir(&dir);
+    run.arg("fork_between_regions").run().assert_clean();
+    assert_eq!(std::fs::read_dir(&dir).unwrap().count(), 0);
+}

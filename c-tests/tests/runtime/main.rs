@@ -1,0 +1,9 @@
+//! The runtime's behaviour, seen from programs that GCC built.
+
+mod abi;
+mod host;
+mod newer;
+mod scheduler;
+mod settings;
+mod tasks;
+mod worksharing;

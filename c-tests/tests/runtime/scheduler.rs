@@ -1,0 +1,124 @@
+//! The rules that both schedulers keep, and what tells them apart.
+
+use c_tests::{Program, Runtime, Source, cases};
+
+fn rules() -> Source {
+    Source::new("programs/scheduler/rules.c")
+}
+
+fn cutoff() -> Source {
+    Source::new("programs/scheduler/cutoff.c")
+}
+
+mod every_task_has_a_frame {
+    use super::*;
+
+    cases! { rules();
+        every_task_has_its_own_control_variables,
+        nest_locks_belong_to_the_task.threads(&[1, 2, 7]),
+        every_task_has_its_own_final_flag_and_taskgroup,
+        taskwait_in_place_ignores_the_creators_children,
+    }
+}
+
+mod a_waiter_reaches_its_tasks_and_no_others {
+    use super::*;
+
+    cases! { rules();
+        a_waiter_runs_only_descendants,
+        a_waiter_leaves_siblings_on_its_own_queue,
+        a_waiter_reaches_its_child_behind_a_stranger.ours_only().threads(&[2]),
+        a_taskgroup_wakes_for_tasks_on_another_thread.ours_only().threads(&[2]),
+        a_taskwait_runs_grandchildren.ours_only().except(Runtime::Global).threads(&[2]),
+        a_waiter_reaches_tasks_that_overflowed.threads(&[1, 2]),
+    }
+}
+
+mod a_lock_holder_is_careful {
+    use super::*;
+
+    cases! { rules();
+        tasks_made_under_a_lock_may_take_it,
+        tasks_made_in_a_critical_section_may_enter_it,
+        a_lock_holder_waits_without_running_grandchildren,
+    }
+}
+
+mod unready_tasks_are_never_cut_off {
+    use super::*;
+
+    cases! { rules();
+        detached_tasks_are_never_cut_off.ours_only(),
+        a_producer_of_unready_tasks_never_waits.ours_only(),
+    }
+}
+
+mod taskloops {
+    use super::*;
+
+    cases! { rules();
+        taskloop_pieces_are_children_with_saved_data,
+        taskloop_pieces_are_not_each_others_children,
+    }
+}
+
+mod yields_and_priorities {
+    use super::*;
+
+    cases! { rules();
+        taskyield_lets_a_polling_task_progress.ours_only(),
+        a_waiter_runs_only_descendants.env("OMP_MAX_TASK_PRIORITY", "3").ours_only(),
+        a_waiter_reaches_tasks_that_overflowed
+            .env("OMP_MAX_TASK_PRIORITY", "3").ours_only().threads(&[1, 2]),
+    }
+}
+
+cases! { cutoff();
+    the_classic_cutoff_is_64_tasks_a_thread.except(Runtime::Steal),
+    the_classic_taskwait_runs_only_children.except(Runtime::Steal),
+    a_recursion_over_a_long_list_fits_the_stack.ours_only().threads(&[1, 2]).unrecorded(),
+    first_tasks_may_spin_on_a_later_flag,
+    first_tasks_of_a_task_may_spin_on_a_later_flag,
+    long_tasks_spread_after_a_burst_of_tiny_ones.threads(&[8]),
+    a_producer_of_long_tasks_feeds_the_team.threads(&[8]),
+    workers_have_the_default_stack_of_a_pthread.threads(&[3]),
+}
+
+#[test]
+fn a_long_list_fits_small_and_unlimited_stacks() {
+    let case = "a_recursion_over_a_long_list_fits_the_stack";
+    let program = cutoff().build();
+    let small = program.on(Runtime::Steal).env("OMP_STACKSIZE", "128K");
+    small.threads(2).arg(case).run().assert_clean();
+
+    // The main stack then reads as terabytes, of which an eighth would be no limit at all.
+    let script = r#"ulimit -s "$(ulimit -H -s)" && exec "$@""#;
+    let shell = Program::at("sh").on(Runtime::Steal).threads(1);
+    let unlimited = shell.args(["-c", script, "sh"]).arg(program.path());
+    let outcome = unlimited.arg(case).run();
+    assert!(outcome.assert_clean().peak_rss_bytes < 64 << 20);
+}
+
+mod within_64_mib {
+    use super::*;
+
+    macro_rules! bounded {
+        ($($name:ident $(.$method:ident($($argument:expr),*))*,)*) => {
+            cases! { Source::new("programs/scheduler/bounded.c");
+                $($name.ours_only().unrecorded().threads(&[2]).within_mib(64)
+                    $(.$method($($argument),*))*,)*
+            }
+        };
+    }
+
+    bounded! {
+        a_producer_of_100_million,
+        ten_million_on_distinct_addresses,
+        ten_million_in_one_inout_chain,
+        two_million_readers_of_one_address,
+        ten_million_that_each_make_the_next,
+        a_waiter_beside_a_chain_of_two_million,
+        a_taskloop_of_ten_million_pieces,
+        a_million_loops_without_a_barrier.except(Runtime::Global),
+    }
+}
