@@ -75,7 +75,7 @@ TEAM_CASE(in_single, every_task_has_its_own_final_flag_and_taskgroup) {
 
 /* A task that runs in place must not inherit its creator's children. */
 TEAM_CASE(in_single, taskwait_in_place_ignores_the_creators_children) {
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event)
   churn(1);
   flood();
@@ -138,7 +138,7 @@ CASE(a_waiter_reaches_its_child_behind_a_stranger) {
   static int value, waited;
 #pragma omp parallel num_threads(2)
   if (omp_get_thread_num() == 0) {
-    omp_event_handle_t own;
+    omp_event_handle_t own = 0;
 #pragma omp task detach(own) depend(out : value)
     STORE(event, own);
 #pragma omp task depend(inout : value)
@@ -186,7 +186,7 @@ TEAM_CASE(in_single, a_taskwait_runs_grandchildren) {
 
 TEAM_CASE(unaided, a_waiter_reaches_tasks_that_overflowed) {
   static int gate, ran;
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : gate)
   gate = 1;
   for (int i = 0; i < 20000; i++) {
@@ -265,7 +265,7 @@ TEAM_CASE(in_single, detached_tasks_are_never_cut_off) {
   static omp_event_handle_t events[5000];
   static int ran;
   for (int i = 0; i < LENGTH(events); i++) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event)
     ADD(ran, 1);
     events[i] = event;
@@ -277,7 +277,7 @@ TEAM_CASE(in_single, detached_tasks_are_never_cut_off) {
 
 TEAM_CASE(in_single, a_producer_of_unready_tasks_never_waits) {
   static int count;
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : count)
   count = 0;
   for (int i = 0; i < 30000; i++) {

@@ -141,7 +141,7 @@ TEAM_CASE(in_single, taskwait_does_not_await_grandchildren) {
   static int grandchild_ran;
 #pragma omp task shared(event)
   {
-    omp_event_handle_t own;
+    omp_event_handle_t own = 0;
 #pragma omp task detach(own)
     STORE(grandchild_ran, 1);
     event = own;

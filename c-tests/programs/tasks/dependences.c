@@ -134,7 +134,7 @@ TEAM_CASE(in_single, thousands_of_items_or_none) {
 
 TEAM_CASE(in_single, taskwait_depend_awaits_only_what_it_names) {
   static int named, other;
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task depend(out : other) detach(event)
   other = 1;
 #pragma omp task depend(out : named)

@@ -8,7 +8,7 @@
 static struct {
   pthread_t thread;
   sem_t posted;
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
   int delay_us, fulfilled;
 } outsider;
 
@@ -42,7 +42,7 @@ static void with_outsider(int delay_us, int rounds, void (*round)(void)) {
 }
 
 static void detach_one(int deferred) {
-  omp_event_handle_t event;
+  omp_event_handle_t event = 0;
 #pragma omp task detach(event) if (deferred) depend(out : outsider)
   hand_over(event);
 }
@@ -95,7 +95,7 @@ CASE(an_outsider_fulfils_an_included_task) { with_outsider(1000, 2, final_round)
 TEAM_CASE(in_single, early_fulfilment_still_awaits_the_body) {
   static int ended;
   for (int i = 0; i < 40; i++) {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(inout : ended)
     {
       if (i % 2) omp_fulfill_event(event);
@@ -118,7 +118,7 @@ CASE(another_team_fulfils) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
     {
-      omp_event_handle_t event;
+      omp_event_handle_t event = 0;
 #pragma omp task detach(event) depend(out : events[team])
       churn(1);
 #pragma omp task depend(in : events[team])

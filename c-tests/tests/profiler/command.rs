@@ -1,0 +1,115 @@
+//! `gomprof` with real programs and real traces, whole and otherwise.
+
+use std::fs;
+use std::path::Path;
+
+use c_tests::{Outcome, Program, Recorded, Runtime, Source, run_gomprof, scratch_dir};
+
+use crate::tasks_created;
+
+fn hosts() -> Source {
+    Source::new("programs/profiler/hosts.c")
+}
+
+fn real_trace() -> Recorded {
+    hosts()
+        .build()
+        .on(Runtime::Steal)
+        .arg("three_regions")
+        .record()
+}
+
+fn text_report(trace: &Path) -> Outcome {
+    run_gomprof().arg("report").arg(trace).run()
+}
+
+#[test]
+fn run_reports_on_stderr_and_keeps_the_programs_output_and_status() {
+    let dir = scratch_dir();
+    let trace = dir.path().join("trace");
+    let program = Source::new("programs/host/process.c").build();
+    let run = run_gomprof()
+        .args(["run", "-o"])
+        .arg(&trace)
+        .arg("--")
+        .arg(program.path());
+    let outcome = run.args(["exit_inside_a_region", "0"]).run();
+    assert_eq!(outcome.status.code(), Some(7), "{outcome}");
+    assert_eq!(outcome.stdout, "buffered\n");
+    assert!(
+        outcome.stderr.to_lowercase().contains("speedup"),
+        "{outcome}"
+    );
+    text_report(&trace).assert_success();
+}
+
+#[test]
+fn exec_runs_on_our_runtime_and_records_nothing() {
+    let dir = scratch_dir();
+    let program = Source::new("programs/host/threads.c").flags(["-rdynamic", "-frounding-math"]);
+    let run = run_gomprof()
+        .current_dir(&dir)
+        .args(["exec", "--"])
+        .arg(program.build().path());
+    run.arg("variables_are_read_at_the_first_call")
+        .run()
+        .assert_clean();
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
+}
+
+#[test]
+fn flags_link_against_our_runtime() {
+    let flags = run_gomprof().arg("flags").run();
+    let program = hosts()
+        .flags(flags.assert_clean().stdout.split_whitespace())
+        .build();
+    let recorded = program.bare().arg("three_regions").record();
+    assert_eq!(tasks_created(&recorded.trace), 300);
+}
+
+#[test]
+fn a_program_that_never_reaches_the_runtime_is_told_why() {
+    let dir = scratch_dir();
+    let static_program = hosts().flags(["-static"]).build();
+    for (program, reason) in [(static_program, "static"), (Program::at("true"), "OpenMP")] {
+        let run = run_gomprof().current_dir(&dir).args(["run", "--"]);
+        let outcome = run.arg(program.path()).arg("three_regions").run();
+        assert!(outcome.stderr.contains(reason), "{outcome}");
+    }
+}
+
+#[test]
+fn a_truncated_trace_is_read_with_a_notice() {
+    let recorded = real_trace();
+    let bytes = fs::read(&recorded.trace).unwrap();
+    for length in [bytes.len() - 1, bytes.len() * 3 / 4, bytes.len() / 2, 13] {
+        fs::write(&recorded.trace, &bytes[..length]).unwrap();
+        let outcome = text_report(&recorded.trace);
+        let all_output = format!("{}{}", outcome.assert_success().stdout, outcome.stderr);
+        assert!(all_output.contains("truncated"), "{outcome}");
+        assert!(tasks_created(&recorded.trace) <= 300);
+    }
+}
+
+#[test]
+fn foreign_and_newer_files_are_refused_by_name() {
+    const VERSION_OFFSET: usize = 8;
+    let recorded = real_trace();
+    let mut newer = fs::read(&recorded.trace).unwrap();
+    newer[VERSION_OFFSET] = 200;
+    let foreign = b"time,thread,event\n0,0,start\n";
+    for (bytes, reason) in [
+        (&newer[..], "200"),
+        (foreign, "not a gomp-rs trace"),
+        (b"", "empty"),
+    ] {
+        fs::write(&recorded.trace, bytes).unwrap();
+        let outcome = text_report(&recorded.trace);
+        assert!(
+            outcome.status.code().is_some_and(|code| code != 0),
+            "{outcome}"
+        );
+        let explained = outcome.stderr.contains("run.gomptrace") && outcome.stderr.contains(reason);
+        assert!(explained && outcome.stdout.is_empty(), "{outcome}");
+    }
+}

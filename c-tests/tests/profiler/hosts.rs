@@ -1,0 +1,128 @@
+//! The recorder in someone else's process.
+
+use std::fs;
+use std::path::Path;
+
+use c_tests::{Run, Runtime, Source, scratch_dir};
+use instr::Notice;
+
+use crate::{open, tasks_created};
+
+fn hosts() -> Run {
+    let program = Source::new("programs/profiler/hosts.c").build();
+    program.on(Runtime::Steal).threads(3)
+}
+
+#[test]
+fn a_child_writes_a_trace_of_its_own() {
+    for case in ["fork_a_child", "spawn_a_child"] {
+        let recorded = hosts().arg(case).record();
+        recorded.outcome.assert_clean();
+        assert_eq!(tasks_created(&recorded.trace), 200, "{case}");
+        let files = fs::read_dir(&recorded.dir)
+            .unwrap()
+            .map(|it| it.unwrap().path());
+        let others = files.filter(|path| *path != recorded.trace);
+        let counts: Vec<_> = others.map(|path| tasks_created(&path)).collect();
+        assert_eq!(counts, [300], "{case}");
+    }
+}
+
+#[test]
+fn the_name_may_hold_the_process_id_and_the_rank() {
+    let dir = scratch_dir();
+    let run = hosts().env("GOMP_RS_TRACE", dir.path().join("%r-%p"));
+    let outcome = run.env("PMI_RANK", "5").arg("three_regions").run();
+    let name = format!("5-{}", outcome.assert_clean().number("pid"));
+    assert_eq!(tasks_created(&dir.path().join(name)), 300);
+}
+
+#[test]
+fn a_second_run_replaces_the_trace() {
+    let first = hosts().arg("three_regions").record();
+    let second = hosts().env("GOMP_RS_TRACE", &first.trace);
+    second.arg("exit_in_a_region").run().assert_clean();
+    assert_eq!(tasks_created(&first.trace), 200);
+}
+
+#[test]
+fn a_killed_programs_trace_opens() {
+    let recorded = hosts().arg("killed_in_a_region").record();
+    let outcome = &recorded.outcome;
+    assert!(
+        outcome.status.code().is_none() && !outcome.timed_out,
+        "{outcome}"
+    );
+    assert_eq!(open(&recorded.trace).notices(), [Notice::Truncated]);
+    assert_eq!(tasks_created(&recorded.trace), 100);
+}
+
+#[test]
+fn an_exit_inside_a_region_finishes_the_trace() {
+    let recorded = hosts().arg("exit_in_a_region").record();
+    assert_eq!(recorded.report()["tasks"]["created"], 200);
+    assert!(open(&recorded.trace).is_finished());
+}
+
+#[test]
+fn a_reused_descriptor_is_never_written_to() {
+    let dir = scratch_dir();
+    let own = dir.path().join("own");
+    let recorded = hosts().arg("reuse_every_descriptor").arg(&own).record();
+    recorded.outcome.assert_success();
+    assert_eq!(fs::metadata(own).unwrap().len(), 0);
+}
+
+#[test]
+fn a_relative_name_survives_a_change_of_directory() {
+    let (first, second) = (scratch_dir(), scratch_dir());
+    let run = hosts().env("GOMP_RS_TRACE", "trace").current_dir(&first);
+    run.arg("change_directory")
+        .arg(second.path())
+        .run()
+        .assert_clean();
+    assert_eq!(tasks_created(&first.path().join("trace")), 200);
+}
+
+#[test]
+fn an_unwritable_trace_costs_one_warning() {
+    let dir = scratch_dir();
+    for path in [
+        &dir.path().join("missing/trace"),
+        dir.path(),
+        Path::new("/dev/full"),
+    ] {
+        let outcome = hosts()
+            .env("GOMP_RS_TRACE", path)
+            .arg("three_regions")
+            .run();
+        outcome
+            .assert_success()
+            .assert_one_message(path.to_str().unwrap());
+    }
+}
+
+/// The short run fails in the last flush; the long one early, and then overflows its rings.
+#[test]
+fn running_out_of_room_costs_one_warning() {
+    for regions in ["20", "2000"] {
+        let run = hosts().env("GOMP_RS_TRACE_DETAIL", "full").threads(1);
+        let recorded = run.args(["run_out_of_room", regions]).record();
+        recorded
+            .outcome
+            .assert_success()
+            .assert_one_message("run.gomptrace");
+    }
+}
+
+#[test]
+fn the_flusher_exists_only_while_recording_unpinned_and_deaf_to_signals() {
+    let run = || {
+        hosts()
+            .threads(1)
+            .env("OMP_PROC_BIND", "true")
+            .arg("inspect_the_flusher")
+    };
+    assert_eq!(run().run().assert_clean().number("threads"), 1.0);
+    assert_eq!(run().record().outcome.assert_clean().number("threads"), 2.0);
+}

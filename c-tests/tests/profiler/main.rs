@@ -1,0 +1,27 @@
+//! Recording and reporting, from a real program to the report's numbers.
+
+mod calls;
+mod command;
+mod counts;
+mod hosts;
+mod shapes;
+
+use std::path::Path;
+
+use instr::event::{Kind, Phase};
+use instr::{Record, Trace};
+
+fn open(trace: &Path) -> Trace {
+    Trace::open(trace).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The records of `kind`, but for the ends of intervals.
+fn starts(trace: &Trace, kind: Kind) -> Vec<Record> {
+    let is_start = |record: &Record| record.kind == kind && record.phase != Phase::End;
+    trace.records().filter(is_start).collect()
+}
+
+fn tasks_created(trace: &Path) -> u64 {
+    let report = c_tests::report(trace);
+    report["tasks"]["created"].as_u64().expect("a count")
+}
