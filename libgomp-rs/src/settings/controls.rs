@@ -21,6 +21,14 @@ pub enum ScheduleKind {
     Auto,
 }
 
+impl ScheduleKind {
+    /// The kind that an `omp_sched_t` without its modifier names.
+    pub fn decode(value: u32) -> Option<Self> {
+        let kinds = [Self::Static, Self::Dynamic, Self::Guided, Self::Auto];
+        kinds.into_iter().find(|&kind| kind as u32 == value)
+    }
+}
+
 /// What `schedule(runtime)` means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule {
@@ -38,6 +46,14 @@ impl Schedule {
             kind,
             monotonic,
             chunk: chunk.max(default_chunk),
+        }
+    }
+
+    /// The schedule after `omp_set_schedule`. `Auto` has no use for a chunk, so the old one stays.
+    pub fn replaced(self, kind: ScheduleKind, monotonic: bool, chunk: i32) -> Self {
+        match kind {
+            ScheduleKind::Auto => Self::new(kind, monotonic, self.chunk),
+            _ => Self::new(kind, monotonic, chunk),
         }
     }
 }

@@ -1,0 +1,144 @@
+//! Reading and setting control variables. A value that makes no sense is ignored or taken as the
+//! nearest that does, whichever libgomp does with it.
+
+use super::saturate;
+use crate::settings::{self, Controls, ScheduleKind};
+use crate::thread::Thread;
+
+/// `omp_sched_monotonic`
+const MONOTONIC: u32 = 1 << 31;
+
+fn current() -> Controls {
+    Thread::current().controls()
+}
+
+fn update(change: impl FnOnce(&mut Controls)) {
+    Thread::current().update_controls(change);
+}
+
+export_query!("omp_get_max_threads", "OMP_1.0", max_threads);
+extern "C" fn max_threads() -> i32 {
+    current().num_threads.cast_signed()
+}
+
+export_with_int!("omp_set_num_threads", "OMP_1.0", set_num_threads);
+extern "C" fn set_num_threads(count: i32) {
+    update(|controls| controls.num_threads = count.max(1).cast_unsigned());
+}
+
+export_query!("omp_get_thread_limit", "OMP_3.0", thread_limit);
+extern "C" fn thread_limit() -> i32 {
+    saturate(current().thread_limit.into())
+}
+
+export_query!("omp_get_dynamic", "OMP_1.0", dynamic);
+extern "C" fn dynamic() -> i32 {
+    current().dynamic.into()
+}
+
+export_with_int!("omp_set_dynamic", "OMP_1.0", set_dynamic);
+extern "C" fn set_dynamic(enabled: i32) {
+    update(|controls| controls.dynamic = enabled != 0);
+}
+
+export_query!("omp_get_nested", "OMP_1.0", nested);
+extern "C" fn nested() -> i32 {
+    let active_level = Thread::current().context().active_level;
+    (u32::from(current().max_active_levels) > active_level.max(1)).into()
+}
+
+export_with_int!("omp_set_nested", "OMP_1.0", set_nested);
+extern "C" fn set_nested(enabled: i32) {
+    update(|controls| {
+        controls.max_active_levels = match enabled {
+            0 => controls.max_active_levels.min(1),
+            _ => Controls::SUPPORTED_ACTIVE_LEVELS,
+        };
+    });
+}
+
+export_query!("omp_get_max_active_levels", "OMP_3.0", max_levels);
+extern "C" fn max_levels() -> i32 {
+    current().max_active_levels.into()
+}
+
+export_with_int!("omp_set_max_active_levels", "OMP_3.0", set_max_levels);
+extern "C" fn set_max_levels(levels: i32) {
+    if let Ok(levels) = levels.try_into() {
+        update(|controls| controls.max_active_levels = Controls::supported_levels(levels));
+    }
+}
+
+export_query!("omp_get_supported_active_levels", "OMP_5.0.1", most_levels);
+extern "C" fn most_levels() -> i32 {
+    Controls::SUPPORTED_ACTIVE_LEVELS.into()
+}
+
+export_query!("omp_get_proc_bind", "OMP_4.0", proc_bind);
+extern "C" fn proc_bind() -> i32 {
+    current().proc_bind as i32
+}
+
+export!("omp_get_schedule", "OMP_3.0", schedule);
+extern "C" fn schedule(kind: &mut u32, chunk: &mut i32) {
+    let schedule = current().schedule;
+    *kind = schedule.kind as u32 | if schedule.monotonic { MONOTONIC } else { 0 };
+    *chunk = schedule.chunk;
+}
+
+// libgomp hides the modifier from Fortran, whose programs compare the kind with plain constants.
+export!("omp_get_schedule_", "OMP_3.0", fortran_schedule::<i32>);
+export!("omp_get_schedule_8_", "OMP_3.0", fortran_schedule::<i64>);
+extern "C" fn fortran_schedule<Integer: From<i32>>(kind: &mut u32, chunk: &mut Integer) {
+    let schedule = current().schedule;
+    *kind = schedule.kind as u32;
+    *chunk = schedule.chunk.into();
+}
+
+export!("omp_set_schedule", "OMP_3.0", set_schedule);
+extern "C" fn set_schedule(kind: u32, chunk: i32) {
+    let monotonic = kind & MONOTONIC != 0;
+    if let Some(kind) = ScheduleKind::decode(kind & !MONOTONIC) {
+        update(|controls| controls.schedule = controls.schedule.replaced(kind, monotonic, chunk));
+    }
+}
+
+export!("omp_set_schedule_", "OMP_3.0", fortran_set_schedule::<i32>);
+export!("omp_set_schedule_8_", "OMP_3.0", fortran_set_schedule::<i64>);
+extern "C" fn fortran_set_schedule<Integer: Copy + Into<i64>>(kind: &u32, chunk: &Integer) {
+    set_schedule(*kind, saturate((*chunk).into()));
+}
+
+export_query!("omp_get_max_teams", "OMP_5.1", max_teams);
+extern "C" fn max_teams() -> i32 {
+    settings::num_teams().cast_signed()
+}
+
+export_with_int!("omp_set_num_teams", "OMP_5.1", set_num_teams);
+extern "C" fn set_num_teams(count: i32) {
+    if let Ok(count) = count.try_into() {
+        settings::set_num_teams(count);
+    }
+}
+
+export_query!("omp_get_teams_thread_limit", "OMP_5.1", teams_limit);
+extern "C" fn teams_limit() -> i32 {
+    settings::teams_thread_limit().cast_signed()
+}
+
+export_with_int!("omp_set_teams_thread_limit", "OMP_5.1", set_teams_limit);
+extern "C" fn set_teams_limit(limit: i32) {
+    if let Ok(limit) = limit.try_into() {
+        settings::set_teams_thread_limit(limit);
+    }
+}
+
+export_query!("omp_get_cancellation", "OMP_4.0", cancellation);
+extern "C" fn cancellation() -> i32 {
+    settings::get().cancellation.into()
+}
+
+export_query!("omp_get_max_task_priority", "OMP_4.5", max_task_priority);
+extern "C" fn max_task_priority() -> i32 {
+    settings::get().max_task_priority
+}

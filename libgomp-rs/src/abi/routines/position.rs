@@ -1,0 +1,61 @@
+//! Where the caller stands: in which team, league and kind of task.
+
+use super::saturate;
+use crate::thread::Thread;
+
+export_query!("omp_get_thread_num", "OMP_1.0", thread_num);
+extern "C" fn thread_num() -> i32 {
+    Thread::current().context().thread_num.cast_signed()
+}
+
+export_query!("omp_get_num_threads", "OMP_1.0", num_threads);
+extern "C" fn num_threads() -> i32 {
+    Thread::current().context().team_size.cast_signed()
+}
+
+export_query!("omp_in_parallel", "OMP_1.0", in_parallel);
+extern "C" fn in_parallel() -> i32 {
+    (active_level() > 0).into()
+}
+
+export_query!("omp_get_level", "OMP_3.0", level);
+extern "C" fn level() -> i32 {
+    Thread::current().context().level.cast_signed()
+}
+
+export_query!("omp_get_active_level", "OMP_3.0", active_level);
+extern "C" fn active_level() -> i32 {
+    Thread::current().context().active_level.cast_signed()
+}
+
+export_with_int!("omp_get_ancestor_thread_num", "OMP_3.0", ancestor_thread_num -> i32);
+extern "C" fn ancestor_thread_num(level: i32) -> i32 {
+    let ancestor = Thread::current().context().ancestor(level.cast_unsigned());
+    ancestor.map_or(-1, |ancestor| ancestor.thread_num.cast_signed())
+}
+
+export_with_int!("omp_get_team_size", "OMP_3.0", team_size -> i32);
+extern "C" fn team_size(level: i32) -> i32 {
+    let ancestor = Thread::current().context().ancestor(level.cast_unsigned());
+    ancestor.map_or(-1, |ancestor| ancestor.team_size.cast_signed())
+}
+
+export_query!("omp_get_team_num", "OMP_4.0", team_num);
+extern "C" fn team_num() -> i32 {
+    Thread::current().context().league.team_num.cast_signed()
+}
+
+export_query!("omp_get_num_teams", "OMP_4.0", num_teams);
+extern "C" fn num_teams() -> i32 {
+    saturate(Thread::current().context().league.num_teams.into())
+}
+
+export_query!("omp_in_final", "OMP_3.1", in_final);
+extern "C" fn in_final() -> i32 {
+    Thread::current().in_final().into()
+}
+
+export_query!("omp_in_explicit_task", "OMP_5.2", in_explicit_task);
+extern "C" fn in_explicit_task() -> i32 {
+    Thread::current().in_explicit_task().into()
+}
