@@ -1,0 +1,15 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: {
+      eqeqeq: "error",
+      "prefer-const": "error",
+      "max-lines-per-function": ["error", { max: 60, skipComments: true }],
+    },
+  },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+];

@@ -1,0 +1,118 @@
+// Turns the wheel, the pointer and the keyboard into changes of view and selection.
+
+import { NO_EVENT } from "#events";
+
+/** @import { Plot } from "#plot" */
+/** @import { State } from "#state" */
+
+/** A press that moves less than this is a click. */
+const DRAG_PIXELS = 4;
+const PIXELS_PER_WHEEL_LINE = 30;
+
+/** @type {[keys: string, effect: string][]} */
+export const HELP = [
+  ["Wheel, + −", "zoom"],
+  ["Drag, arrows", "pan"],
+  ["Click", "select an event"],
+  ["Shift + drag", "select a time range"],
+  ["F", "zoom to the selection"],
+  ["0", "show the whole run"],
+  ["Esc", "clear the selection"],
+];
+
+/**
+ * @param {Plot} plot
+ * @param {State} state
+ */
+export function listenForGestures(plot, state) {
+  const { canvas } = plot;
+  /** @param {WheelEvent} wheel */
+  const turn = (wheel) => {
+    wheel.preventDefault();
+    const unit = wheel.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE;
+    if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) {
+      state.pan(((wheel.deltaX || wheel.deltaY) * unit) / canvas.clientWidth);
+    } else {
+      // A pinch arrives as a wheel with the control key, in much smaller steps.
+      const doublings = (-wheel.deltaY * unit) / (wheel.ctrlKey ? 80 : 240);
+      state.zoom(2 ** doublings, wheel.offsetX / canvas.clientWidth);
+    }
+  };
+  canvas.addEventListener("wheel", turn, { passive: false });
+  canvas.addEventListener("pointerdown", (press) => followDrag(plot, state, press));
+  canvas.addEventListener("dblclick", () => frameSelection(state));
+  document.addEventListener("keydown", (key) => pressKey(plot, state, key));
+}
+
+/** @param {State} state */
+function frameSelection(state) {
+  const { event, range } = state.now;
+  if (event !== NO_EVENT) state.frame(state.rangeOf(event));
+  else if (range) state.frame(range);
+}
+
+/**
+ * @param {Plot} plot
+ * @param {State} state
+ * @param {PointerEvent} press
+ */
+function followDrag(plot, state, press) {
+  if (press.button !== 0 || !press.isPrimary) return;
+  const { canvas, element } = plot;
+  const spot = plot.spotAt(press);
+  const selectsRange = press.shiftKey || (spot.lane === undefined && !spot.inRows);
+  const { scrollTop } = element;
+  const gesture = new AbortController();
+  const options = { signal: gesture.signal };
+  let isDrag = false;
+
+  /** @param {PointerEvent} pointer */
+  const move = (pointer) => {
+    if (!pointer.isPrimary) return;
+    const [right, down] = [pointer.clientX - press.clientX, pointer.clientY - press.clientY];
+    isDrag ||= Math.hypot(right, down) >= DRAG_PIXELS;
+    if (!isDrag) return;
+    if (selectsRange) {
+      const { time } = plot.spotAt(pointer);
+      const range = { from: Math.min(time, spot.time), to: Math.max(time, spot.time) };
+      state.set({ range: time === spot.time ? null : range, event: NO_EVENT });
+    } else {
+      state.look(spot.time, (press.offsetX + right) / canvas.clientWidth, state.span);
+      element.scrollTop = scrollTop - down;
+    }
+  };
+  const release = () => {
+    if (!isDrag) state.set(selectsRange ? { range: null } : { event: spot.event });
+  };
+  canvas.setPointerCapture(press.pointerId);
+  canvas.addEventListener("pointermove", move, options);
+  canvas.addEventListener("pointerup", release, options);
+  canvas.addEventListener("lostpointercapture", () => gesture.abort(), options);
+}
+
+/**
+ * @param {Plot} plot
+ * @param {State} state
+ * @param {KeyboardEvent} key
+ */
+function pressKey(plot, state, key) {
+  const isTyping = key.target instanceof Element && key.target.matches("select, [type=search]");
+  if (state.now.tab !== "timeline" || isTyping || key.defaultPrevented) return;
+  if (key.ctrlKey || key.metaKey || key.altKey) return;
+  /** @type {[keys: string[], action: () => void][]} */
+  const bindings = [
+    [["+", "=", "w"], () => state.zoom(2)],
+    [["-", "_", "s"], () => state.zoom(0.5)],
+    [["arrowleft", "a"], () => state.pan(-0.2)],
+    [["arrowright", "d"], () => state.pan(0.2)],
+    [["arrowup"], () => plot.element.scrollBy(0, -60)],
+    [["arrowdown"], () => plot.element.scrollBy(0, 60)],
+    [["0"], () => state.frame(state.whole)],
+    [["f"], () => frameSelection(state)],
+    [["escape"], () => state.set({ event: NO_EVENT, range: null })],
+  ];
+  const binding = bindings.find(([keys]) => keys.includes(key.key.toLowerCase()));
+  if (!binding) return;
+  key.preventDefault();
+  binding[1]();
+}

@@ -1,0 +1,221 @@
+// The timeline's canvas and the lanes' labels. The canvas covers only what is on screen, and stays
+// in place while the labels scroll.
+
+import { fill, html } from "#dom";
+import { NO_EVENT } from "#events";
+import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT, HEADING_HEIGHT } from "#layout";
+import { layOut, rowExtent } from "#layout";
+import { Marks } from "#marks";
+import { Palette } from "#palette";
+import { Raster } from "#raster";
+import { paintScene } from "#scene";
+
+/** @import { LaneBox } from "#layout" */
+/** @import { Inks } from "#marks" */
+/** @import { State } from "#state" */
+
+/**
+ * @typedef {object} Spot What lies under a point of the canvas.
+ * @property {number} time
+ * @property {number} pixel The nanoseconds that one pixel covers.
+ * @property {number | undefined} lane None in the header.
+ * @property {boolean} inRows Whether it is among the nested events.
+ * @property {number} event In a strip, the innermost event.
+ */
+
+const LABEL_HEIGHT = 14;
+
+/** @param {HTMLCanvasElement} canvas */
+function contextOf(canvas) {
+  const context = canvas.getContext("2d", { alpha: false });
+  if (!context) throw new Error("this browser cannot draw on a canvas");
+  return context;
+}
+
+export class Plot {
+  canvas = html("canvas", { tabindex: 0, role: "img", "aria-label": "Timeline" });
+  #labels = html("div", { class: "lane-labels" });
+  element = html("div", { class: "plot" }, this.#labels, this.canvas);
+  /** The raster has one pixel per CSS pixel, and reaches the canvas through this. */
+  #buffer = html("canvas");
+  /** @type {LaneBox[]} */
+  #boxes = [];
+  /** @type {Raster | null} Null while the plot is hidden. */
+  #raster = null;
+  #isDrawPending = false;
+  #palette;
+  #relatives;
+  #state;
+
+  /** @param {State} state */
+  constructor(state) {
+    const { timeline } = state;
+    this.#state = state;
+    this.#palette = new Palette(timeline, state.now.colourBy);
+    this.#relatives = timeline.events.relatives(NO_EVENT);
+    state.watch(["colourBy"], () => (this.#palette = new Palette(timeline, state.now.colourBy)));
+    state.watch(["tab", "colourBy", "dark", "nesting", "opened"], () => this.#arrange());
+    state.watch(["event"], () => this.#followSelection());
+    state.watch(["view", "range", "event", "criticalPath"], () => this.#requestDraw());
+    this.element.addEventListener("scroll", () => this.#requestDraw());
+    new ResizeObserver(() => this.#arrange()).observe(this.element);
+  }
+
+  /** @returns {Inks} */
+  #inks() {
+    const style = getComputedStyle(this.element);
+    /** @param {string} name */
+    const ink = (name) => style.getPropertyValue(`--${name}`).trim();
+    return {
+      background: ink("panel"),
+      text: ink("text"),
+      muted: ink("muted"),
+      line: ink("line"),
+      accent: ink("accent"),
+      path: ink("path"),
+    };
+  }
+
+  #arrange() {
+    const { timeline, now } = this.#state;
+    const width = this.element.clientWidth - this.#labels.offsetWidth;
+    const height = this.element.clientHeight;
+    this.#raster = null;
+    if (width <= 0 || height <= 0) return;
+    this.#boxes = layOut(timeline, now, height - HEADER_HEIGHT);
+    this.#fillLabels();
+    const theme = { dark: now.dark, background: this.#inks().background };
+    this.#raster = new Raster(width, height, this.#palette.paints, theme);
+    Object.assign(this.#buffer, { width, height });
+    this.canvas.width = Math.round(width * devicePixelRatio);
+    this.canvas.height = Math.round(height * devicePixelRatio);
+    Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
+    this.#draw();
+  }
+
+  #fillLabels() {
+    const { lanes } = this.#state.timeline;
+    /** @type {(top: number, height: number) => string} */
+    const at = (top, height) => `top:${HEADER_HEIGHT + top}px;height:${height}px`;
+    let free = 0;
+    const labels = this.#boxes.map((box) => {
+      const style = at(box.top - HEADING_HEIGHT, HEADING_HEIGHT);
+      const heading = box.heading && html("b", { style }, box.heading);
+      // Thin lanes have room for only some of their labels.
+      if (box.top < free && !this.#state.now.opened.get(box.lane)) return heading;
+      const height = Math.max(box.strip, LABEL_HEIGHT);
+      free = box.top + height;
+      const isOpen = box.rows > 0;
+      const attributes = {
+        style: at(box.top, height),
+        title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} nested events`,
+        "aria-expanded": String(isOpen),
+        "data-lane": box.lane,
+        click: () => this.#open(box.lane, !isOpen),
+      };
+      return [heading, html("button", attributes, lanes[box.lane].label)];
+    });
+    const focused = this.#labels.querySelector(":focus")?.getAttribute("data-lane");
+    const style = `height:${HEADER_HEIGHT}px;padding-top:${AXIS_HEIGHT}px`;
+    const scale = html(
+      "div",
+      { style: `height:${CHART_HEIGHT}px` },
+      html("small", {}, String(lanes.length)),
+      "All threads",
+      html("small", {}, "0"),
+    );
+    fill(this.#labels, html("div", { class: "chart-label", style }, scale), labels);
+    this.#labels.style.height = `${HEADER_HEIGHT + (this.#boxes.at(-1)?.bottom ?? 0)}px`;
+    const successor = this.#labels.querySelector(`[data-lane="${focused}"]`);
+    if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  }
+
+  /**
+   * @param {number} lane
+   * @param {boolean} isOpen
+   */
+  #open(lane, isOpen) {
+    this.#state.set({ opened: new Map(this.#state.now.opened).set(lane, isOpen) });
+  }
+
+  #followSelection() {
+    const { events } = this.#state.timeline;
+    const { event } = this.#state.now;
+    this.#relatives = events.relatives(event);
+    if (event === NO_EVENT || !this.#raster) return;
+    const [lane, depth] = [events.lane[event], events.columns.depth[event]];
+    const box = this.#boxes[lane];
+    if (depth >= box.rows && (box.rows > 0 || box.strip < LABEL_HEIGHT)) this.#open(lane, true);
+    const { top, height } = rowExtent(this.#boxes[lane], depth);
+    const room = this.#raster.height - HEADER_HEIGHT;
+    const { scrollTop } = this.element;
+    if (top < scrollTop || top + height > scrollTop + room) {
+      this.element.scrollTop = top - (room - FULL_ROW) / 2;
+    }
+  }
+
+  #requestDraw() {
+    if (this.#isDrawPending) return;
+    this.#isDrawPending = true;
+    requestAnimationFrame(() => {
+      this.#isDrawPending = false;
+      this.#draw();
+    });
+  }
+
+  get #offset() {
+    return HEADER_HEIGHT - Math.round(this.element.scrollTop);
+  }
+
+  #draw() {
+    const raster = this.#raster;
+    if (!raster) return;
+    const start = performance.now();
+    const { timeline, now } = this.#state;
+    const [palette, boxes, offset] = [this.#palette, this.#boxes, this.#offset];
+    const scene = { timeline, palette, raster, boxes, view: now.view, offset };
+    const { captions, summarised } = paintScene(scene);
+    contextOf(this.#buffer).putImageData(raster.image, 0, 0);
+
+    const context = contextOf(this.canvas);
+    const { width, height } = this.canvas;
+    context.setTransform(width / raster.width, 0, 0, height / raster.height, 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(this.#buffer, 0, 0);
+    const marks = new Marks(context, scene, this.#inks());
+    marks.axis();
+    marks.summaryBand(summarised);
+    marks.withinLanes(() => {
+      marks.captions(captions);
+      if (now.criticalPath) marks.criticalPath();
+    });
+    if (now.range) marks.range(now.range);
+    if (now.event !== NO_EVENT)
+      marks.withinLanes(() => marks.selection(now.event, this.#relatives));
+    performance.measure("draw", { start });
+  }
+
+  /**
+   * @param {MouseEvent} pointer
+   * @returns {Spot}
+   */
+  spotAt({ clientX, clientY }) {
+    const { events } = this.#state.timeline;
+    const bounds = this.canvas.getBoundingClientRect();
+    const pixel = this.#state.span / bounds.width;
+    const x = Math.max(0, Math.min(clientX - bounds.left, bounds.width));
+    const time = this.#state.now.view.from + x * pixel;
+    const spot = { time, pixel, lane: undefined, inRows: false, event: NO_EVENT };
+    if (clientY - bounds.top < HEADER_HEIGHT) return spot;
+    const y = clientY - bounds.top - this.#offset;
+    const box = this.#boxes.find(({ top, bottom }) => top <= y && y < bottom);
+    if (!box) return { ...spot, inRows: true };
+    const { lane } = box;
+    if (box.rows === 0 || y < box.rowsTop) {
+      return { ...spot, lane, event: events.around(lane, time).open[0] ?? NO_EVENT };
+    }
+    const row = Math.floor((y - box.rowsTop) / box.rowHeight);
+    const event = row < box.rows ? events.inRow(lane, row, time, 2 * pixel) : NO_EVENT;
+    return { ...spot, lane, inRows: true, event };
+  }
+}

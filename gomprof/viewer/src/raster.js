@@ -1,0 +1,129 @@
+// Paints the timeline's colours pixel by pixel, so that the cost of a frame depends on its area
+// and hardly on the number of events.
+
+/** @import { Paint } from "#palette" */
+
+/** Strips thinner than this cannot show shares by height, and mix their colours instead. */
+const THINNEST_STACK = 8;
+const HATCH_PERIOD = 6;
+
+/**
+ * @param {string} colour As `#rrggbb`.
+ * @returns {number} The opaque pixel, on a little-endian machine.
+ */
+function pixelOf(colour) {
+  const rgb = parseInt(colour.slice(1), 16);
+  return 0xff000000 | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16);
+}
+
+/**
+ * @param {number} under
+ * @param {number} over
+ * @param {number} opacity
+ */
+function mix(under, over, opacity) {
+  const weight = Math.round(opacity * 256);
+  const redBlue = ((under & 0xff00ff) * (256 - weight) + (over & 0xff00ff) * weight) >>> 8;
+  const green = ((under & 0xff00) * (256 - weight) + (over & 0xff00) * weight) >>> 8;
+  return 0xff000000 | (redBlue & 0xff00ff) | (green & 0xff00);
+}
+
+export class Raster {
+  /**
+   * @param {number} width
+   * @param {number} height
+   * @param {Paint[]} paints
+   * @param {{dark: boolean, background: string}} theme
+   */
+  constructor(width, height, paints, { dark, background }) {
+    this.width = width;
+    this.height = height;
+    this.image = new ImageData(width, height);
+    this.pixels = new Int32Array(this.image.data.buffer);
+    this.background = pixelOf(background);
+    this.solid = Int32Array.from(paints, ({ colours }) => pixelOf(colours[Number(dark)]));
+    /** Waiting is hatched, so that it differs from work in more than hue. */
+    this.hatch = this.solid.map((pixel, paint) =>
+      paints[paint].class === "wait" ? mix(pixel, this.background, 0.45) : pixel,
+    );
+    /** Nothing is painted above this. */
+    this.ceiling = 0;
+  }
+
+  clear() {
+    this.pixels.fill(this.background);
+    this.ceiling = 0;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} top
+   * @param {number} bottom
+   * @param {number} solid
+   * @param {number} hatch
+   */
+  #column(x, top, bottom, solid, hatch) {
+    const { pixels, width } = this;
+    const last = Math.min(bottom, this.height);
+    for (let y = Math.max(top, this.ceiling); y < last; y++) {
+      pixels[y * width + x] = (x + y) % HATCH_PERIOD === 0 ? hatch : solid;
+    }
+  }
+
+  /**
+   * Stacks each column's shares from the bottom up.
+   * @param {Float64Array} shares By column, and then by paint.
+   * @param {number} full The sum of shares that fills the height.
+   * @param {number} top
+   * @param {number} height
+   */
+  stack(shares, full, top, height) {
+    const paints = this.solid.length;
+    for (let x = 0; x < this.width; x++) {
+      let sum = 0;
+      let floor = top + height;
+      let mixed = this.background;
+      for (let paint = 0; paint < paints; paint++) {
+        const share = shares[x * paints + paint];
+        if (share <= 0) continue;
+        sum += share;
+        if (height < THINNEST_STACK) {
+          mixed = mix(mixed, this.solid[paint], share / sum);
+          continue;
+        }
+        const roof = top + height - Math.round(Math.min(sum / full, 1) * height);
+        this.#column(x, roof, floor, this.solid[paint], this.hatch[paint]);
+        floor = roof;
+      }
+      if (height < THINNEST_STACK) this.#column(x, top, top + height, mixed, mixed);
+    }
+  }
+
+  /**
+   * Paints one row of events. A column that they only partly cover is paler.
+   * @param {Uint8Array} paints By column.
+   * @param {Float32Array} cover By column, from 0 to 1.
+   * @param {number} top
+   * @param {number} height
+   */
+  row(paints, cover, top, height) {
+    const { background, solid, hatch } = this;
+    for (let x = 0; x < this.width; x++) {
+      if (cover[x] <= 0) continue;
+      const opacity = Math.min(0.3 + 0.7 * cover[x], 1);
+      const pale = mix(background, solid[paints[x]], opacity);
+      this.#column(x, top, top + height, pale, opacity < 1 ? pale : hatch[paints[x]]);
+    }
+  }
+
+  /**
+   * The colour for text on a paint.
+   * @param {number} paint
+   */
+  inkOn(paint) {
+    const pixel = this.solid[paint];
+    const light =
+      0.3 * (pixel & 0xff) + 0.59 * ((pixel >> 8) & 0xff) + 0.11 * ((pixel >> 16) & 0xff);
+    return light > 135 ? "#10141a" : "#ffffff";
+  }
+}

@@ -1,0 +1,118 @@
+// Draws the timeline's data: the chart of all threads, each lane's strip and its nested events.
+
+import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT } from "#layout";
+import { forEachOmission } from "#timeline";
+
+/** @import { LaneBox } from "#layout" */
+/** @import { Palette } from "#palette" */
+/** @import { Raster } from "#raster" */
+/** @import { Range } from "#state" */
+/** @import { Timeline } from "#timeline" */
+
+/**
+ * @typedef {object} Scene All that one frame depends on.
+ * @property {Timeline} timeline
+ * @property {Palette} palette
+ * @property {Raster} raster
+ * @property {LaneBox[]} boxes
+ * @property {Range} view
+ * @property {number} offset Added to a lane's coordinates, it gives the canvas's.
+ */
+
+/** @typedef {{event: number, left: number, right: number, top: number, ink: string}} Caption */
+
+const NARROWEST_CAPTION = 36;
+/** Events at least this wide get a pale first column, which parts them from their neighbours. */
+const NARROWEST_PARTED = 4;
+
+/**
+ * Fills the raster.
+ * @param {Scene} scene
+ * @returns {{captions: Caption[], summarised: Uint8Array}} The events wide enough to be named, and
+ *   the columns that lack detail.
+ */
+export function paintScene(scene) {
+  const { timeline, palette, raster, boxes, view, offset } = scene;
+  const grid = { cells: raster.width, groups: palette.paints.length, groupOf: palette.ofActivity };
+  const ofLane = new Float64Array(grid.cells * grid.groups);
+  const ofAll = new Float64Array(ofLane.length);
+  const summarised = new Uint8Array(grid.cells);
+  /** @type {Caption[]} */
+  const captions = [];
+  raster.clear();
+  raster.ceiling = HEADER_HEIGHT;
+  for (const box of boxes) {
+    if (box.bottom + offset <= HEADER_HEIGHT || box.top + offset >= raster.height) {
+      timeline.activity.spread(box.lane, view, grid, ofAll, summarised);
+      continue;
+    }
+    timeline.activity.spread(box.lane, view, grid, ofLane.fill(0), summarised);
+    for (let at = 0; at < ofAll.length; at++) ofAll[at] += ofLane[at];
+    raster.stack(ofLane, 1, box.top + offset, box.strip);
+    if (box.rows > 0) paintRows(scene, box, captions);
+  }
+  raster.ceiling = 0;
+  raster.stack(ofAll, boxes.length, AXIS_HEIGHT, CHART_HEIGHT);
+
+  const scale = grid.cells / (view.to - view.from);
+  forEachOmission(timeline, (from, to) => {
+    if (to <= view.from) return;
+    summarised.fill(
+      1,
+      Math.max((from - view.from) * scale, 0),
+      Math.ceil((to - view.from) * scale),
+    );
+  });
+  return { captions, summarised };
+}
+
+/**
+ * A column takes the colour of the event that covers most of it.
+ * @param {Scene} scene
+ * @param {LaneBox} box
+ * @param {Caption[]} captions
+ */
+function paintRows({ timeline: { events }, palette, raster, view, offset }, box, captions) {
+  const { width } = raster;
+  const { depth, kind, site } = events.columns;
+  const rowsTop = box.rowsTop + offset;
+  const firstRow = Math.max(Math.floor((HEADER_HEIGHT - rowsTop) / box.rowHeight), 0);
+  const pastRow = Math.min(Math.ceil((raster.height - rowsTop) / box.rowHeight), box.rows);
+  if (pastRow <= firstRow) return;
+  const paints = new Uint8Array((pastRow - firstRow) * width);
+  const cover = new Float32Array(paints.length);
+  const widest = new Float32Array(paints.length);
+  const scale = width / (view.to - view.from);
+
+  /** @param {number} event */
+  const place = (event) => {
+    if (depth[event] < firstRow || depth[event] >= pastRow) return;
+    const row = (depth[event] - firstRow) * width;
+    const start = (events.start[event] - view.from) * scale;
+    const left = Math.max(start, 0);
+    const right = Math.min((events.end[event] - view.from) * scale, width);
+    const paint = palette.paintOf(kind[event], site[event]);
+    for (let x = left | 0; x < right; x++) {
+      const part = Math.min(right, x + 1) - Math.max(left, x);
+      cover[row + x] += part;
+      if (part <= widest[row + x]) continue;
+      widest[row + x] = part;
+      paints[row + x] = paint;
+    }
+    if (right - left < NARROWEST_PARTED) return;
+    if (start >= 0) cover[row + (left | 0)] = 0.01;
+    if (box.rowHeight >= FULL_ROW - 4 && right - left >= NARROWEST_CAPTION) {
+      const top = rowsTop + depth[event] * box.rowHeight;
+      captions.push({ event, left, right, top, ink: raster.inkOn(paint) });
+    }
+  };
+  const { next, open } = events.around(box.lane, view.from);
+  open.forEach(place);
+  const past = events.firstOfLane[box.lane + 1];
+  for (let event = next; event < past && events.start[event] < view.to; event++) place(event);
+
+  const height = box.rowHeight - Number(box.rowHeight > 4);
+  for (let row = firstRow, at = 0; row < pastRow; row++, at += width) {
+    raster.row(paints.subarray(at), cover.subarray(at), rowsTop + row * box.rowHeight, height);
+  }
+}

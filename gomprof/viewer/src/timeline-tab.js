@@ -1,0 +1,129 @@
+// The Timeline tab: its controls, the plot, the table of events and the details.
+
+import { detailsPanel, tooltip } from "#details";
+import { fill, html, menu } from "#dom";
+import { EventTable } from "#event-table";
+import { count, duration, interval } from "#format";
+import { listenForGestures } from "#gestures";
+import { legend, Palette } from "#palette";
+import { Plot } from "#plot";
+import { forEachOmission } from "#timeline";
+
+/** @import { State } from "#state" */
+
+/** @param {State} state */
+function toolbar(state) {
+  /** @type {(label: string, text: string, click: () => void) => HTMLElement} */
+  const button = (label, text, click) =>
+    html("button", { "aria-label": label, title: label, click }, text);
+  const shown = html("output", { class: "muted", "aria-label": "In view" });
+  state.watch(["view"], () => fill(shown, interval(state.now.view.from, state.now.view.to)));
+  const colourBy = menu(
+    "Colour",
+    [
+      ["kind", "Colour by kind"],
+      ["site", "Colour by site"],
+    ],
+    (value) => state.set({ colourBy: value }),
+  );
+  const nesting = menu(
+    "Nested events",
+    [
+      ["fit", "Fit lanes to window"],
+      ["all", "Show all nesting"],
+      ["none", "Hide nesting"],
+    ],
+    (value) => state.set({ nesting: value, opened: new Map() }),
+  );
+  const path = html("input", {
+    type: "checkbox",
+    change: () => state.set({ criticalPath: path.checked }),
+  });
+  const pathHint = "The longest chain of work that has to run in order";
+  return html(
+    "div",
+    { class: "toolbar" },
+    html(
+      "span",
+      { class: "joined" },
+      button("Zoom out", "−", () => state.zoom(0.5)),
+      button("Zoom in", "+", () => state.zoom(2)),
+      button("Show all", "All", () => state.frame(state.whole)),
+    ),
+    colourBy,
+    nesting,
+    state.timeline.criticalPath.lane.length > 0 &&
+      html("label", { title: pathHint }, path, "Critical path"),
+    shown,
+  );
+}
+
+/**
+ * Lists only the colours that the page uses.
+ * @param {State} state
+ */
+function legendBar(state) {
+  const { activity, events } = state.timeline;
+  const bar = html("div");
+  state.watch(["colourBy"], () => {
+    const palette = new Palette(state.timeline, state.now.colourBy);
+    const used = new Set(palette.ofActivity.filter((_, at) => activity.totals[at] > 0));
+    if (state.now.colourBy === "kind") events.columns.kind.forEach((kind) => used.add(kind));
+    fill(bar, legend(palette.paints.filter((_, paint) => used.has(paint))));
+  });
+  return bar;
+}
+
+/**
+ * Says what the page leaves out, and how to get it.
+ * @param {State} state
+ * @param {string} file Quoted for a shell.
+ */
+function summaryNote(state, file) {
+  const { timeline } = state;
+  let omitted = 0;
+  forEachOmission(timeline, (_from, _to, events) => (omitted += events));
+  const { firstShare, end } = timeline.activity;
+  if (omitted === 0 && firstShare[end.length] === end.length) return null;
+  const command = html("code");
+  state.watch(["view"], () => {
+    const { from, to } = state.now.view;
+    const window = `--from ${Math.floor(from) / 1e6}ms --to ${Math.ceil(to) / 1e6}ms`;
+    fill(command, `gomprof view ${file} ${window}`);
+  });
+  return html(
+    "p",
+    { class: "summary-note", role: "note" },
+    html("span", { class: "swatch summarised" }),
+    html("b", {}, "Summary. "),
+    "Where this mark runs under the chart, colours show true totals but not their order. ",
+    omitted > 0 &&
+      `${count(omitted)} events under ${duration(timeline.shortestListed)} are not listed. `,
+    "For full detail, zoom in and run ",
+    command,
+  );
+}
+
+/**
+ * @param {State} state
+ * @param {string} file Quoted for a shell.
+ */
+export function timelineTab(state, file) {
+  const { lanes, activity, kinds } = state.timeline;
+  const isAbsent = activity.kind.every((kind) => kinds[kind].class === "absent");
+  if (lanes.length === 0 || (isAbsent && state.timeline.events.length === 0)) {
+    return html("div", { class: "document" }, html("p", {}, "There are no events to show."));
+  }
+  const plot = new Plot(state);
+  listenForGestures(plot, state);
+  return html(
+    "div",
+    { class: "timeline" },
+    toolbar(state),
+    legendBar(state),
+    plot.element,
+    summaryNote(state, file),
+    html("div", { class: "lower" }, new EventTable(state).element, detailsPanel(state)),
+    tooltip(plot, state),
+  );
+}

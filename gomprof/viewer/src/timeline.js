@@ -1,0 +1,64 @@
+// The data behind the timeline, as src/view/timeline.rs writes it. Times are nanoseconds since the
+// start of the trace.
+
+import { Activity } from "#activity";
+import { unpackColumns } from "#columns";
+import { Events } from "#events";
+
+/** @import { ActivityColumn } from "#activity" */
+/** @import { PackedColumn } from "#columns" */
+/** @import { EventColumn } from "#events" */
+
+/**
+ * @typedef {object} Kind
+ * @property {string} label
+ * @property {string} meaning
+ * @property {"work" | "runtime" | "wait" | "absent"} class
+ * @property {"runs" | "creates" | null} role What an event of this kind does with its task.
+ * @property {[light: string, dark: string]} colours
+ */
+
+/**
+ * @typedef {object} PackedTimeline
+ * @property {number} from
+ * @property {number} to
+ * @property {number} duration Of the whole trace, of which the page may hold only a window.
+ * @property {Kind[]} kinds In stacking order: work, then the runtime, then waits.
+ * @property {{label: string, group: string}[]} lanes A group's lanes are adjacent.
+ * @property {string[]} sites The first is "", for no site.
+ * @property {string[]} notes The first is "".
+ * @property {number} shortestListed Events that took less are omitted.
+ * @property {Record<ActivityColumn, PackedColumn>} activity
+ * @property {Record<EventColumn, PackedColumn>} events
+ * @property {Record<"lane" | "start" | "elapsed", PackedColumn>} criticalPath
+ */
+
+/** @typedef {Awaited<ReturnType<typeof unpackTimeline>>} Timeline */
+
+/** @param {PackedTimeline} packed */
+export async function unpackTimeline(packed) {
+  const [activity, events, criticalPath] = await Promise.all([
+    unpackColumns(packed.activity),
+    unpackColumns(packed.events),
+    unpackColumns(packed.criticalPath),
+  ]);
+  return {
+    ...packed,
+    activity: new Activity(activity, packed.from),
+    events: new Events(events, packed.kinds),
+    criticalPath,
+  };
+}
+
+/**
+ * Calls `visit` for each part of the page's time in which events were omitted.
+ * @param {Timeline} timeline
+ * @param {(from: number, to: number, events: number) => void} visit
+ */
+export function forEachOmission({ from, to, events }, visit) {
+  const { omitted } = events.columns;
+  const width = (to - from) / omitted.length;
+  omitted.forEach((count, bin) => {
+    if (count > 0) visit(from + bin * width, from + (bin + 1) * width, count);
+  });
+}
