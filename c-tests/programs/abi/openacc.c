@@ -1,6 +1,7 @@
 /* Links OpenACC's calls, which a program may do as long as it does not make them. */
 #include "check.h"
 
+#include <dlfcn.h>
 #include <openacc.h>
 
 CASE(linking_openacc_is_harmless) {
@@ -17,4 +18,10 @@ CASE(construct) {
 #pragma acc parallel loop reduction(+ : sum)
   for (int i = 0; i < 10; i++) sum += i;
   printf("%d\n", sum);
+}
+
+CASE(call_by_name) {
+  void (*function)(void) = dlsym(RTLD_DEFAULT, case_arguments[0]);
+  CHECK(function);
+  function();
 }

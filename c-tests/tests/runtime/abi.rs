@@ -128,3 +128,16 @@ fn openacc_is_refused_in_one_line() {
         outcome.assert_one_message("OpenACC");
     }
 }
+
+#[test]
+fn every_call_that_is_out_of_scope_is_refused_by_name() {
+    const PREFIXES: [&str; 3] = ["acc_", "GOACC_", "GOMP_PLUGIN_"];
+    let (program, ours) = (openacc().build(), exports(library()));
+    let names = ours.iter().filter_map(|export| export.split('@').next());
+    for name in names.filter(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix))) {
+        let run = program.on(Runtime::Steal).args(["call_by_name", name]);
+        let outcome = run.run();
+        assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+        outcome.assert_one_message(&format!(" {name} "));
+    }
+}

@@ -3,6 +3,7 @@
 mod abi;
 mod host;
 mod newer;
+mod routines;
 mod scheduler;
 mod settings;
 mod tasks;
