@@ -22,12 +22,16 @@ pub enum Compiler {
 }
 
 impl Compiler {
-    fn driver(self, source: &Path) -> PathBuf {
-        let name = match source.extension().and_then(OsStr::to_str) {
+    fn driver_for(self, source: &Path) -> PathBuf {
+        self.driver(match source.extension().and_then(OsStr::to_str) {
             Some("cc" | "cpp") => "g++",
             Some("f90" | "F90") => "gfortran",
             _ => "gcc",
-        };
+        })
+    }
+
+    /// This compiler's `gcc`, `g++` or `gfortran`.
+    pub fn driver(self, name: &str) -> PathBuf {
         match self {
             Self::System => name.into(),
             Self::Gcc16 => {
@@ -110,7 +114,7 @@ impl Source {
         let main = self.files.last().expect("a main file");
         let name = main.file_stem().expect("a file name");
         let include_dirs = [workspace_root().join("include"), in_package("programs")];
-        let mut command = Command::new(self.compiler.driver(main));
+        let mut command = Command::new(self.compiler.driver_for(main));
         command.args(FLAGS);
         for dir in &include_dirs {
             command.arg("-I").arg(dir);

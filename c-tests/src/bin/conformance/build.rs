@@ -3,6 +3,7 @@
 use crate::{
     cache,
     language::Language,
+    release::Release,
     suite::{self, Test},
 };
 use anyhow::{Context, Result};
@@ -22,23 +23,25 @@ const COMMON_OPTIONS: [&str; 5] = ["-fopenmp", "-foffload=disable", "-pipe", "-w
 const LIBRARIES: [&str; 2] = ["-lgomp", "-lm"];
 
 pub struct Builder {
+    release: Release,
     /// Holds what the installed compilers have built.
     folder: PathBuf,
     include_folders: [PathBuf; 2],
 }
 
 impl Builder {
-    pub fn new(tree: &Path, cache: &Path) -> Result<Self> {
+    pub fn new(release: Release, tree: &Path, cache: &Path) -> Result<Self> {
         let mut versions = Vec::new();
-        for compiler in Language::ALL.map(Language::compiler) {
-            let output = Command::new(compiler).arg("--version").output();
-            let hint =
-                || format!("cannot run {compiler}: `apt-get install {compiler}` installs it");
+        for language in Language::ALL {
+            let compiler = release.compiler(language)?;
+            let output = Command::new(&compiler).arg("--version").output();
+            let hint = || format!("cannot run {}: is it installed?", compiler.display());
             versions.push(output.with_context(hint)?.stdout);
         }
         let folder = cache.join(format!("built-{}", cache::key((versions, CONFIG_H))));
         let include_folders = suite::HEADERS.map(|header| tree.join(header).with_file_name(""));
         Ok(Self {
+            release,
             folder,
             include_folders,
         })
@@ -48,7 +51,7 @@ impl Builder {
     pub fn build(&self, test: &Test) -> Result<PathBuf> {
         let directives = &test.directives;
         let additional_sources = directives.additional_sources.iter();
-        let mut command = Command::new(test.language.compiler());
+        let mut command = Command::new(self.release.compiler(test.language)?);
         for folder in &self.include_folders {
             command.arg("-I").arg(folder);
         }

@@ -87,17 +87,22 @@ impl Directives {
     }
 }
 
-/// Directives that check the compiler, that ask for nothing on Linux, or whose part is played by
+/// Directives that check the compiler or libstdc++, that ask for nothing on Linux, or whose part is played by
 /// the run on stock libgomp (expected failures) and by `--timeout`.
-const IGNORED: [&str; 13] = [
+const IGNORED: [&str; 18] = [
     "dg-add-options",
     "dg-bogus",
     "dg-error",
     "dg-excess-errors",
     "dg-final",
+    "dg-ice",
     "dg-message",
+    "dg-note",
+    "dg-output-file",
     "dg-prune-output",
+    "dg-regexp",
     "dg-require-alias",
+    "dg-set-compiler-env-var",
     "dg-timeout",
     "dg-timeout-factor",
     "dg-warning",

@@ -10,12 +10,11 @@ pub enum Language {
 impl Language {
     pub const ALL: [Self; 3] = [Self::C, Self::Cxx, Self::Fortran];
 
-    /// The compiler of the release that the tests come from.
-    pub fn compiler(self) -> &'static str {
+    pub fn driver(self) -> &'static str {
         match self {
-            Self::C => "gcc-12",
-            Self::Cxx => "g++-12",
-            Self::Fortran => "gfortran-12",
+            Self::C => "gcc",
+            Self::Cxx => "g++",
+            Self::Fortran => "gfortran",
         }
     }
 }

@@ -6,6 +6,7 @@ mod build;
 mod cache;
 mod directives;
 mod language;
+mod release;
 mod report;
 mod selector;
 mod suite;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 use c_tests::Runtime;
 use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
+use release::Release;
 use report::Summary;
 use std::{
     num::NonZeroUsize,
@@ -40,6 +42,9 @@ struct Options {
     /// Run only the fixed sample that CI runs
     #[arg(long)]
     sample: bool,
+    /// Run GCC 16's tests, from this source tarball, against GCC 16's libgomp
+    #[arg(long, value_name = "TARBALL", conflicts_with = "sample")]
+    gcc16: Option<PathBuf>,
     /// Try only this scheduler
     #[arg(long)]
     scheduler: Option<Scheduler>,
@@ -85,10 +90,13 @@ fn run(options: &Options) -> Result<bool> {
     let cache = options.cache.clone().or_else(default_cache);
     let cache =
         path::absolute(cache.context("no cache folder: give --cache")?)?.join("conformance");
-    let tree = suite::unpack(&cache)?;
+    let tarball = options.gcc16.clone();
+    let release = tarball.map_or(Release::Gcc12, |tarball| Release::Gcc16 { tarball });
+    let tree = suite::unpack(&release.tarball()?, &cache)?;
     let tests = select(suite::list(&tree)?, options)?;
     let trial = Trial {
-        builder: build::Builder::new(&tree, &cache)?,
+        stock: release.libgomp(),
+        builder: build::Builder::new(release, &tree, &cache)?,
         runtimes: match options.scheduler {
             Some(Scheduler::Steal) => vec![Runtime::Steal],
             Some(Scheduler::Global) => vec![Runtime::Global],

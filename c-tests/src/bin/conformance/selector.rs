@@ -12,6 +12,8 @@ pub fn holds(selector: &str, language: Language) -> Result<bool> {
     Ok(match words[..] {
         [word] if word == selector => effective_target(word, language)?,
         ["target", ..] => holds(selector.trim_start().trim_start_matches("target"))?,
+        // Whether an expected failure happens is left to the run on stock libgomp.
+        ["xfail", ..] => true,
         ["!", operand] => !holds(operand)?,
         [left, "&&", right] => holds(left)? && holds(right)?,
         [left, "||", right] => holds(left)? || holds(right)?,
@@ -26,11 +28,18 @@ fn effective_target(name: &str, language: Language) -> Result<bool> {
         "c" => language == Language::C,
         "c++" => language == Language::Cxx,
         // Without a device, target regions run on the host and share its memory.
-        "offload_device_shared_as" => true,
-        _ if name.starts_with("offload_") => false,
+        "offload_device_shared_as" | "omp_usm" => true,
+        _ if name.starts_with("offload") => false,
+        "omp_managedmem" => false,
+        _ if name.starts_with("openacc_") || name.starts_with("gomp_") => false,
+        "bitint" | "exceptions" | "fopenmp" | "init_priority" | "native" => true,
         "fd_truncate" | "fpic" | "large_long_double" | "lp64" | "lto" | "shared" | "size32plus"
         | "sync_int_long" | "tls" | "tls_runtime" => true,
-        "aarch64_tiny" | "ia32" | "run_expensive_tests" | "skip-all-targets" => false,
+        "aarch64_tiny"
+        | "ia32"
+        | "nonstandard_math_functions"
+        | "run_expensive_tests"
+        | "skip-all-targets" => false,
         "__float128" | "sse2_runtime" | "vect_simd_clones" => ARCH == "x86_64",
         "avx_runtime" => has_avx(),
         _ if name.contains('-') => matches_this_triplet(name)?,

@@ -8,8 +8,6 @@ use std::{
     process::Command,
 };
 
-/// Where Debian's `gcc-12-source` puts GCC. The version in the name varies with Debian's release.
-const TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
 const TESTSUITE: &str = "libgomp/testsuite";
 
 /// GCC's internal headers, which some tests include.
@@ -38,16 +36,13 @@ pub struct Test {
 }
 
 /// Unpacks libgomp's tests, unless that was done, and returns the top of the source tree.
-pub fn unpack(cache: &Path) -> Result<PathBuf> {
-    let tarball = glob::glob(TARBALL)?
-        .next()
-        .context("GCC's tests are missing: `apt-get install gcc-12-source` installs them")??;
-    let key = cache::file_key(&tarball)?;
+pub fn unpack(tarball: &Path, cache: &Path) -> Result<PathBuf> {
+    let key = cache::file_key(tarball)?;
     cache::folder(cache, &format!("source-{key}"), |folder| {
         eprintln!("unpacking {}", tarball.display());
         let status = Command::new("tar")
             .args(["--extract", "--strip-components=1", "--file"])
-            .arg(&tarball)
+            .arg(tarball)
             .arg("--directory")
             .arg(folder)
             .args(["--wildcards", "--no-wildcards-match-slash"])

@@ -22,6 +22,7 @@ pub struct Failure {
 /// What is the same for every test of a run.
 pub struct Trial {
     pub builder: Builder,
+    pub stock: Runtime,
     pub runtimes: Vec<Runtime>,
     pub threads: Option<usize>,
     pub timeout: Duration,
@@ -55,14 +56,14 @@ impl Trial {
 
     /// Only passes are cached: one time-out on a busy machine must not excuse a test for good.
     fn failure_on_stock(&self, test: &Test, program: &Path) -> Result<Option<Failure>> {
-        let library = cache::file_key(&Runtime::Libgomp.path())?;
+        let library = cache::file_key(&self.stock.path())?;
         let key = cache::key((library, self.threads, thread::available_parallelism()?));
         let passed = program.with_file_name(format!("passed-{key}"));
         if passed.exists() {
             return Ok(None);
         }
         let folder = scratch_dir();
-        let run = self.prepare(test, program, Runtime::Libgomp, folder.path());
+        let run = self.prepare(test, program, self.stock, folder.path());
         // libgomp's long spin crawls when tests share the cores.
         let outcome = run.env("GOMP_SPINCOUNT", "1000").run();
         let failure = failure(&outcome, &test.directives)?;

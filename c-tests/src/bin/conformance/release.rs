@@ -1,0 +1,43 @@
+//! The GCC releases whose tests can be run. Each builds them, and its libgomp sets the standard.
+
+use crate::language::Language;
+use anyhow::{Context, Result};
+use c_tests::{Compiler, Runtime};
+use std::path::PathBuf;
+
+/// Where Debian's `gcc-12-source` puts GCC. The version in the name varies with Debian's release.
+const GCC_12_TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
+
+pub enum Release {
+    Gcc12,
+    Gcc16 { tarball: PathBuf },
+}
+
+impl Release {
+    pub fn tarball(&self) -> Result<PathBuf> {
+        match self {
+            Self::Gcc12 => Ok(glob::glob(GCC_12_TARBALL)?.next().context(
+                "GCC's tests are missing: `apt-get install gcc-12-source` installs them",
+            )??),
+            Self::Gcc16 { tarball } => Ok(tarball.clone()),
+        }
+    }
+
+    pub fn compiler(&self, language: Language) -> Result<PathBuf> {
+        let driver = language.driver();
+        match self {
+            Self::Gcc12 => Ok(format!("{driver}-12").into()),
+            Self::Gcc16 { .. } => {
+                c_tests::gcc16().context("--gcc16 needs the compiler")?;
+                Ok(Compiler::Gcc16.driver(driver))
+            }
+        }
+    }
+
+    pub fn libgomp(&self) -> Runtime {
+        match self {
+            Self::Gcc12 => Runtime::Libgomp,
+            Self::Gcc16 { .. } => Runtime::Libgomp16,
+        }
+    }
+}
