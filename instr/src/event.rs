@@ -114,6 +114,35 @@ coded! {
         Recording = 26,
         /// Instant: names the task that the lane is in outside any region. `[task]`
         InitialTask = 27,
+        /// The thread waits for a construct or routine on a device; an instant if it only hands
+        /// it over. The device's records for it have the same `operation`, an id. A region's `site`
+        /// is its host version, and anything else's its `caller`.
+        /// `[site, operation, device, construct]` with a [`TargetConstruct`]
+        Target = 32,
+        /// Instant, the first of a lane that is a device's queue and no thread. The kinds from here
+        /// to [`Kind::Kernel`] occur only on such lanes. `[device, name]`
+        DeviceQueue = 33,
+        /// Finding device memory. `[site, operation, bytes]`
+        DeviceAllocate = 34,
+        /// `host_address` is 0 for the runtime's own bytes. `fingerprint` hashes a sample of the
+        /// bytes. `[site, operation, bytes, host_address, fingerprint]`
+        CopyToDevice = 35,
+        /// As [`Kind::CopyToDevice`].
+        CopyFromDevice = 36,
+        /// A copy or a fill within the device. `[site, operation, bytes]`
+        CopyOnDevice = 37,
+        /// From asking for a kernel until it starts. `[site, operation]`
+        Launch = 38,
+        /// A kernel runs, for as long as the device's own clock says. `[site, operation]`
+        Kernel = 39,
+        /// Instant: a region that hybrid scheduling placed has ended. `nanoseconds` is what it cost
+        /// there, copies included. `[site, on_device, nanoseconds, bytes]`
+        HybridRegion = 40,
+        /// Instant: what `gomprof calibrate` found on this machine. A region that takes less on the
+        /// device than one of the last two is faster on one core, or on all. Those are 0 where the
+        /// device never won. `[launch_nanoseconds, bytes_per_second_to, bytes_per_second_from,
+        /// one_core_nanoseconds, all_cores_nanoseconds]`
+        Calibration = 41,
     }
 }
 
@@ -156,4 +185,9 @@ coded! {
 coded! {
     /// The brackets around the two versions of a program's work.
     Mark { SequentialStart = 0, SequentialEnd = 1, ParallelStart = 2, ParallelEnd = 3, }
+}
+
+coded! {
+    /// What a [`Kind::Target`] stands for. A `target data` region has one at each end.
+    TargetConstruct { Region = 0, EnterData = 1, ExitData = 2, Update = 3, Routine = 4, }
 }
