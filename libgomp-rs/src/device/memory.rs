@@ -1,80 +1,108 @@
-//! Copies between sub-volumes of arrays, for `omp_target_memcpy_rect`.
+//! The memory of the host and the devices, as the `omp_target_*` routines see it.
 
 use std::ptr;
 
-/// Where a sub-volume lies in a row-major array. Both slices count elements, outermost first.
+use crate::diagnostic;
+
 #[derive(Clone, Copy)]
-pub struct Window<'a> {
-    pub base: *mut u8,
-    pub offsets: &'a [usize],
-    pub dimensions: &'a [usize],
+pub enum Space {
+    Host,
 }
 
-impl Window<'_> {
-    /// The byte offset of the window's element at `index`; `None` if that overflows.
-    fn offset_of(&self, index: &[usize], element_size: usize) -> Option<usize> {
-        let mut axes = self.dimensions.iter().zip(self.offsets).zip(index);
-        let elements = axes.try_fold(0usize, |outer, ((&dimension, &offset), &step)| {
-            (outer.checked_mul(dimension)?.checked_add(offset)?).checked_add(step)
-        });
-        elements?.checked_mul(element_size)
+impl Space {
+    /// `None` for a device that is missing.
+    pub fn of(device: i32, default_device: i32) -> Option<Self> {
+        super::is_host(device, default_device).then_some(Self::Host)
+    }
+
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Host)
+    }
+
+    /// 0 if there is no room.
+    pub fn allocate(self, size: usize, _caller: usize) -> usize {
+        // SAFETY: `malloc` has no preconditions.
+        unsafe { libc::malloc(size) as usize }
+    }
+
+    /// # Safety
+    /// `address` is 0, or came from [`Self::allocate`].
+    pub unsafe fn free(self, address: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { libc::free(address as *mut _) }
+    }
+
+    pub fn is_present(self, _host: usize) -> bool {
+        true
+    }
+
+    pub fn mapped_pointer(self, host: usize) -> usize {
+        host
+    }
+
+    pub fn associate(self, _host: usize, _address: usize, _size: usize) -> bool {
+        false
+    }
+
+    pub fn disassociate(self, _host: usize) -> bool {
+        false
     }
 }
 
-/// Copies `volume` elements, row by row. `None` if it has no dimensions or a size overflows.
-///
-/// # Safety
-/// Both windows have as many dimensions as `volume`, and that volume is valid memory in each.
-pub unsafe fn copy_volume(
-    to: Window,
-    from: Window,
-    volume: &[usize],
-    element_size: usize,
-) -> Option<()> {
-    let (&row, outer) = volume.split_last()?;
-    let row_bytes = row.checked_mul(element_size)?;
-    if row_bytes == 0 || outer.contains(&0) {
-        return Some(());
-    }
-    let mut index = vec![0; volume.len()];
-    loop {
-        let target = to.offset_of(&index, element_size)?;
-        let source = from.offset_of(&index, element_size)?;
-        // SAFETY: the caller's contract; the row at `index` is inside the volume.
-        unsafe { ptr::copy(from.base.add(source), to.base.add(target), row_bytes) };
-        let has_more = |&axis: &usize| index[axis] + 1 < outer[axis];
-        let Some(axis) = (0..outer.len()).rev().find(has_more) else {
-            return Some(());
-        };
-        index[axis] += 1;
-        index[axis + 1..].fill(0);
-    }
+use super::volume::Volume;
+pub use super::volume::Window;
+
+/// A copy or a fill that the program asked for.
+pub enum Transfer {
+    Copy(Volume),
+    Fill(usize, u8, usize),
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl Transfer {
+    pub fn bytes(_: (Space, Space), to: usize, from: usize, length: usize) -> Self {
+        Self::Copy(Volume::contiguous(to, from, length))
+    }
 
-    #[test]
-    fn a_volume_moves_between_arrays_of_different_shapes() {
-        let mut source: Vec<u16> = (0..3 * 4 * 5).collect();
-        let mut target = [0u16; 2 * 2 * 3];
-        let from = Window {
-            base: source.as_mut_ptr().cast(),
-            offsets: &[1, 2, 3],
-            dimensions: &[3, 4, 5],
-        };
-        let to = Window {
-            base: target.as_mut_ptr().cast(),
-            offsets: &[0, 0, 1],
-            dimensions: &[2, 2, 3],
-        };
-        // SAFETY: the first volume fits both arrays, and the others are never touched.
+    /// `None` if the volume has no dimensions or a size overflows.
+    pub fn volume(
+        _: (Space, Space),
+        to: Window,
+        from: Window,
+        extents: Vec<usize>,
+        element_size: usize,
+    ) -> Option<Self> {
+        Volume::new(to, from, extents, element_size).map(Self::Copy)
+    }
+
+    pub fn fill(_: Space, address: usize, value: u8, length: usize) -> Self {
+        Self::Fill(address, value, length)
+    }
+
+    /// # Safety
+    /// The memory is valid.
+    pub unsafe fn perform(&self, _caller: usize) -> bool {
+        // SAFETY: the caller's contract.
         unsafe {
-            assert_eq!(copy_volume(to, from, &[2, 2, 2], 2), Some(()));
-            assert_eq!(copy_volume(to, from, &[0, 9, 9], 2), Some(()));
-            assert_eq!(copy_volume(to, from, &[1, 1, usize::MAX], 2), None);
+            match self {
+                Self::Copy(volume) => volume.rows().for_each(|row| {
+                    ptr::copy(row.from as *const u8, row.to as *mut u8, row.length);
+                }),
+                &Self::Fill(address, value, length) => {
+                    (address as *mut u8).write_bytes(value, length)
+                }
+            }
         }
-        assert_eq!(target, [0, 33, 34, 0, 38, 39, 0, 53, 54, 0, 58, 59]);
+        true
+    }
+
+    /// For a transfer whose caller has long returned.
+    ///
+    /// # Safety
+    /// As for [`Self::perform`].
+    pub unsafe fn perform_or_stop(&self, caller: usize) {
+        // SAFETY: the caller's contract.
+        if !unsafe { self.perform(caller) } {
+            diagnostic::fatal("an asynchronous copy failed");
+        }
     }
 }

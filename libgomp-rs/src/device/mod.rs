@@ -1,7 +1,9 @@
 //! Devices. The host is the only one, so every target region runs on it.
 
 pub mod interop;
+pub mod item;
 pub mod memory;
+mod volume;
 
 use std::ffi::CStr;
 

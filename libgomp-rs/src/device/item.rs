@@ -1,0 +1,124 @@
+//! What a target construct names: its map list, its body and its limits.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+pub const POINTER_SIZE: usize = size_of::<usize>();
+
+/// The host version of a target region. It takes an array with one word for each [`Item`].
+pub type Body = unsafe extern "C" fn(*mut usize);
+
+/// `num_teams` and `thread_limit`: 0 when free, and -1 when only the region can work it out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub teams: i32,
+    pub threads: i32,
+}
+
+/// A map type and its modifiers. `alloc` and `release` have none of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Motion {
+    pub to: bool,
+    pub from: bool,
+    pub always: bool,
+    pub present: bool,
+    /// No clause names the item, so it is enough that a part of it is mapped.
+    pub implicit: bool,
+}
+
+impl Motion {
+    pub const NONE: Self = Self {
+        to: false,
+        from: false,
+        always: false,
+        present: false,
+        implicit: false,
+    };
+    pub const TO: Self = Self {
+        to: true,
+        ..Self::NONE
+    };
+}
+
+/// For the kinds that name a pointer, [`Item::host`] is where the pointer lies, and
+/// [`Item::size`] is the distance from its value to the start of the mapped section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Storage(Motion),
+    /// `map(delete:)`
+    Delete,
+    /// A Fortran array descriptor, which is mapped `to`. Its pointers follow it.
+    Descriptor,
+    /// A section of length 0, which stands for whatever is mapped there.
+    EmptySection {
+        delete: bool,
+    },
+    /// The base of a structure. [`Item::size`] counts its members, which follow it.
+    Struct,
+    /// A pointer that is mapped itself. One that may dangle is null if its target is not mapped.
+    Pointer {
+        may_dangle: bool,
+    },
+    /// A pointer within mapped storage, to be aimed at the item before it.
+    AlwaysPointer,
+    /// A pointer within mapped storage, aimed at its target for as long as it is attached.
+    Attach {
+        may_dangle: bool,
+    },
+    Detach,
+    Firstprivate,
+    /// [`Item::host`] is the value itself.
+    Value,
+    /// `use_device_ptr` or `use_device_addr`
+    UseDevicePointer,
+    Unknown(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub host: usize,
+    pub size: usize,
+    pub kind: Kind,
+    pub align: usize,
+}
+
+pub type Items = SmallVec<[Item; 4]>;
+
+impl Item {
+    /// The host bytes that the item may look up in a mapping table.
+    pub fn range(&self) -> Range<usize> {
+        let length = match self.kind {
+            Kind::Storage(_) | Kind::Delete | Kind::Descriptor => self.size,
+            Kind::Pointer { .. } | Kind::AlwaysPointer | Kind::Attach { .. } | Kind::Detach => {
+                POINTER_SIZE
+            }
+            Kind::EmptySection { .. } | Kind::UseDevicePointer => 1,
+            Kind::Struct | Kind::Firstprivate | Kind::Value | Kind::Unknown(_) => 0,
+        };
+        self.host..self.host.saturating_add(length)
+    }
+}
+
+/// The copies of a region's `firstprivate` items.
+#[derive(Default)]
+pub struct PrivateCopies(Vec<Vec<u8>>);
+
+impl PrivateCopies {
+    /// Copies each `firstprivate` item, and makes the item name its copy.
+    ///
+    /// # Safety
+    /// The items' memory is readable.
+    pub unsafe fn take(items: &mut [Item]) -> Self {
+        let is_private = |item: &&mut Item| item.kind == Kind::Firstprivate && item.host != 0;
+        let copy = |item: &mut Item| {
+            let mut buffer = Vec::<u8>::with_capacity(item.size + item.align);
+            let start = (buffer.as_mut_ptr() as usize).next_multiple_of(item.align);
+            // SAFETY: the caller's contract; the buffer has room for the padding and the item.
+            unsafe { std::ptr::copy(item.host as *const u8, start as *mut u8, item.size) };
+            item.host = start;
+            buffer
+        };
+        Self(items.iter_mut().filter(is_private).map(copy).collect())
+    }
+}
