@@ -1,1 +1,22 @@
-fn main() {}
+//! Runs OpenMP programs on gomp-rs, and tells from their traces why they do not scale.
+//!
+//! Imports run one way: `cli → text, view, export → analysis → events → input → sites → symbols`,
+//! and all of them use `report`.
+
+mod analysis;
+mod cli;
+mod events;
+mod input;
+mod report;
+mod sites;
+mod symbols;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::Cli::parse().run().unwrap_or_else(|error| {
+        eprintln!("gomprof: {error:#}");
+        ExitCode::from(2)
+    })
+}

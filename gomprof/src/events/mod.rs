@@ -1,0 +1,126 @@
+//! One streaming pass that turns a trace's records into finished events.
+
+pub mod dependences;
+mod state;
+mod walk;
+
+pub use state::{Activity, Frame, NO_TEAM, State};
+pub use walk::{Observer, walk};
+
+use crate::input::Input;
+use crate::report::SiteId;
+use instr::event::InPlace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum EventKind {
+    Parallel,
+    ImplicitTask,
+    TaskEnqueue,
+    TaskExecution,
+    TaskImmediate,
+    TaskInTaskwait,
+    QueueAccess,
+    Barrier,
+    InsufficientTasks,
+    BarrierWait,
+    Taskwait,
+    TaskwaitPending,
+    LockWait,
+    /// Does not nest, and takes nothing from the exclusive time of the events around it.
+    LockHold,
+    Loop,
+    LoopChunk,
+    /// As [`EventKind::LockHold`].
+    User,
+    RingFull,
+}
+
+impl EventKind {
+    /// The name that users see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "PARALLEL",
+            Self::ImplicitTask => "IMPLICIT_TASK",
+            Self::TaskEnqueue => "TASK_ENQUE",
+            Self::TaskExecution => "TASK_EXECUTION",
+            Self::TaskImmediate => "TASK_EXE_IMMI",
+            Self::TaskInTaskwait => "TASK_EXE_TASKWAIT",
+            Self::QueueAccess => "ACCESS_GQUEUE",
+            Self::Barrier => "BARRIER",
+            Self::InsufficientTasks => "INSUF_TASK",
+            Self::BarrierWait => "BARRIER_WAIT",
+            Self::Taskwait => "TASKWAIT",
+            Self::TaskwaitPending => "TASKWAIT_PENDING",
+            Self::LockWait => "LOCK_WAIT",
+            Self::LockHold => "LOCK_HOLD",
+            Self::Loop => "LOOP",
+            Self::LoopChunk => "LOOP_CHUNK",
+            Self::User => "USER",
+            Self::RingFull => "RING_FULL",
+        }
+    }
+
+    /// The term of the books that its exclusive time goes to, if it nests.
+    #[inline]
+    pub fn activity(self) -> Option<Activity> {
+        Some(match self {
+            Self::ImplicitTask | Self::Loop | Self::LoopChunk => Activity::Work,
+            Self::TaskExecution | Self::TaskImmediate | Self::TaskInTaskwait => Activity::Work,
+            Self::Parallel | Self::TaskEnqueue | Self::RingFull => Activity::Runtime,
+            Self::Barrier | Self::Taskwait => Activity::Runtime,
+            Self::QueueAccess => Activity::GlobalQueue,
+            Self::BarrierWait => Activity::Barrier,
+            Self::InsufficientTasks => Activity::InsufficientTasks,
+            Self::TaskwaitPending => Activity::TaskwaitPending,
+            Self::LockWait => Activity::Locks,
+            Self::LockHold | Self::User => return None,
+        })
+    }
+
+    /// Whether it is the execution of an explicit task.
+    #[inline]
+    pub fn runs_task(self) -> bool {
+        matches!(
+            self,
+            Self::TaskExecution | Self::TaskImmediate | Self::TaskInTaskwait
+        )
+    }
+}
+
+/// An interval on one lane, with times in nanoseconds since the start of the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub kind: EventKind,
+    pub lane: usize,
+    /// The task that it runs or creates, and otherwise the one that it lies in; 0 for none.
+    pub task: u64,
+    pub parent: u64,
+    pub start: u64,
+    pub end: u64,
+    /// Elapsed time, less that of the events nested in it.
+    pub exclusive: u64,
+    /// Its own, or that of the event around it.
+    pub site: SiteId,
+    /// How many events enclose it on its lane.
+    pub nesting: u32,
+    /// The tasks with no event of their own that ran within its exclusive time.
+    pub folded: u64,
+    pub in_place: Option<InPlace>,
+}
+
+impl Event {
+    pub fn elapsed(&self) -> u64 {
+        self.end - self.start
+    }
+}
+
+/// Calls `visit` with each event as it ends, so that inner events come before outer ones.
+pub fn for_each_event(input: &mut Input, visit: impl FnMut(&Event)) {
+    struct Visitor<F>(F);
+    impl<F: FnMut(&Event)> Observer for Visitor<F> {
+        fn event(&mut self, _: &State, event: &Event) {
+            (self.0)(event);
+        }
+    }
+    walk(input, &mut Visitor(visit));
+}

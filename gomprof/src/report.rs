@@ -1,0 +1,417 @@
+//! The one value that the terminal, JSON and HTML outputs render.
+//!
+//! Field names are those of `report --json`, and `docs/report-json.md` describes each. Times are
+//! seconds, rates are fractions from 0 to 1, and what cannot be known is `None`.
+
+use serde::{Deserialize, Serialize};
+
+/// An index into [`Report::sites`].
+pub type SiteId = u32;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    pub file: String,
+    pub command: Vec<String>,
+    pub host: String,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    pub scheduler: String,
+    /// What a reader must know to trust the numbers, as sentences.
+    pub notices: Vec<String>,
+    /// From the first OpenMP call to the end of the trace.
+    pub elapsed_seconds: f64,
+    /// P: the most threads that were in teams at once.
+    pub threads: u32,
+    /// S.
+    pub sequential_seconds: Option<f64>,
+    pub sequential_source: Option<Source>,
+    /// T.
+    pub parallel_seconds: f64,
+    pub parallel_source: Source,
+    /// Outside regions: part of T between the marks, and otherwise between regions and outside T.
+    pub serial_seconds: f64,
+    pub speedup: Option<f64>,
+    pub cutoff_rate: Option<f64>,
+    pub average_task_seconds: Option<f64>,
+    /// c: the cost of creating and scheduling a task that is queued.
+    pub task_cost_seconds: Option<f64>,
+    pub task_overhead: Option<f64>,
+    pub extra_parallel_computation: Option<f64>,
+    pub sync_overhead: SyncOverhead,
+    pub tasks: TaskCounts,
+    /// T × P, which `books` adds up to.
+    pub thread_seconds: f64,
+    pub books: Books,
+    /// One for each lane of the trace, in its order.
+    pub lanes: Vec<Lane>,
+    pub region_count: u64,
+    /// The first of the outermost regions.
+    pub regions: Vec<Region>,
+    pub work_seconds: f64,
+    pub span_seconds: f64,
+    pub parallelism: Option<f64>,
+    pub parallelism_is_lower_bound: bool,
+    pub predictions: Vec<Prediction>,
+    pub cpu: Cpu,
+    pub sites: Vec<Site>,
+    pub findings: Vec<Finding>,
+    /// Where each thread was, if the trace ends inside a region.
+    pub unfinished: Vec<Unfinished>,
+}
+
+impl Report {
+    /// T, and the serial time that lies outside it. Gains are parts of this.
+    pub fn run_seconds(&self) -> f64 {
+        match self.parallel_source {
+            Source::Marks => self.parallel_seconds,
+            _ => self.parallel_seconds + self.serial_seconds,
+        }
+    }
+
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id as usize]
+    }
+}
+
+/// How a time was taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Marks,
+    /// The sum of the outermost regions.
+    #[default]
+    Regions,
+    /// A run of the same program on one thread.
+    Baseline,
+}
+
+/// Shares of T × P.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct SyncOverhead {
+    pub global_queue: f64,
+    pub barrier: f64,
+    pub insufficient_tasks: f64,
+    pub taskwait_pending: f64,
+    pub locks: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct TaskCounts {
+    pub created: u64,
+    pub enqueued: u64,
+    pub immediate: u64,
+    /// Those of `immediate` that the runtime chose.
+    pub cut_off: u64,
+    /// Those of `immediate` that have no event of their own.
+    pub folded: u64,
+    /// Their exclusive time.
+    pub total_seconds: f64,
+}
+
+/// Where threads' time went, in seconds.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Books {
+    pub work: f64,
+    pub runtime: f64,
+    pub global_queue: f64,
+    pub barrier: f64,
+    pub insufficient_tasks: f64,
+    pub taskwait_pending: f64,
+    pub locks: f64,
+    /// The other P − 1 threads' time while one runs serial code between the marks.
+    pub serial_idle: f64,
+}
+
+impl Books {
+    /// Each term, under its name in JSON.
+    pub fn terms(&self) -> [(&'static str, f64); 8] {
+        [
+            ("work", self.work),
+            ("runtime", self.runtime),
+            ("global_queue", self.global_queue),
+            ("barrier", self.barrier),
+            ("insufficient_tasks", self.insufficient_tasks),
+            ("taskwait_pending", self.taskwait_pending),
+            ("locks", self.locks),
+            ("serial_idle", self.serial_idle),
+        ]
+    }
+
+    pub fn total(&self) -> f64 {
+        self.terms().iter().map(|(_, seconds)| seconds).sum()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Lane {
+    pub thread_id: u32,
+    pub books: Books,
+}
+
+/// One execution of an outermost region.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Region {
+    pub site: SiteId,
+    pub threads: u32,
+    pub start_seconds: f64,
+    pub end_seconds: f64,
+    pub elapsed_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Prediction {
+    pub threads: u32,
+    /// The predicted T.
+    pub seconds: f64,
+    /// Over the prediction for one thread.
+    pub speedup: f64,
+}
+
+/// What the processors did during the work, and during the sequential version.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cpu {
+    pub parallel: Option<CpuUse>,
+    pub sequential: Option<CpuUse>,
+    /// The part of work − S in which threads were off the CPU.
+    pub extra_off_cpu_seconds: Option<f64>,
+    /// The rest of work − S: more code, or slower code.
+    pub extra_on_cpu_seconds: Option<f64>,
+    /// Why there are no hardware counters.
+    pub counters_missing: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct CpuUse {
+    pub off_cpu_seconds: f64,
+    pub cycles: Option<u64>,
+    pub instructions: Option<u64>,
+    pub cache_misses: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SiteKind {
+    /// Code outside regions that no region names. Only site 0 has this kind.
+    #[default]
+    Program,
+    /// The serial code before a region, which has that region's location.
+    SerialBefore,
+    /// The serial code from a region to the end mark.
+    SerialAfter,
+    Region,
+    Task,
+    Taskwait,
+    /// A barrier, and the code that leads up to it: a static loop, or a `single`.
+    Barrier,
+    Loop,
+    Lock,
+    /// A region of the program's own, from `instr_event_start`.
+    User,
+}
+
+/// A place in the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// For a user region, its name.
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub module: Option<String>,
+    /// Where there is no line: the offset in the function or, with none, the address in the module.
+    pub offset: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Site {
+    pub id: SiteId,
+    pub kind: SiteKind,
+    /// A short label, such as `fib fib.c:12`.
+    pub name: String,
+    #[serde(flatten)]
+    pub location: Location,
+    /// How often it ran. Each thread counts at a barrier or a loop.
+    pub count: u64,
+    /// Exclusive time in its code. For a user region, elapsed time.
+    pub work_seconds: f64,
+    /// Threads' time idle or blocked at it.
+    pub wait_seconds: f64,
+    /// Other threads' idle time while its code ran.
+    pub idle_caused_seconds: f64,
+    /// Its part of the critical path.
+    pub span_seconds: f64,
+    pub tasks: Option<TaskSite>,
+    #[serde(rename = "loop")]
+    pub loop_: Option<LoopSite>,
+    pub lock: Option<LockSite>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct TaskSite {
+    #[serde(flatten)]
+    pub all: TaskTimes,
+    /// The recorded tasks by exclusive time, with empty buckets left out.
+    pub histogram: Vec<Bucket>,
+    pub by_depth: Vec<TaskDepth>,
+    /// The sites whose code created its recorded tasks.
+    pub created_by: Vec<Edge>,
+    /// The task sites that its tasks depended on.
+    pub depends_on: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct TaskTimes {
+    #[serde(flatten)]
+    pub counts: TaskCounts,
+    pub cutoff_rate: f64,
+    pub median_seconds: Option<f64>,
+    pub p90_seconds: Option<f64>,
+    pub p99_seconds: Option<f64>,
+    pub max_seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct TaskDepth {
+    /// The last row also holds every deeper task.
+    pub depth: u32,
+    #[serde(flatten)]
+    pub times: TaskTimes,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Bucket {
+    pub from_seconds: f64,
+    pub to_seconds: f64,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Edge {
+    pub site: SiteId,
+    pub count: u64,
+}
+
+/// The work that a team shares between two barriers.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LoopSite {
+    /// `static`, `dynamic`, `guided`, `sections`, or `single` where one thread did all the work.
+    pub schedule: &'static str,
+    pub executions: u64,
+    /// `None` where the runtime does not hand out the chunks.
+    pub chunks: Option<u64>,
+    /// 1 − mean / longest, of the threads' times.
+    pub imbalance: f64,
+    /// What even shares would save: longest − mean, summed over the executions.
+    pub imbalance_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LockSite {
+    /// `lock`, `nest_lock`, `critical`, `atomic`, `ordered` or `doacross`.
+    pub kind: &'static str,
+    /// Acquisitions that had to wait.
+    pub contended: u64,
+    /// Acquisitions that have no event, and so no hold time.
+    pub folded: u64,
+    pub hold_seconds: f64,
+    /// Other threads' wait while the lock was held from here.
+    pub wait_caused_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    TasksTooFine,
+    TasksTooCoarse,
+    SlowProducer,
+    TaskwaitPending,
+    LoopImbalance,
+    ContendedLock,
+    SerialStretch,
+    WorkInflation,
+    SharedCore,
+    SecondRuntime,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub site: SiteId,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub gain_seconds: f64,
+    /// The evidence, then the remedy.
+    pub message: String,
+    /// A stretch of the run that shows it.
+    pub from_seconds: f64,
+    pub to_seconds: f64,
+}
+
+/// What a thread was doing when the trace ended.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unfinished {
+    pub lane: usize,
+    /// The name of its innermost event's kind.
+    pub event: &'static str,
+    pub site: SiteId,
+    pub since_seconds: f64,
+    /// Who held the lock that it waited for, and from where.
+    pub holder_lane: Option<usize>,
+    pub holder_site: Option<SiteId>,
+}
+
+/// What `gomprof scale` found.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scale {
+    pub command: Vec<String>,
+    pub rows: Vec<ScaleRow>,
+    /// The term of the books, or `extra_computation`, whose share grows most.
+    pub growing_loss: Option<&'static str>,
+    /// Those of the run with the most threads.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ScaleRow {
+    pub threads: u32,
+    /// T, and the serial time between regions.
+    pub seconds: f64,
+    /// Over the first row, times that row's threads.
+    pub speedup: f64,
+    /// From the first row's trace.
+    pub predicted_speedup: Option<f64>,
+    /// They add up to `seconds` × `threads`.
+    pub books: Books,
+    /// The part of `books.work` beyond the first row's.
+    pub extra_computation_seconds: f64,
+}
+
+/// What `gomprof diff` found. Each pair is before, then after.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Diff {
+    pub files: [String; 2],
+    pub threads: [u32; 2],
+    /// T, and the serial time between regions.
+    pub seconds: [f64; 2],
+    pub books: [Books; 2],
+    /// The largest change first.
+    pub sites: Vec<SiteDiff>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct SiteDiff {
+    pub kind: SiteKind,
+    pub name: String,
+    pub count: [u64; 2],
+    pub work_seconds: [f64; 2],
+    pub wait_seconds: [f64; 2],
+    pub idle_caused_seconds: [f64; 2],
+}
+
+pub fn seconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e9
+}
+
+/// `None` where the whole is nothing.
+pub fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
+}

@@ -1,0 +1,179 @@
+//! Gives each place in the program a small number and a name.
+
+use crate::report::{Location, Site, SiteId, SiteKind};
+use crate::symbols::Symbols;
+use instr::Trace;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// The attachment that holds a trace's names, as JSON.
+const NAMES_TAG: &str = "gomprof.names.1";
+
+/// A site as records give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Key {
+    kind: SiteKind,
+    address: u64,
+    /// For a call the outlined function around it, and for a user region its name.
+    context: u64,
+}
+
+/// Addresses that share a kind and a line, such as inlined copies of a call, are one site.
+pub struct Sites {
+    ids: FxHashMap<Key, SiteId>,
+    by_location: FxHashMap<(SiteKind, Location), SiteId>,
+    sites: Vec<(SiteKind, Location)>,
+    stored: FxHashMap<Key, Location>,
+    user_names: Vec<String>,
+    symbols: Symbols,
+}
+
+impl Sites {
+    pub fn new(trace: &Trace) -> Self {
+        let stored: Option<Vec<(Key, Location)>> = trace
+            .attachment(NAMES_TAG)
+            .and_then(|json| serde_json::from_slice(json).ok());
+        let user_names = (1..).map_while(|id| trace.name(id).map(String::from));
+        Self {
+            ids: FxHashMap::default(),
+            by_location: FxHashMap::default(),
+            sites: vec![Default::default()],
+            stored: stored.into_iter().flatten().collect(),
+            user_names: user_names.collect(),
+            symbols: Symbols::new(trace.modules()),
+        }
+    }
+
+    /// A site that its outlined function names: a task, a region, or serial code beside a region.
+    #[inline]
+    pub fn outlined(&mut self, kind: SiteKind, address: u64) -> SiteId {
+        self.call(kind, address, 0)
+    }
+
+    /// A call into the runtime, made while the outlined function at `outlined` ran.
+    #[inline]
+    pub fn call(&mut self, kind: SiteKind, caller: u64, outlined: u64) -> SiteId {
+        let key = Key {
+            kind,
+            address: caller,
+            context: outlined,
+        };
+        match self.ids.get(&key) {
+            Some(&id) => id,
+            None => self.add(key),
+        }
+    }
+
+    pub fn user(&mut self, name: u64, caller: u64) -> SiteId {
+        self.call(SiteKind::User, caller, name)
+    }
+
+    /// The site of another `kind` at the same place as `site`.
+    pub fn beside(&mut self, site: SiteId, kind: SiteKind) -> SiteId {
+        match site {
+            0 => 0,
+            _ => self.at(kind, self.sites[site as usize].1.clone()),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, key: Key) -> SiteId {
+        let location = self.stored.get(&key).cloned();
+        let location = location.unwrap_or_else(|| self.locate(key));
+        let id = self.at(key.kind, location);
+        self.ids.insert(key, id);
+        id
+    }
+
+    fn at(&mut self, kind: SiteKind, location: Location) -> SiteId {
+        let entry = self.by_location.entry((kind, location));
+        *entry.or_insert_with_key(|site| {
+            self.sites.push(site.clone());
+            self.sites.len() as SiteId - 1
+        })
+    }
+
+    fn locate(&mut self, key: Key) -> Location {
+        match key.kind {
+            SiteKind::Region | SiteKind::Task => self.symbols.outlined(key.address),
+            SiteKind::User => {
+                let name = self.user_names.get(key.context.wrapping_sub(1) as usize);
+                Location {
+                    function: Some(name.map_or(format!("event {}", key.context), String::clone)),
+                    ..self.symbols.call(key.kind, key.address, 0)
+                }
+            }
+            kind => self.symbols.call(kind, key.address, key.context),
+        }
+    }
+
+    /// Every site met so far, by id, with its name and no figures.
+    pub fn list(&self) -> Vec<Site> {
+        let describe = |((kind, location), id): (&(SiteKind, Location), SiteId)| Site {
+            id,
+            kind: *kind,
+            name: label(*kind, location),
+            location: location.clone(),
+            ..Site::default()
+        };
+        self.sites.iter().zip(0..).map(describe).collect()
+    }
+
+    pub fn name(&self, id: SiteId) -> String {
+        let (kind, location) = &self.sites[id as usize];
+        label(*kind, location)
+    }
+
+    /// What kept sites from getting their lines.
+    pub fn notices(&self) -> Vec<String> {
+        let mut notices = self.symbols.notices();
+        let lacking = self.sites.iter().filter(|(_, at)| at.line.is_none());
+        let mut modules: Vec<_> = lacking.filter_map(|(_, at)| at.module.as_deref()).collect();
+        modules.retain(|module| !self.symbols.is_unusable(module));
+        modules.sort_unstable();
+        modules.dedup();
+        if !modules.is_empty() {
+            let names: Vec<_> = modules.into_iter().map(file_name).collect();
+            notices.push(format!(
+                "No debug information for {}: build with -g to see files and lines.",
+                names.join(", ")
+            ));
+        }
+        notices
+    }
+
+    /// Stores the names met so far in the trace, which then needs no binary to be read.
+    pub fn store(&self, trace: &Path) -> std::io::Result<()> {
+        let names = self.ids.iter();
+        let names: Vec<_> = names
+            .map(|(key, &id)| (key, &self.sites[id as usize].1))
+            .collect();
+        instr::append_attachment(trace, NAMES_TAG, &serde_json::to_vec(&names)?)
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn label(kind: SiteKind, at: &Location) -> String {
+    let module = at.module.as_deref().map_or("", file_name);
+    let offset = at.offset.unwrap_or(0);
+    let place = match (&at.function, &at.file, at.line) {
+        (Some(function), Some(file), Some(line)) => {
+            format!("{function} {}:{line}", file_name(file))
+        }
+        (None, Some(file), Some(line)) => format!("{}:{line}", file_name(file)),
+        (Some(function), ..) if kind == SiteKind::User || offset == 0 => function.clone(),
+        (Some(function), ..) => format!("{function}+{offset:#x}"),
+        _ if module.is_empty() => format!("{offset:#x}"),
+        _ => format!("{module}+{offset:#x}"),
+    };
+    match kind {
+        SiteKind::Program => "serial code".into(),
+        SiteKind::SerialBefore => format!("before {place}"),
+        SiteKind::SerialAfter => format!("after {place}"),
+        _ => place,
+    }
+}
