@@ -1,0 +1,18 @@
+//! The protocols by which threads wait for each other. `README.md` beside this file explains them.
+//!
+//! `tests/loom` compiles every module here but `primitive` and `spin` against loom, so they import
+//! only from `super` and from other crates.
+
+pub mod barrier;
+pub mod idle;
+pub mod join;
+pub mod lock;
+pub mod mailbox;
+pub mod node;
+pub mod parker;
+pub mod primitive;
+pub mod queue;
+pub mod ranges;
+pub mod signal;
+pub mod spin;
+pub mod spin_lock;

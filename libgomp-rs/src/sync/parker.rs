@@ -1,0 +1,37 @@
+//! Where one thread sleeps, whatever it waits for.
+
+use super::primitive::{AtomicU32, Line, fence, futex_wait, futex_wake};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+const AWAKE: u32 = 0;
+const ASLEEP: u32 = 1;
+
+/// The sleeper stores `ASLEEP`, fences, and then looks for a reason to stay awake. A waker makes
+/// such a reason visible, fences, and then looks for `ASLEEP`. One of the two fences comes first,
+/// so at least one thread sees the other's write.
+#[derive(Default)]
+pub struct Parker(Line<AtomicU32>);
+
+impl Parker {
+    /// Sleeps until [`Parker::unpark`], unless `stays_awake`. Only the owning thread calls this.
+    /// A wake-up proves nothing: the caller checks again.
+    pub fn park_unless(&self, stays_awake: impl FnOnce() -> bool) {
+        self.0.store(ASLEEP, Relaxed);
+        fence(SeqCst);
+        if stays_awake() {
+            self.0.store(AWAKE, Relaxed);
+        }
+        while self.0.load(Relaxed) == ASLEEP {
+            futex_wait(&self.0, ASLEEP);
+        }
+    }
+
+    /// Writes nothing when the thread is awake.
+    #[inline]
+    pub fn unpark(&self) {
+        fence(SeqCst);
+        if self.0.load(Relaxed) == ASLEEP && self.0.swap(AWAKE, Relaxed) == ASLEEP {
+            futex_wake(&self.0, 1);
+        }
+    }
+}

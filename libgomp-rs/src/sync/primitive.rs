@@ -1,0 +1,71 @@
+//! What the protocols are built from, and what the model checker replaces.
+
+use std::ptr;
+
+pub use std::sync::Arc;
+pub use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
+
+/// A value with a cache line to itself.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Line<T>(pub T);
+
+impl<T> std::ops::Deref for Line<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// `std`'s cell, with accesses that the model checker can see the end of.
+pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    pub fn new(value: T) -> Self {
+        Self(value.into())
+    }
+
+    #[inline(always)]
+    pub fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+
+    #[inline(always)]
+    pub fn with<R>(&self, access: impl FnOnce(*const T) -> R) -> R {
+        access(self.0.get())
+    }
+}
+
+/// Sleeps if `word` holds `expected`. It may return early, as it does after a signal.
+pub fn futex_wait(word: &AtomicU32, expected: u32) {
+    futex(word, libc::FUTEX_WAIT, expected);
+}
+
+pub fn futex_wake(word: &AtomicU32, threads: u32) {
+    futex(word, libc::FUTEX_WAKE, threads.min(i32::MAX as u32));
+}
+
+#[cold]
+fn futex(word: &AtomicU32, operation: i32, value: u32) {
+    let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+    let no_timeout = ptr::null::<libc::timespec>();
+    // SAFETY: the kernel only reads `word`, and `errno` is this thread's own.
+    unsafe {
+        // A barrier must not change the program's `errno`.
+        let errno = *libc::__errno_location();
+        libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, no_timeout);
+        *libc::__errno_location() = errno;
+    }
+}
+
+/// Waits a moment for a thread that holds a lock for a few instructions, but may be preempted.
+#[inline]
+pub fn relax(attempt: u32) {
+    const ATTEMPTS_BEFORE_YIELDING: u32 = 128;
+    if attempt < ATTEMPTS_BEFORE_YIELDING {
+        std::hint::spin_loop();
+    } else {
+        std::thread::yield_now();
+    }
+}

@@ -1,0 +1,110 @@
+//! A queue of ready tasks: each thread's deque, and the team's global queue.
+//!
+//! It has a lock, since a waiter must look at a task before it takes it and must reach one that
+//! lies behind others. A lock-free deque allows neither, and also costs a fence per pop.
+
+use super::primitive::AtomicU32;
+use super::spin_lock::SpinLock;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// `len` and `pushes` are written under the lock and read without it, as hints. The fences of the
+/// sleep protocol make them exact for a thread that is about to sleep.
+pub struct Queue<T> {
+    len: AtomicU32,
+    pushes: AtomicU32,
+    tasks: SpinLock<Tasks<T>>,
+}
+
+struct Tasks<T> {
+    ordinary: VecDeque<T>,
+    /// By priority; none of these is empty.
+    urgent: BTreeMap<u32, VecDeque<T>>,
+}
+
+impl<T> Default for Tasks<T> {
+    fn default() -> Self {
+        Self {
+            ordinary: VecDeque::new(),
+            urgent: BTreeMap::new(),
+        }
+    }
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self {
+            len: AtomicU32::new(0),
+            pushes: AtomicU32::new(0),
+            tasks: SpinLock::default(),
+        }
+    }
+}
+
+impl<T> Queue<T> {
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.len.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Changes with each push. A search that failed need not be repeated until then.
+    #[inline]
+    pub fn version(&self) -> u32 {
+        self.pushes.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn push(&self, task: T, priority: u32) {
+        self.tasks.with(|tasks| {
+            match priority {
+                0 => tasks.ordinary.push_back(task),
+                _ => tasks.urgent.entry(priority).or_default().push_back(task),
+            }
+            self.note_pushed(1);
+        });
+    }
+
+    pub fn extend(&self, batch: impl ExactSizeIterator<Item = T>) {
+        self.tasks.with(|tasks| {
+            self.note_pushed(batch.len() as u32);
+            tasks.ordinary.extend(batch);
+        });
+    }
+
+    #[inline]
+    fn note_pushed(&self, count: u32) {
+        self.len.store(self.len() + count, Relaxed);
+        self.pushes.store(self.version().wrapping_add(1), Relaxed);
+    }
+
+    /// Offers `pick` the tasks of each priority, highest first and oldest at the front, until it
+    /// returns something. It may remove tasks, but adds none.
+    #[inline]
+    pub fn take<R>(&self, mut pick: impl FnMut(&mut VecDeque<T>) -> Option<R>) -> Option<R> {
+        let mut pick_and_count = |level: &mut VecDeque<T>| {
+            let before = level.len();
+            let picked = pick(level)?;
+            (self.len).store(self.len() - (before - level.len()) as u32, Relaxed);
+            Some(picked)
+        };
+        self.tasks.with(|tasks| {
+            if !tasks.urgent.is_empty() {
+                let found = (tasks.urgent.iter_mut().rev()).find_map(|(&priority, level)| {
+                    Some((pick_and_count(level)?, priority, level.is_empty()))
+                });
+                if let Some((picked, priority, emptied)) = found {
+                    if emptied {
+                        tasks.urgent.remove(&priority);
+                    }
+                    return Some(picked);
+                }
+            }
+            pick_and_count(&mut tasks.ordinary)
+        })
+    }
+}

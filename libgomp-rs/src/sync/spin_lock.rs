@@ -1,0 +1,57 @@
+//! A lock for the runtime's own sections of a few instructions. Unlocking is a plain store.
+
+use super::primitive::{AtomicBool, UnsafeCell, relax};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// `value` belongs to the thread whose swap found `locked` false, until its Release store.
+pub struct SpinLock<T> {
+    locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the lock gives `value` to one thread at a time.
+unsafe impl<T: Send> Sync for SpinLock<T> {}
+
+impl<T: Default> Default for SpinLock<T> {
+    fn default() -> Self {
+        Self {
+            locked: AtomicBool::new(false),
+            value: UnsafeCell::new(T::default()),
+        }
+    }
+}
+
+impl<T> SpinLock<T> {
+    #[inline]
+    pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
+        if self.locked.swap(true, Acquire) {
+            self.lock_contended();
+        }
+        // SAFETY: this thread holds the lock.
+        let result = self.value.with_mut(|value| access(unsafe { &mut *value }));
+        self.locked.store(false, Release);
+        result
+    }
+
+    #[cold]
+    fn lock_contended(&self) {
+        let mut attempt = 0_u32;
+        while self.locked.load(Relaxed) || self.locked.swap(true, Acquire) {
+            relax(attempt);
+            attempt = attempt.saturating_add(1);
+        }
+    }
+
+    /// Unlocks, and leaks a value that another thread may have left half changed.
+    ///
+    /// # Safety
+    /// No other thread exists, and this one does not hold the lock.
+    pub unsafe fn reset_after_fork(&self)
+    where
+        T: Default,
+    {
+        // SAFETY: the caller's contract.
+        (self.value).with_mut(|value| unsafe { value.write(T::default()) });
+        self.locked.store(false, Relaxed);
+    }
+}

@@ -1,0 +1,95 @@
+//! The library's two words of thread-local storage: the [`Thread`](super::Thread), and the return
+//! address that an export noted.
+//!
+//! `thread_local!` in a shared library costs a call per access. The initial-exec model costs a
+//! load, but draws on a small reserve when the library is opened by `dlopen`, so keep this small.
+
+use std::arch::{asm, global_asm};
+
+global_asm!(
+    ".pushsection .tbss.gomp_rs_tls, \"awT\", %nobits",
+    ".p2align 3",
+    ".globl gomp_rs_tls",
+    ".hidden gomp_rs_tls",
+    ".type gomp_rs_tls, %object",
+    ".size gomp_rs_tls, 16",
+    "gomp_rs_tls: .zero 16",
+    ".popsection",
+);
+
+const THREAD: usize = 0;
+const CALLER: usize = 8;
+
+#[inline(always)]
+pub fn thread() -> *const () {
+    std::ptr::with_exposed_provenance(read::<THREAD>())
+}
+
+pub fn set_thread(thread: *const ()) {
+    // SAFETY: the word is this thread's own.
+    unsafe { words().write(thread.expose_provenance()) }
+}
+
+/// The return address of the latest export declared `with_caller`.
+#[inline(always)]
+pub fn caller() -> usize {
+    read::<CALLER>()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn read<const OFFSET: usize>() -> usize {
+    let word;
+    // SAFETY: reads one of the words defined above.
+    unsafe {
+        asm!(
+            "mov {word}, qword ptr [rip + gomp_rs_tls@GOTTPOFF]",
+            "mov {word}, qword ptr fs:[{word} + {OFFSET}]",
+            word = out(reg) word,
+            OFFSET = const OFFSET,
+            options(nostack, readonly, pure, preserves_flags),
+        );
+    }
+    word
+}
+
+#[cfg(target_arch = "x86_64")]
+fn words() -> *mut usize {
+    let words;
+    // SAFETY: only computes an address.
+    unsafe {
+        asm!(
+            "mov {0}, qword ptr fs:[0]",
+            "add {0}, qword ptr [rip + gomp_rs_tls@GOTTPOFF]",
+            out(reg) words,
+            options(nostack, readonly, pure),
+        );
+    }
+    words
+}
+
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+fn read<const OFFSET: usize>() -> usize {
+    // SAFETY: reads one of the words defined above.
+    unsafe { words().byte_add(OFFSET).read() }
+}
+
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+fn words() -> *mut usize {
+    let words;
+    // SAFETY: only computes an address.
+    unsafe {
+        asm!(
+            "mrs {0}, tpidr_el0",
+            "adrp {1}, :gottprel:gomp_rs_tls",
+            "ldr {1}, [{1}, :gottprel_lo12:gomp_rs_tls]",
+            "add {0}, {0}, {1}",
+            out(reg) words,
+            out(reg) _,
+            options(nostack, nomem, pure, preserves_flags),
+        );
+    }
+    words
+}
