@@ -8,7 +8,7 @@
 static struct {
   pthread_t thread;
   sem_t posted;
-  omp_event_handle_t event = 0;
+  omp_event_handle_t event;
   int delay_us, fulfilled;
 } outsider;
 
