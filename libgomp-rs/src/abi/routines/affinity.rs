@@ -72,7 +72,11 @@ extern "C" fn partition_len() -> i32 {
 
 export!("omp_get_partition_place_nums", "OMP_4.5", partition::<i32>);
 export!("omp_get_partition_place_nums_", "OMP_4.5", partition::<i32>);
-export!("omp_get_partition_place_nums_8_", "OMP_4.5", partition::<i64>);
+export!(
+    "omp_get_partition_place_nums_8_",
+    "OMP_4.5",
+    partition::<i64>
+);
 unsafe extern "C" fn partition<Integer: From<i32>>(places: *mut Integer) {
     if let Some(placement) = placement() {
         let start = placement.partition_start;

@@ -104,7 +104,11 @@ extern "C" fn set_schedule(kind: u32, chunk: i32) {
 }
 
 export!("omp_set_schedule_", "OMP_3.0", fortran_set_schedule::<i32>);
-export!("omp_set_schedule_8_", "OMP_3.0", fortran_set_schedule::<i64>);
+export!(
+    "omp_set_schedule_8_",
+    "OMP_3.0",
+    fortran_set_schedule::<i64>
+);
 extern "C" fn fortran_set_schedule<Integer: Copy + Into<i64>>(kind: &u32, chunk: &Integer) {
     set_schedule(*kind, saturate((*chunk).into()));
 }

@@ -44,7 +44,11 @@ extern "C" fn display_env(verbose: i32) {
 export!("omp_pause_resource_all", "OMP_5.0", pause_all);
 export!("omp_pause_resource_all_", "OMP_5.0", pause_all);
 extern "C" fn pause_all() -> i32 {
-    if team::pause(Thread::current()) { 0 } else { -1 }
+    if team::pause(Thread::current()) {
+        0
+    } else {
+        -1
+    }
 }
 
 export!("omp_pause_resource", "OMP_5.0", pause);
