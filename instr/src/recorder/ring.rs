@@ -170,25 +170,30 @@ mod tests {
                 shadow: UnsafeCell::new(()),
             });
             let owner = model.clone();
+            // Neither side spins, since loom cannot bound two threads that wait for each other.
             let owner = thread::spawn(move || {
+                let mut pushed = Vec::new();
                 for number in 0..RECORDS {
-                    while owner.ring.room() < HEAD_WORDS + 1 {
-                        thread::yield_now();
+                    if owner.ring.room() > HEAD_WORDS {
+                        owner.shadow.with_mut(|_| ());
+                        owner.ring.push(number, Tag(number as u8), [100 + number]);
+                        pushed.push((number, number as u8, 1, 100 + number));
                     }
-                    owner.shadow.with_mut(|_| ());
-                    owner.ring.push(number, Tag(number as u8), [100 + number]);
                 }
                 owner.ring.close();
+                pushed
             });
             let mut seen = Vec::new();
-            while model.ring.drain(|entry| {
-                model.shadow.with(|_| ());
-                seen.push((entry.ticks, entry.tag.0, entry.count, entry.field(0)));
-            }) {
-                thread::yield_now();
-            }
-            assert_eq!(seen, [(0, 0, 1, 100), (1, 1, 1, 101), (2, 2, 1, 102)]);
-            owner.join().unwrap();
+            let mut drain = || {
+                model.ring.drain(|entry| {
+                    model.shadow.with(|_| ());
+                    seen.push((entry.ticks, entry.tag.0, entry.count, entry.field(0)));
+                })
+            };
+            let is_open = drain() && drain();
+            let pushed = owner.join().unwrap();
+            assert!(!(is_open && drain()));
+            assert_eq!(seen, pushed);
         });
     }
 }
