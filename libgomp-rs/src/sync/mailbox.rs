@@ -2,7 +2,7 @@
 
 use super::parker::Parker;
 use super::primitive::{AtomicU64, Line, UnsafeCell};
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// The sender writes `order` and then changes `posted` (Release). The worker sees the change
 /// (Acquire) and then reads `order`. It writes nothing here: the sender learns elsewhere, at the
@@ -31,17 +31,17 @@ impl<T: Copy> Mailbox<T> {
     }
 
     /// # Safety
-    /// The worker's read of the previous order happens before this call, and `serial` differs
-    /// from that order's and from 0.
+    /// The worker's read of the previous order happens before this call.
     #[inline]
-    pub unsafe fn post(&self, serial: u64, order: T) {
+    pub unsafe fn post(&self, order: T) {
+        let serial = self.slot.posted.load(Relaxed) + 1;
         // SAFETY: the caller's contract.
         (self.slot.order).with_mut(|slot| unsafe { slot.write(order) });
         self.slot.posted.store(serial, Release);
         self.parker.unpark();
     }
 
-    /// Waits for the order after the one whose serial was `seen`. Only the worker calls this. It
+    /// Waits for the order after the one whose serial was `seen`, at first 0. Only the worker calls this. It
     /// sleeps when `spin` returns false.
     #[inline]
     pub fn receive(&self, seen: u64, mut spin: impl FnMut() -> bool) -> (u64, T) {

@@ -4,6 +4,7 @@
 //! only from `super` and from other crates.
 
 pub mod barrier;
+pub mod chain;
 pub mod idle;
 pub mod join;
 pub mod lock;

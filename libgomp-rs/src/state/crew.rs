@@ -1,0 +1,91 @@
+//! The workers that a thread keeps for the regions that it opens.
+//!
+//! A crew stays with its leader, so thread `n` of one region is thread `n` of the next, with the
+//! same `threadprivate` values. Teams of any size are drawn from its front.
+
+use super::team::{Inbox, Team};
+use crate::sync::parker::Parker;
+use crate::sync::primitive::AtomicBool;
+use crate::sync::spin_lock::SpinLock;
+use std::sync::Arc;
+
+/// Teams kept for a leader whose regions differ in size.
+const TEAMS_KEPT: usize = 16;
+
+/// A thread that the runtime has started.
+pub struct Worker {
+    pub inbox: Arc<Inbox>,
+    pub handle: libc::pthread_t,
+    /// Set while it has yet to record the end of a region.
+    pub is_recording: Arc<AtomicBool>,
+}
+
+/// Ends `workers`, none of which is at work, and waits for them.
+fn dismiss(workers: &mut Vec<Worker>) {
+    for worker in workers.iter() {
+        // SAFETY: it read its last order before it arrived at that region's join.
+        unsafe { worker.inbox.post(None) };
+    }
+    for worker in workers.drain(..) {
+        // SAFETY: the thread is joinable, and this was its only handle.
+        unsafe { libc::pthread_join(worker.handle, std::ptr::null_mut()) };
+    }
+}
+
+#[derive(Default)]
+pub struct Crew {
+    pub workers: Vec<Worker>,
+    /// The most recently used last.
+    teams: Vec<Arc<Team>>,
+}
+
+impl Crew {
+    /// A team of the leader and the first `size - 1` workers. [`Crew::keep`] takes it back.
+    #[inline]
+    pub fn team(&mut self, leader: &'static Parker, size: u32) -> Arc<Team> {
+        if let Some(index) = self.teams.iter().rposition(|team| team.size() == size) {
+            return self.teams.remove(index);
+        }
+        let workers = &self.workers[..size as usize - 1];
+        Team::new(leader, workers.iter().map(|worker| worker.inbox.clone()))
+    }
+
+    #[inline]
+    pub fn keep(&mut self, team: Arc<Team>) {
+        if self.teams.len() == TEAMS_KEPT {
+            self.teams.remove(0);
+        }
+        if team.is_reusable() {
+            self.teams.push(team);
+        }
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        dismiss(&mut self.workers);
+    }
+}
+
+/// Workers that belong to no crew, shared by all the threads under one thread of the program.
+#[derive(Default)]
+pub struct Pool(SpinLock<Vec<Worker>>);
+
+impl Pool {
+    pub fn take(&self) -> Option<Worker> {
+        self.0.with(Vec::pop)
+    }
+
+    pub fn absorb(&self, mut crew: Crew) {
+        self.0.with(|idle| idle.extend(crew.workers.drain(..).rev()));
+    }
+
+    pub fn recording_flags(&self) -> Vec<Arc<AtomicBool>> {
+        let flag = |worker: &Worker| worker.is_recording.clone();
+        self.0.with(|idle| idle.iter().map(flag).collect())
+    }
+
+    pub fn dismiss_all(&self) {
+        dismiss(&mut self.0.with(std::mem::take));
+    }
+}

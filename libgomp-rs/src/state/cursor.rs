@@ -1,0 +1,51 @@
+//! Where one thread stands in its team's worksharing constructs.
+
+use super::plan::Plan;
+use super::workshare::{Link, Workshare};
+use crate::sync::ranges::StealableRange;
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+pub struct Cursor {
+    /// The latest construct. The thread keeps it alive until it enters the next.
+    pub link: Cell<Option<NonNull<Link>>>,
+    /// A copy of that construct's plan, away from the lines that other threads write.
+    pub plan: Cell<Plan>,
+    /// The chunks that this thread has had.
+    pub taken: Cell<u64>,
+    /// Set once it must get no further chunk.
+    pub is_done: Cell<bool>,
+    /// Its own range in the construct, while that may hold chunks.
+    pub range: Cell<Option<NonNull<StealableRange>>>,
+    /// How many chunks it claims at once, and when it last did.
+    pub batch: Cell<(u64, u64)>,
+    /// The iterations for which it has yet to pass on the ordered turn.
+    pub turn: Cell<Option<(u64, u64)>>,
+    /// The ordered regions that it has run among those.
+    pub ordered_run: Cell<u64>,
+    /// The `single` constructs that it has met in this region.
+    pub singles: Cell<u64>,
+}
+
+impl Cursor {
+    #[inline]
+    pub fn new() -> Self {
+        Self {
+            link: Cell::new(None),
+            plan: Cell::new(Plan::empty()),
+            taken: Cell::new(0),
+            is_done: Cell::new(true),
+            range: Cell::new(None),
+            batch: Cell::new((1, 0)),
+            turn: Cell::new(None),
+            ordered_run: Cell::new(0),
+            singles: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    pub fn workshare(&self) -> Option<&Workshare> {
+        // SAFETY: the thread has not departed from the link.
+        self.link.get().map(|link| unsafe { &link.as_ref().value })
+    }
+}

@@ -1,0 +1,17 @@
+//! The records that threads share and own. Nothing here knows which thread it runs on.
+
+pub mod blocks;
+pub mod context;
+pub mod crew;
+pub mod cursor;
+pub mod cutoff;
+pub mod dependences;
+pub mod float_mode;
+pub mod frame;
+pub mod lineage;
+pub mod plan;
+pub mod reduction;
+pub mod task;
+pub mod taskgroup;
+pub mod team;
+pub mod workshare;

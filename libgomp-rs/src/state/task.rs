@@ -1,0 +1,149 @@
+//! The records of deferred tasks.
+//!
+//! A [`Task`] is written once by its creator. It then belongs to whoever holds its [`Ready`]
+//! handle: a dependence node, a queue, and at last the thread that runs it. A detached task passes
+//! on to its event. Whoever completes it frees it.
+//!
+//! A task holds a unit of its parent's [`Family`]. Through that, the family, the task's group and
+//! the team all stay alive until the task is complete.
+
+use super::dependences::Table;
+use super::lineage::Lineage;
+use super::taskgroup::Taskgroup;
+use crate::settings::Controls;
+use crate::sync::join::Join;
+use crate::sync::node::Node;
+use crate::sync::parker::Parker;
+use std::alloc::Layout;
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+/// The outlined function of a task or region.
+pub type Body = unsafe extern "C" fn(data: *mut c_void);
+
+/// What waits for a dependence node to become ready.
+pub enum Waiter {
+    Task(NonNull<Task>),
+    Thread(&'static Parker),
+}
+
+// SAFETY: the task is touched only by the one thread that finds its node ready.
+unsafe impl Send for Waiter {}
+// SAFETY: as above.
+unsafe impl Sync for Waiter {}
+
+/// What the deferred children of one task share. The parent makes it at the first of them. If the
+/// parent ends first, the last child frees it.
+#[repr(C)]
+pub struct Family {
+    pub lineage: Lineage,
+    /// The group that the parent was created in.
+    pub group: *const Taskgroup,
+    /// The parent's id in the trace, and the children's depth.
+    pub trace: (u64, u32),
+    pub unfinished: Join,
+    /// The rest is the parent's alone.
+    pub table: RefCell<Option<Box<Table<Waiter>>>>,
+    pub deferred: Cell<u32>,
+    /// How often the throttle has given up waiting for these children.
+    pub throttle_doublings: Cell<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Plain,
+    /// Its body runs even after cancellation, since it has objects to destroy.
+    Constructed,
+    /// Its data is a range of a taskloop's pieces, which it splits when it runs.
+    Pieces,
+}
+
+/// The task's data follows this, at `data_offset`.
+#[repr(C)]
+pub struct Task {
+    pub parent: *const Family,
+    pub group: *const Taskgroup,
+    pub body: Body,
+    pub node: Option<Arc<Node<Waiter>>>,
+    pub controls: Controls,
+    /// The event of a detached task, as the program knows it, or 0.
+    pub event: usize,
+    pub site: usize,
+    pub trace_id: u64,
+    pub bytes: usize,
+    pub priority: u32,
+    pub data_offset: u32,
+    pub alignment_log2: u8,
+    pub shape: Shape,
+    pub is_final: bool,
+    /// Whether it also holds a unit of `group`.
+    pub counted_in_group: bool,
+}
+
+impl Task {
+    #[inline]
+    pub fn parent(&self) -> &Family {
+        // SAFETY: the task holds a unit of the family.
+        unsafe { &*self.parent }
+    }
+
+    #[inline]
+    pub fn group(&self) -> &Taskgroup {
+        // SAFETY: a group outlives its tasks.
+        unsafe { &*self.group }
+    }
+
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        // SAFETY: both values were taken from the layout that the task was allocated with.
+        unsafe { Layout::from_size_align_unchecked(self.bytes, 1 << self.alignment_log2) }
+    }
+}
+
+/// The sole right to queue, run or complete a task.
+pub struct Ready(NonNull<Task>);
+
+// SAFETY: the handle is the task's only user, and OpenMP lets any thread of the team run it.
+unsafe impl Send for Ready {}
+
+impl Ready {
+    /// # Safety
+    /// `task` is whole, and no other handle to it exists.
+    #[inline]
+    pub unsafe fn new(task: NonNull<Task>) -> Self {
+        Self(task)
+    }
+
+    #[inline]
+    pub fn into_raw(self) -> NonNull<Task> {
+        self.0
+    }
+
+    #[inline]
+    pub fn data(&self) -> *mut c_void {
+        // SAFETY: the data lies in the task's block.
+        unsafe { self.0.byte_add(self.data_offset as usize) }
+            .as_ptr()
+            .cast()
+    }
+}
+
+impl std::ops::Deref for Ready {
+    type Target = Task;
+
+    #[inline]
+    fn deref(&self) -> &Task {
+        // SAFETY: the contract of `new`.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl std::ops::DerefMut for Ready {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Task {
+        // SAFETY: the contract of `new`.
+        unsafe { self.0.as_mut() }
+    }
+}

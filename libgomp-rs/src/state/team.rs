@@ -1,0 +1,227 @@
+//! What the threads of a team share. A team is tied to its threads, and serves region after
+//! region with nothing allocated or reset.
+
+use super::float_mode::FloatMode;
+use super::lineage::{self, Stamp};
+use super::plan::Plan;
+use super::reduction::Descriptor;
+use super::task::{Body, Ready};
+use super::workshare::Chain;
+use crate::settings::{self, Controls, Placement, ProcBind, Scheduler};
+use crate::sync::barrier::Barrier;
+use crate::sync::idle::IdleSet;
+use crate::sync::mailbox::Mailbox;
+use crate::sync::parker::Parker;
+use crate::sync::primitive::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Line, UnsafeCell};
+use crate::sync::queue::Queue;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The classic run-time cut-off, per thread of the team.
+const TASKS_PER_THREAD: u32 = 64;
+/// A `single` is named by its region, and below that by its place in the region.
+pub const SINGLE_BITS: u32 = 40;
+
+/// A team's place in a `teams` construct.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct League {
+    pub team_num: u32,
+    pub num_teams: u32,
+}
+
+impl League {
+    pub const ALONE: Self = Self {
+        team_num: 0,
+        num_teams: 1,
+    };
+}
+
+/// What a region's threads inherit. It seldom changes from one region to the next, so it stays in
+/// the workers' caches.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Setup {
+    pub controls: Controls,
+    pub level: u32,
+    pub active_level: u32,
+    /// The leader's [`Context`](super::context::Context) outside the region.
+    pub parent: *const (),
+    pub placement: Option<Placement>,
+    pub bind: ProcBind,
+    pub league: League,
+    /// The workers at work in the contention group.
+    pub busy_workers: *const AtomicU32,
+    pub float_mode: FloatMode,
+    pub is_recorded: bool,
+    pub reductions: Option<Descriptor>,
+    /// The loop of a combined construct, which each thread enters before the body.
+    pub first_loop: Option<Plan>,
+}
+
+/// What does change with each region.
+#[derive(Clone, Copy)]
+pub struct Assignment {
+    pub team: *const Team,
+    pub thread_num: u32,
+    pub body: Body,
+    pub data: *mut c_void,
+    /// The ids of the region and of the task that opened it, if it is recorded.
+    pub trace: [u64; 2],
+}
+
+// SAFETY: the leader keeps the team and the data alive until the worker has arrived at the join.
+unsafe impl Send for Assignment {}
+
+/// Where a worker gets its next assignment, or `None` to end.
+pub type Inbox = Mailbox<Option<Assignment>>;
+
+/// What a thread that sleeps in a wait for tasks would run, for producers to read.
+pub struct Interest {
+    /// Descendants of the frame with this count; `u64::MAX` for none.
+    pub descendants_since: AtomicU64,
+    pub family: AtomicPtr<()>,
+    pub group: AtomicPtr<()>,
+}
+
+/// What only the member's own thread touches.
+#[derive(Default)]
+pub struct Counts {
+    pub regions: Cell<u64>,
+    pub barriers: Cell<u64>,
+    stamps: Cell<u64>,
+    /// The member that it last stole from.
+    pub victim: Cell<u32>,
+}
+
+pub struct Member {
+    pub queue: Line<Queue<Ready>>,
+    pub parker: &'static Parker,
+    /// `None` for the leader.
+    pub inbox: Option<Arc<Inbox>>,
+    pub thread_num: u32,
+    pub interest: Interest,
+    pub counts: Line<Counts>,
+}
+
+impl Member {
+    fn new(thread_num: u32, parker: &'static Parker, inbox: Option<Arc<Inbox>>) -> Self {
+        Self {
+            queue: Line::default(),
+            parker,
+            inbox,
+            thread_num,
+            interest: Interest {
+                descendants_since: AtomicU64::new(u64::MAX),
+                family: AtomicPtr::default(),
+                group: AtomicPtr::default(),
+            },
+            counts: Line::default(),
+        }
+    }
+
+    #[inline]
+    pub fn next_stamp(&self) -> Stamp {
+        self.counts.stamps.update(|count| count + 1);
+        Stamp::new(self.thread_num, self.counts.stamps.get())
+    }
+
+    /// Names the stretch between two barriers, the same for every thread of the team. Never 0.
+    #[inline]
+    pub fn phase(&self) -> u64 {
+        self.counts.regions.get() + self.counts.barriers.get() + 1
+    }
+}
+
+pub struct Team {
+    pub members: Box<[Member]>,
+    pub scheduler: Scheduler,
+    pub cancellation: bool,
+    /// Past this many tasks, new ones run in place.
+    pub task_limit: u32,
+    pub idle: IdleSet,
+    /// Up to this phase, threads at a barrier look for tasks. After it they need not.
+    pub tasks_until: AtomicU64,
+    /// Barriers no longer hold anyone, so their counts disagree and the team is not used again.
+    pub is_cancelled: AtomicBool,
+    /// The process has forked, and this child has none of the other threads.
+    pub is_abandoned: AtomicBool,
+    /// Some thread's stamps are about to run out.
+    is_worn: AtomicBool,
+    /// The phase whose loop or sections have been cancelled.
+    pub cancelled_workshare: AtomicU64,
+    pub barrier: Barrier,
+    /// Every thread arrives here exactly once in each region, even a cancelled one.
+    pub join: Barrier,
+    /// Written by the leader between regions; read by each member as it starts.
+    pub setup: Line<UnsafeCell<Option<Setup>>>,
+    pub global_queue: Line<Queue<Ready>>,
+    /// The unfinished deferred tasks, counted only by the global scheduler.
+    pub outstanding: Line<AtomicU32>,
+    /// The threads that have declared an [`Interest`].
+    pub waiters_asleep: Line<AtomicU32>,
+    /// The latest `single` that a thread has claimed.
+    pub single: Line<AtomicU64>,
+    pub workshares: Line<Chain>,
+}
+
+// SAFETY: the fields that are not atomic say who may touch them, and when.
+unsafe impl Sync for Team {}
+// SAFETY: as above.
+unsafe impl Send for Team {}
+
+impl Team {
+    pub fn new(leader: &'static Parker, workers: impl Iterator<Item = Arc<Inbox>>) -> Arc<Self> {
+        let worker = |(inbox, n): (Arc<Inbox>, u32)| Member::new(n, inbox.parker, Some(inbox));
+        let leader = std::iter::once(Member::new(0, leader, None));
+        let members: Box<[Member]> = leader.chain(workers.zip(1..).map(worker)).collect();
+        let size = members.len() as u32;
+        let settings = settings::get();
+        Arc::new(Self {
+            members,
+            scheduler: settings.scheduler,
+            cancellation: settings.cancellation,
+            task_limit: TASKS_PER_THREAD * size,
+            idle: IdleSet::new(size),
+            tasks_until: AtomicU64::new(0),
+            is_cancelled: AtomicBool::new(false),
+            is_abandoned: AtomicBool::new(false),
+            is_worn: AtomicBool::new(false),
+            cancelled_workshare: AtomicU64::new(0),
+            barrier: Barrier::new(size),
+            join: Barrier::new(size),
+            setup: Line(UnsafeCell::new(None)),
+            global_queue: Line::default(),
+            outstanding: Line::default(),
+            waiters_asleep: Line::default(),
+            single: Line::default(),
+            workshares: Line(Chain::new()),
+        })
+    }
+
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.members.len() as u32
+    }
+
+    #[inline]
+    pub fn member(&self, thread_num: u32) -> &Member {
+        &self.members[thread_num as usize]
+    }
+
+    /// Retires the team after this region if `member`'s counts might overflow in a later one.
+    #[inline]
+    pub fn check_wear(&self, member: &Member) {
+        let counts = &member.counts;
+        if counts.stamps.get() >= lineage::COUNT_TO_RETIRE
+            || counts.regions.get() >= 1 << (u64::BITS - SINGLE_BITS - 1)
+        {
+            self.is_worn.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn is_reusable(&self) -> bool {
+        !self.is_cancelled.load(Relaxed) && !self.is_worn.load(Relaxed)
+    }
+}

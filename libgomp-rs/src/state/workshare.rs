@@ -1,0 +1,81 @@
+//! What a team shares for one worksharing construct, and the chain of such records by which its
+//! threads agree on which construct is which.
+
+use super::blocks::Blocks;
+use super::plan::Plan;
+use super::reduction::Storage;
+use crate::sync::primitive::{AtomicBool, AtomicPtr, AtomicU64, Line};
+use crate::sync::ranges::StealableRange;
+use crate::sync::signal::Signal;
+use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
+
+pub type Chain = crate::sync::chain::Chain<Workshare>;
+pub type Link = crate::sync::chain::Link<Workshare>;
+
+pub struct Workshare {
+    /// That of the first thread to arrive.
+    pub plan: Plan,
+    pub progress: Line<Progress>,
+    /// A range for each thread, once some thread claims chunks in batches.
+    pub ranges: OnceLock<Box<[Line<StealableRange>]>>,
+    pub doacross: OnceLock<Box<Doacross>>,
+    pub scratch: OnceLock<Box<Storage>>,
+    pub reductions: OnceLock<Arc<Storage>>,
+    pub copyprivate: AtomicPtr<c_void>,
+    pub turns: Line<Turns>,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    /// The next chunk, or under `guided` the next iteration.
+    pub next: AtomicU64,
+    /// A nonmonotonic loop's last chunk is handed out apart from the others.
+    pub last_is_taken: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct Turns {
+    /// The first iteration whose ordered region may not have run.
+    pub next: AtomicU64,
+    /// Follows each change of `next` and each doacross post.
+    pub changed: Signal,
+}
+
+/// How far each sequence of iterations that one thread runs in order has come.
+pub struct Doacross {
+    /// The iterations of each loop of the nest.
+    pub counts: Box<[u64]>,
+    /// The latest iteration to have posted, flattened, plus 1; for every `stride`th element.
+    pub posted: Box<[AtomicU64]>,
+    pub stride: usize,
+}
+
+impl Workshare {
+    #[inline]
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            plan,
+            progress: Line::default(),
+            ranges: OnceLock::new(),
+            doacross: OnceLock::new(),
+            scratch: OnceLock::new(),
+            reductions: OnceLock::new(),
+            copyprivate: AtomicPtr::default(),
+            turns: Line::default(),
+        }
+    }
+}
+
+impl<T> crate::sync::chain::Allocator<T> for Blocks {
+    #[inline]
+    fn create(&self, value: T) -> std::ptr::NonNull<T> {
+        self.create(value)
+    }
+
+    #[inline]
+    unsafe fn destroy(&self, record: std::ptr::NonNull<T>) {
+        // SAFETY: the trait's contract is the same.
+        unsafe { self.destroy(record) }
+    }
+}
