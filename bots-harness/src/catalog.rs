@@ -1,0 +1,220 @@
+//! The rows that come with the harness.
+
+use crate::layout;
+use crate::row::{Row, Team};
+use crate::runtime::{FLOOR, GLOBAL, LIBGOMP, RECORDED, STEAL};
+
+pub const SUITE: &str = "suite";
+pub const SHARED: &str = "shared";
+pub const MODELS: &str = "models";
+pub const PRODUCERS: &str = "producers";
+
+pub fn rows() -> Vec<Row> {
+    let groups = [
+        (SUITE, suite()),
+        ("variants", variants()),
+        ("constructs", constructs()),
+        ("tasking", tasking()),
+        ("programs", programs()),
+        ("teams", teams()),
+        (SHARED, shared()),
+        ("idle", idle()),
+        ("recording", recording()),
+        (PRODUCERS, producers()),
+        (MODELS, models()),
+    ];
+    let in_group = |(group, rows): (&'static str, Vec<Row>)| {
+        rows.into_iter().map(move |row| Row { group, ..row })
+    };
+    groups.into_iter().flat_map(in_group).collect()
+}
+
+/// `command` is a program and its arguments, which a size follows.
+fn row(name: &str, command: &str, size: u64, small_size: u64) -> Row {
+    let mut words = command.split(' ').map(str::to_owned);
+    let program = layout::binary(&words.next().expect("a program"));
+    let with_size = |size: u64| words.clone().chain([size.to_string()]).collect();
+    Row {
+        small_arguments: with_size(small_size),
+        native: true,
+        ..Row::new(name, program, with_size(size))
+    }
+}
+
+fn profiled(name: &str, command: &str, size: u64, small_size: u64) -> Row {
+    Row {
+        profiled: true,
+        ..row(name, command, size, small_size)
+    }
+}
+
+fn suite() -> Vec<Row> {
+    let program = |name, size, small_size| profiled(name, name, size, small_size);
+    vec![
+        program("alignment", 24, 5),
+        program("fft", 20, 13),
+        program("fib", 32, 17),
+        program("floorplan", 8, 5),
+        program("health", 6, 3),
+        program("nqueens", 11, 7),
+        program("sort", 1_500_000, 30_001),
+        program("sparselu", 28, 6),
+        program("strassen", 10, 8),
+        program("uts", 5000, 100),
+    ]
+}
+
+fn variants() -> Vec<Row> {
+    vec![
+        Row {
+            team: Team::Exactly(1),
+            also: &[FLOOR],
+            ..row("fib-1-thread", "fib", 32, 17)
+        },
+        profiled("fib-cutoff", "fib --cutoff 10", 40, 20),
+        profiled("floorplan-cutoff", "floorplan --cutoff 4", 8, 5),
+        profiled("health-cutoff", "health --cutoff 2", 6, 4),
+        profiled("nqueens-cutoff", "nqueens --cutoff 3", 11, 7),
+        profiled("health-lock", "health --lock", 5, 3),
+    ]
+}
+
+fn constructs() -> Vec<Row> {
+    let construct = |name, count| row(name, &format!("constructs {name}"), count, 50);
+    vec![
+        construct("parallel", 50_000),
+        construct("for", 100_000),
+        construct("barrier", 150_000),
+        construct("single", 100_000),
+        construct("reduction", 50_000),
+        construct("critical", 1_000_000),
+        construct("critical-spaced", 300_000),
+        construct("lock", 1_000_000),
+        construct("ordered", 150_000),
+        construct("dynamic", 2_000_000),
+        construct("guided", 20_000),
+    ]
+}
+
+fn tasking() -> Vec<Row> {
+    let tasks = |name, count| {
+        row(
+            &format!("task-{name}"),
+            &format!("tasking {name}"),
+            count,
+            1000,
+        )
+    };
+    vec![
+        tasks("one-maker", 500_000),
+        tasks("all-make", 500_000),
+        tasks("tree", 400_000),
+        tasks("depend", 60_000),
+        tasks("loop", 300_000),
+    ]
+}
+
+fn programs() -> Vec<Row> {
+    vec![
+        profiled("cholesky", "cholesky", 30, 5),
+        profiled("stencil", "stencil", 300, 5),
+        profiled("uneven", "irregular uneven", 4000, 50),
+        profiled("long-tasks", "irregular long", 6, 1),
+        profiled("outliving", "irregular outliving", 100_000, 500),
+        profiled("pointer-chase", "irregular chase", 100_000, 500),
+        profiled("largest-first", "irregular largest-first", 2000, 10),
+        profiled("cg", "cg", 64, 6),
+    ]
+}
+
+fn teams() -> Vec<Row> {
+    vec![
+        row("resize", "constructs resize", 3000, 20),
+        row("nested", "constructs nested", 1000, 5),
+    ]
+}
+
+fn shared() -> Vec<Row> {
+    let crowded = |row| Row {
+        team: Team::Times(4),
+        ..row
+    };
+    let twice = |row| Row { copies: 2, ..row };
+    let rows = [
+        crowded(row("crowded-cg", "cg", 32, 6)),
+        crowded(row("crowded-cholesky", "cholesky", 30, 5)),
+        crowded(row("crowded-uts", "uts", 5000, 100)),
+        twice(row("twice-cg", "cg", 32, 6)),
+        twice(row("twice-cholesky", "cholesky", 24, 5)),
+        twice(row("twice-sort", "sort", 1_000_000, 30_001)),
+        row("mostly-serial", "phases mostly-serial", 30, 2),
+        twice(row("twice-mostly-serial", "phases mostly-serial", 30, 2)),
+    ];
+    let whole = |row| Row {
+        whole_process: true,
+        ..row
+    };
+    rows.map(whole).into()
+}
+
+fn idle() -> Vec<Row> {
+    let rows = [
+        row("idle-20ms", "phases 20ms-apart", 15, 2),
+        row("idle-200us", "phases 200us-apart", 1000, 10),
+    ];
+    rows.map(|row| Row { max_runs: 5, ..row }).into()
+}
+
+fn recording() -> Vec<Row> {
+    vec![
+        Row {
+            only: &[STEAL, RECORDED],
+            whole_process: true,
+            ..row("record-10us", "tasking 10us", 100_000, 200)
+        },
+        Row {
+            only: &[LIBGOMP, STEAL, RECORDED],
+            ..row("record-fib", "fib", 34, 17)
+        },
+        Row {
+            only: &[STEAL, RECORDED],
+            max_runs: 1,
+            ..row("record-long", "tasking 10us", 1_000_000, 200)
+        },
+    ]
+}
+
+/// The peers sit these out: they need minutes or gigabytes.
+fn producers() -> Vec<Row> {
+    let producer = |name, count| Row {
+        only: &[STEAL],
+        max_runs: 1,
+        ..row(
+            &format!("produce-{name}"),
+            &format!("producers {name}"),
+            count,
+            20_000,
+        )
+    };
+    vec![
+        producer("plain", 100_000_000),
+        producer("depend", 10_000_000),
+        producer("chain", 10_000_000),
+    ]
+}
+
+fn models() -> Vec<Row> {
+    let model = |shape, threads| Row {
+        team: Team::Exactly(threads),
+        only: &[LIBGOMP, STEAL, GLOBAL],
+        max_runs: 3,
+        ..row(
+            &format!("model-{shape}-{threads}"),
+            &format!("models {shape}"),
+            80,
+            2,
+        )
+    };
+    let sizes = |shape| [16, 64, 256].map(|threads| model(shape, threads));
+    ["tree", "producer", "graph"].map(sizes).concat()
+}

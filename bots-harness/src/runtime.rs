@@ -1,0 +1,125 @@
+//! The runtimes that a program can be run on.
+
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{self, Products};
+
+pub const LIBGOMP: &str = "libgomp";
+pub const STEAL: &str = "steal";
+pub const GLOBAL: &str = "global";
+pub const RECORDED: &str = "recorded";
+pub const FLOOR: &str = "floor";
+
+/// Optional peers, with their libraries under `target/peers`.
+const PEERS: [(&str, &str); 2] = [
+    ("libgomp16", "gcc16/lib/libgomp.so.1"),
+    ("libomp", "llvm/lib/libomp.so"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Ratios are to the fastest of these.
+    Peer,
+    /// A failure of one of these fails the command.
+    Ours,
+    /// Shown beside the others, for scale.
+    Reference,
+}
+
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    pub name: String,
+    pub role: Role,
+    /// None for the libgomp that the program was linked with.
+    pub preload: Option<PathBuf>,
+    pub scheduler: Option<&'static str>,
+    pub recorded: bool,
+}
+
+impl Runtime {
+    fn new(name: &str, role: Role, preload: Option<PathBuf>) -> Self {
+        Self {
+            name: name.to_owned(),
+            role,
+            preload,
+            scheduler: None,
+            recorded: false,
+        }
+    }
+
+    pub fn libgomp() -> Self {
+        Self::new(LIBGOMP, Role::Peer, None)
+    }
+
+    pub fn ours(scheduler: &'static str, products: &Products) -> Result<Self> {
+        Ok(Self {
+            scheduler: Some(scheduler),
+            ..Self::new(scheduler, Role::Ours, Some(products.library()?))
+        })
+    }
+
+    pub fn recording(&self) -> Self {
+        Self {
+            name: RECORDED.to_owned(),
+            recorded: true,
+            ..self.clone()
+        }
+    }
+
+    /// Parses `NAME=LIBRARY`.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (name, library) = text.split_once('=').context("expected NAME=LIBRARY")?;
+        let (name, library) = (name.trim().to_lowercase(), path::absolute(library)?);
+        ensure!(!name.is_empty(), "expected NAME=LIBRARY");
+        ensure!(library.is_file(), "{} is not a file", library.display());
+        Ok(Self::new(&name, Role::Reference, Some(library)))
+    }
+}
+
+/// The runtimes that `wanted` names, or with no names all that are installed; then the `added`.
+pub fn find(wanted: &[String], added: &[Runtime], products: &Products) -> Result<Vec<Runtime>> {
+    let mut known = vec![LIBGOMP];
+    known.extend(PEERS.map(|(name, _)| name));
+    known.extend([STEAL, GLOBAL, RECORDED, FLOOR]);
+    let wanted: Vec<_> = wanted.iter().map(|n| n.trim().to_lowercase()).collect();
+    for name in &wanted {
+        let list = known.join(", ");
+        ensure!(
+            known.contains(&&**name),
+            "no runtime is named '{name}'; there are {list}"
+        );
+    }
+    known.retain(|name| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name));
+
+    let mut found = Vec::new();
+    for name in known {
+        if let Some((_, library)) = PEERS.iter().find(|(peer, _)| *peer == name) {
+            let library = layout::peers().join(library);
+            if library.is_file() {
+                found.push(Runtime::new(name, Role::Peer, Some(library)));
+            } else {
+                let notice = format!("{name} is not installed: scripts/setup installs it");
+                ensure!(wanted.is_empty(), notice);
+                eprintln!("{notice}");
+            }
+            continue;
+        }
+        found.push(match name {
+            LIBGOMP => Runtime::libgomp(),
+            FLOOR => Runtime::new(name, Role::Reference, Some(layout::floor_library())),
+            RECORDED => Runtime::ours(STEAL, products)?.recording(),
+            scheduler => Runtime::ours(scheduler, products)?,
+        });
+    }
+    for runtime in added {
+        let name = &runtime.name;
+        let taken = [RECORDED, FLOOR].contains(&&**name) || found.iter().any(|r| r.name == *name);
+        ensure!(!taken, "there is already a runtime named '{name}'");
+        found.push(runtime.clone());
+    }
+    Ok(found)
+}
