@@ -4,8 +4,10 @@ use super::{EventChunk, Trace};
 use crate::event::{Kind, MAX_FIELDS, Phase};
 use crate::format::records::{Context, MAX_RESTATED, OpenEvent};
 use crate::format::varint;
-use std::collections::VecDeque;
 use std::os::unix::fs::FileExt;
+
+/// A lane decodes this many records at a time, in a loop that the merge does not interrupt.
+const BATCH_RECORDS: usize = 32;
 
 /// One record of a trace. [`crate::event`] says what its fields mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +76,10 @@ impl<'a> Source<'a> {
 }
 
 pub struct LaneReader<'a> {
-    /// The record that [`LaneReader::advance`] found.
-    pub current: Record,
+    lane: usize,
+    /// Decoded records, which `open` already reflects. The first `taken` have been handed out.
+    batch: Vec<Record>,
+    taken: usize,
     chunks: std::slice::Iter<'a, EventChunk>,
     /// The number of the chunk that follows on from the records so far, if one can.
     next_sequence: Option<u32>,
@@ -85,21 +89,15 @@ pub struct LaneReader<'a> {
     /// The kind and begin of each open event, and how many there are of each kind.
     open: Vec<(Kind, u64)>,
     open_of_kind: [usize; 256],
-    /// Records that come before the rest of the payload; `open` already reflects them.
-    repairs: VecDeque<Record>,
 }
 
 impl<'a> LaneReader<'a> {
-    pub fn new(lane: usize, trace: &'a Trace) -> Self {
-        Self {
-            current: Record {
-                lane,
-                nanoseconds: 0,
-                kind: Kind::Mark,
-                phase: Phase::Instant,
-                synthesized: false,
-                fields: [0; MAX_FIELDS],
-            },
+    #[cold]
+    pub fn new(lane: usize, trace: &'a Trace) -> Box<Self> {
+        Box::new(Self {
+            lane,
+            batch: Vec::new(),
+            taken: 0,
             chunks: trace.chunks[lane].iter(),
             next_sequence: Some(0),
             payload: Vec::new(),
@@ -107,48 +105,67 @@ impl<'a> LaneReader<'a> {
             context: Context::new(0),
             open: Vec::new(),
             open_of_kind: [0; 256],
-            repairs: VecDeque::new(),
+        })
+    }
+
+    /// The time of the next record, if there is one.
+    #[inline(always)]
+    pub fn peek(&mut self, source: &mut Source) -> Option<u64> {
+        if self.taken == self.batch.len() {
+            self.refill(source);
+        }
+        self.batch.get(self.taken).map(|record| record.nanoseconds)
+    }
+
+    /// The record that [`LaneReader::peek`] found.
+    #[inline(always)]
+    pub fn take(&mut self) -> Record {
+        self.taken += 1;
+        self.batch[self.taken - 1]
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, source: &mut Source) {
+        self.batch.clear();
+        self.taken = 0;
+        self.decode_batch(source);
+        while self.batch.is_empty() && self.next_chunk(source) {
+            self.decode_batch(source);
         }
     }
 
-    /// Moves to the next record, and says whether there is one.
-    #[inline]
-    pub fn advance(&mut self, source: &mut Source) -> bool {
-        loop {
-            if let Some(repair) = self.repairs.pop_front() {
-                self.current = repair;
-                return true;
-            }
-            let mut input = &self.payload[self.position..];
-            let Some(tag) = self.context.decode(&mut input) else {
-                if self.next_chunk(source) {
-                    continue;
-                }
-                return false;
+    /// Stops early only at the end of the chunk's whole records.
+    fn decode_batch(&mut self, source: &Source) {
+        let payload = std::mem::take(&mut self.payload);
+        let mut input = &payload[self.position..];
+        while self.batch.len() < BATCH_RECORDS {
+            let mut rest = input;
+            let Some(tag) = self.context.decode(&mut rest) else {
+                break;
             };
-            self.position = self.payload.len() - input.len();
+            input = rest;
             let (Some(kind), Some(phase)) = (tag.kind(), tag.phase()) else {
                 continue;
             };
-            self.current = Record {
-                lane: self.current.lane,
-                nanoseconds: source.nanoseconds(self.context.ticks),
-                kind,
-                phase,
-                synthesized: false,
-                fields: *self.context.fields(tag),
-            };
+            let nanoseconds = source.nanoseconds(self.context.ticks);
             match phase {
                 Phase::Instant => {}
                 Phase::Begin => self.enter(kind, self.context.ticks),
                 Phase::End if self.innermost() == Some(kind) => self.leave(),
-                Phase::End => {
-                    self.repair_stray_end();
-                    continue;
-                }
+                Phase::End if self.repair_stray_end(kind, nanoseconds) => {}
+                Phase::End => continue,
             }
-            return true;
+            self.batch.push(Record {
+                lane: self.lane,
+                nanoseconds,
+                kind,
+                phase,
+                synthesized: false,
+                fields: *self.context.fields(tag),
+            });
         }
+        self.position = payload.len() - input.len();
+        self.payload = payload;
     }
 
     #[inline(always)]
@@ -176,9 +193,8 @@ impl<'a> LaneReader<'a> {
         phase: Phase,
         fields: [u64; MAX_FIELDS],
     ) {
-        let lane = self.current.lane;
-        self.repairs.push_back(Record {
-            lane,
+        self.batch.push(Record {
+            lane: self.lane,
             nanoseconds,
             kind,
             phase,
@@ -194,21 +210,20 @@ impl<'a> LaneReader<'a> {
         }
     }
 
-    /// The current record does not end the innermost event. It ends an outer one, and so all
-    /// within that, or else it is dropped.
+    /// An end that is not the innermost event's ends an outer one, and so all within that. Returns
+    /// false if there is none.
     #[cold]
-    fn repair_stray_end(&mut self) {
-        let end = self.current;
-        if self.open_of_kind[end.kind as usize] > 0
-            && let Some(at) = self.open.iter().rposition(|&(kind, _)| kind == end.kind)
-        {
-            self.close_down_to(at + 1, end.nanoseconds);
-            self.leave();
-            self.repairs.push_back(end);
+    fn repair_stray_end(&mut self, kind: Kind, nanoseconds: u64) -> bool {
+        if self.open_of_kind[kind as usize] == 0 {
+            return false;
         }
+        let at = self.open.iter().rposition(|&(open, _)| open == kind);
+        self.close_down_to(at.map_or(0, |at| at + 1), nanoseconds);
+        self.leave();
+        true
     }
 
-    /// Loads a chunk or, after the last, ends the open events. Returns false when all is done.
+    /// Loads a chunk or, after the last, ends the open events. Says whether it loaded one.
     #[cold]
     fn next_chunk(&mut self, source: &mut Source) -> bool {
         let mut intact = self.position == self.payload.len();
@@ -224,7 +239,7 @@ impl<'a> LaneReader<'a> {
         source.lost_chunks += u64::from(!intact);
         (self.payload, self.position) = (Vec::new(), 0);
         self.close_down_to(0, source.nanoseconds(u64::MAX));
-        !self.repairs.is_empty()
+        false
     }
 
     /// `ticks` is the time of the lane's latest record.

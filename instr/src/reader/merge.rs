@@ -14,8 +14,9 @@ pub struct Records<'a> {
     source: Source<'a>,
     /// `None` before a lane's first record and after its last.
     readers: Vec<Option<Box<LaneReader<'a>>>>,
-    /// Each unfinished lane, under a time no later than its next record's.
-    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    /// Each unfinished lane, under the time of its next record. That of the earliest, and of one
+    /// with no reader yet, may be too early.
+    queue: BinaryHeap<Reverse<Turn>>,
     bytes_total: u64,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Records<'a> {
                 } else {
                     0
                 };
-                Some(Reverse((source.nanoseconds(ticks), lane)))
+                Some(Reverse(Turn::new(source.nanoseconds(ticks), lane)))
             });
         let sizes = trace
             .chunks
@@ -64,31 +65,54 @@ impl<'a> Records<'a> {
     }
 }
 
+impl Records<'_> {
+    /// Moves the earliest lane to the time of its next record, or out of the queue.
+    #[inline(always)]
+    fn requeue_earliest(&mut self) -> Option<()> {
+        let mut earliest = self.queue.peek_mut()?;
+        let (nanoseconds, lane) = earliest.0.parts();
+        let slot = &mut self.readers[lane];
+        let reader = slot.get_or_insert_with(|| LaneReader::new(lane, self.source.trace));
+        match reader.peek(&mut self.source) {
+            // Time never runs backwards, whatever the file says.
+            Some(next) => earliest.0 = Turn::new(next.max(nanoseconds), lane),
+            None => {
+                *slot = None;
+                PeekMut::pop(earliest);
+            }
+        }
+        Some(())
+    }
+}
+
 impl Iterator for Records<'_> {
     type Item = Record;
 
     #[inline]
     fn next(&mut self) -> Option<Record> {
         loop {
-            let mut earliest = self.queue.peek_mut()?;
-            let Reverse((nanoseconds, lane)) = *earliest;
-            let slot = &mut self.readers[lane];
-            let record = slot.as_ref().map(|reader| Record {
-                nanoseconds,
-                ..reader.current
-            });
-            let reader =
-                slot.get_or_insert_with(|| Box::new(LaneReader::new(lane, self.source.trace)));
-            if reader.advance(&mut self.source) {
-                // Time never runs backwards, whatever the file says.
-                earliest.0.0 = reader.current.nanoseconds.max(nanoseconds);
-            } else {
-                *slot = None;
-                PeekMut::pop(earliest);
-            }
-            if record.is_some() {
-                return record;
+            self.requeue_earliest()?;
+            let (nanoseconds, lane) = self.queue.peek()?.0.parts();
+            if let Some(reader) = &mut self.readers[lane] {
+                return Some(Record {
+                    nanoseconds,
+                    ..reader.take()
+                });
             }
         }
+    }
+}
+
+/// A time and a lane in one number, which compares without a branch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u128);
+
+impl Turn {
+    fn new(nanoseconds: u64, lane: usize) -> Self {
+        Self(u128::from(nanoseconds) << 64 | lane as u128)
+    }
+
+    fn parts(self) -> (u64, usize) {
+        ((self.0 >> 64) as u64, self.0 as usize)
     }
 }

@@ -5,7 +5,7 @@ use instr::event::{Kind, Phase};
 use instr::recorder::{self, Options};
 use instr::{Detail, Lane, Notice, Run, Trace};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
@@ -278,5 +278,5 @@ fn a_trace_of_an_earlier_run_is_replaced() {
     let earlier = record("t.gomptrace", program);
     let later = record_in(earlier.folder, "t.gomptrace", program);
     assert_eq!(task_ids(&later.only_trace(), 0), [0, 1, 2]);
-    assert_eq!(earlier.run.traces().unwrap(), [Path::new(""); 0]);
+    assert!(earlier.run.traces().unwrap().is_empty());
 }
