@@ -54,7 +54,7 @@ fn suite() -> Vec<Row> {
         program("alignment", 24, 5),
         program("fft", 20, 13),
         program("fib", 32, 17),
-        program("floorplan", 8, 5),
+        program("floorplan", 9, 6),
         program("health", 6, 3),
         program("nqueens", 11, 7),
         program("sort", 1_500_000, 30_001),
@@ -72,7 +72,7 @@ fn variants() -> Vec<Row> {
             ..row("fib-1-thread", "fib", 32, 17)
         },
         profiled("fib-cutoff", "fib --cutoff 10", 40, 20),
-        profiled("floorplan-cutoff", "floorplan --cutoff 4", 8, 5),
+        profiled("floorplan-cutoff", "floorplan --cutoff 4", 9, 6),
         profiled("health-cutoff", "health --cutoff 2", 6, 4),
         profiled("nqueens-cutoff", "nqueens --cutoff 3", 11, 7),
         profiled("health-lock", "health --lock", 5, 3),

@@ -17,7 +17,7 @@ struct plan {
 static struct plan best;
 static int best_area;
 
-static int side(int cell, int which) { return 2 + mix(2 * cell + which) % 9; }
+static int side(int cell, int which) { return 5 + mix(400 + 2 * cell + which) % 23; }
 
 static int bound(void) {
   int area;
@@ -121,7 +121,7 @@ static uint64_t digest(void) {
 }
 
 const struct benchmark benchmarks[] = {
-    {.size_means = "cells", .default_size = 7, .max_size = MAX_CELLS, .recursive = true,
+    {.size_means = "cells", .default_size = 9, .max_size = MAX_CELLS, .recursive = true,
      .prepare = prepare, .serial = serial, .parallel = parallel, .digest = digest},
     {0},
 };

@@ -1,0 +1,265 @@
+//! The harness as its users run it. Nothing here depends on how fast anything is.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use c_tests::{Outcome, execute, gomprof, library, scratch_dir, workspace_root};
+use serde_json::Value;
+
+const TIMEOUT: Duration = Duration::from_secs(280);
+
+fn command(words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bots-harness"));
+    command.args(words.split(' '));
+    command
+}
+
+fn harness(words: &str) -> Outcome {
+    execute(&mut command(words), TIMEOUT)
+}
+
+fn with_products(words: &str) -> Outcome {
+    assert_eq!(library().parent(), gomprof().parent());
+    let products = library().parent().unwrap();
+    execute(command(words).arg("--products").arg(products), TIMEOUT)
+}
+
+fn in_folder(folder: &Path, words: &str) -> Outcome {
+    execute(command(words).current_dir(folder), TIMEOUT)
+}
+
+fn built(program: &str) -> PathBuf {
+    harness("build").assert_success();
+    workspace_root().join("target/bots").join(program)
+}
+
+fn script(folder: &Path, name: &str, body: &str) {
+    let path = folder.join(name);
+    fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn json(outcome: &Outcome) -> Value {
+    serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{error}: {outcome}"))
+}
+
+fn entry<'a>(results: &'a Value, row: &str, runtime: &str) -> &'a Value {
+    let named = |list: &'a Value, name: &str| {
+        let found = list
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|item| item["name"] == name);
+        found.unwrap_or_else(|| panic!("no {name} in {list:#}"))
+    };
+    named(&named(&results["rows"], row)["runtimes"], runtime)
+}
+
+#[test]
+fn the_ten_programs_are_right_on_every_scheduler_and_team() {
+    let outcome = with_products("check suite");
+    outcome.assert_clean();
+    assert_eq!(outcome.stdout, "160 of 160 runs gave the right answer\n");
+}
+
+#[test]
+fn the_other_programs_are_right() {
+    let groups =
+        "variants,constructs,tasking,programs,teams,shared,idle,recording,producers,models";
+    with_products(&format!("check {groups} --threads 1,3")).assert_clean();
+}
+
+#[test]
+fn a_run_gives_times_ratios_and_the_five_metrics() {
+    let words = "run nqueens fib-1-thread record-fib --small --runs 3 --threads 2 --format json";
+    let results = json(with_products(words).assert_success());
+    let number = |value: &Value| value.as_f64().unwrap_or_else(|| panic!("{results:#}"));
+
+    let peers = results["rows"][0]["runtimes"].as_array().unwrap().iter();
+    let peers = peers.filter(|runtime| runtime["role"] == "peer");
+    let fastest = peers.map(|peer| number(&peer["seconds"])).reduce(f64::min);
+    for scheduler in ["steal", "global"] {
+        let ours = entry(&results, "nqueens", scheduler);
+        assert_eq!(ours["samples"].as_array().unwrap().len(), 3);
+        let ratio = number(&ours["ratio"]["value"]);
+        assert!((ratio * number(&ours["seconds"]) / fastest.unwrap() - 1.0).abs() < 1e-9);
+        assert!(number(&ours["ratio"]["interval"][0]) <= ratio);
+        assert!(number(&ours["ratio"]["interval"][1]) >= ratio);
+        let metrics = &ours["metrics"];
+        assert!(number(&metrics["speedup"]) > 0.0);
+        assert!(number(&metrics["average_task_seconds"]) > 0.0);
+        assert!(number(&metrics["extra_parallel_computation"]) > -1.0);
+        assert!((0.0..=1.0).contains(&number(&metrics["cutoff_rate"])));
+        assert!((0.0..=1.0).contains(&number(&metrics["sync_overhead"]["barrier"])));
+    }
+    assert!(number(&entry(&results, "fib-1-thread", "floor")["seconds"]) > 0.0);
+    assert!(number(&entry(&results, "record-fib", "recorded")["figures"]["trace_bytes"]) > 0.0);
+}
+
+#[test]
+fn programs_from_elsewhere_are_timed_and_their_failures_named() {
+    let folder = scratch_dir();
+    let folder = folder.path();
+    script(folder, "a|b", r#"echo "Time Program        = $2 seconds""#);
+    fs::write(folder.join("a|b.args"), "-t 1.5\r\n-t 2.5\r\n").unwrap();
+    script(
+        folder,
+        "unverified",
+        "echo 'Verification        = UNSUCCESSFUL'",
+    );
+    script(folder, "crashes", "echo 'last words' >&2; exit 3");
+    script(
+        folder,
+        "settings",
+        "echo parallel_seconds $OMP_NUM_THREADS$OMP_DYNAMIC$GIVEN",
+    );
+    fs::write(folder.join("notes.txt"), "not a program").unwrap();
+
+    let mut run = command("run --from . -r libgomp -n 1 -t 4 --env GIVEN=2 --save out -f markdown");
+    let outcome = execute(run.current_dir(folder).env("OMP_DYNAMIC", "1"), TIMEOUT);
+    assert!(outcome.assert_success().stdout.contains(r"'a\|b' -t 1.5"));
+    let results = json(&in_folder(folder, "show out --format json"));
+    let on_libgomp = |row| entry(&results, row, "libgomp");
+    assert_eq!(results["rows"].as_array().unwrap().len(), 5);
+    assert_eq!(on_libgomp("'a|b' -t 2.5")["seconds"], 2.5);
+    assert_eq!(on_libgomp("settings")["seconds"], 42.0);
+    assert_eq!(
+        on_libgomp("crashes")["failure"],
+        "exit status: 3: last words"
+    );
+    assert!(on_libgomp("unverified")["failure"].is_string());
+}
+
+#[test]
+fn a_hang_ends_at_the_time_out() {
+    let folder = scratch_dir();
+    script(folder.path(), "hangs", "sleep 600");
+    let outcome = in_folder(
+        folder.path(),
+        "run --from . -r libgomp --timeout 0.1 -f json",
+    );
+    let failure = &entry(&json(&outcome), "hangs", "libgomp").clone()["failure"];
+    assert_eq!(failure, "timed out after 100ms");
+}
+
+#[test]
+fn a_wrong_answer_on_our_runtime_fails_the_command() {
+    // A "runtime" that does not load must not pass for one either.
+    for (library, failure) in [
+        (None, "cannot be preloaded"),
+        (Some("floor.so"), "wrong answer"),
+    ] {
+        let folder = scratch_dir();
+        let folder = folder.path();
+        match library {
+            Some(name) => symlink(built(name), folder.join("libgomp_rs.so")).unwrap(),
+            None => fs::write(folder.join("libgomp_rs.so"), "junk").unwrap(),
+        }
+        script(folder, "bots-uts", "echo answer ${LD_PRELOAD:+1}0");
+        let words = "run uts --from . --products . -r libgomp,steal --no-metrics -n 1";
+        let outcome = in_folder(folder, words);
+        assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+        assert!(outcome.stdout.contains(failure), "{outcome}");
+    }
+}
+
+#[test]
+fn a_sweep_is_plotted_with_names_as_text() {
+    let folder = scratch_dir();
+    script(
+        folder.path(),
+        "<b>",
+        "echo parallel_seconds $((8 / OMP_NUM_THREADS))",
+    );
+    let words = "sweep --from . -r libgomp -n 1 --threads 1,2,4 --plot plot.svg -f json";
+    let results = json(in_folder(folder.path(), words).assert_success());
+    let seconds = [0, 1, 2].map(|row| results["rows"][row]["runtimes"][0]["seconds"].clone());
+    assert_eq!(seconds, [8.0, 4.0, 2.0]);
+    let svg = fs::read_to_string(folder.path().join("plot.svg")).unwrap();
+    assert!(svg.contains("&lt;b&gt;") && !svg.contains("<b>"));
+    assert_eq!(svg.matches("<circle").count(), 3);
+}
+
+#[test]
+fn targets_are_judged_from_the_figures() {
+    let folder = scratch_dir();
+    let folder = folder.path();
+    symlink(built("floor.so"), folder.join("libgomp_rs.so")).unwrap();
+    // On libgomp, and on what stands in for our library.
+    for (program, theirs, ours) in [("bots-fib", 50, 1), ("bots-uts", 9, 10)] {
+        let choose = format!("[ -n \"$LD_PRELOAD\" ] && time={ours} || time={theirs}");
+        script(
+            folder,
+            program,
+            &format!("{choose}; echo answer 1; echo parallel_seconds $time"),
+        );
+    }
+    let words = "run fib uts --from . --products . -r libgomp,steal --no-metrics -n 3";
+    let stdout = in_folder(folder, words).assert_success().stdout.clone();
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let lines: Vec<String> = stdout.lines().map(words).collect();
+    for expected in [
+        "fib, against libgomp ≥ 40.0× 50.0× (50.0–50.0) met",
+        "fib ≥ 60.0× 50.0× (50.0–50.0) MISSED",
+        "rows with an interval wholly below 0.97× ≤ 0 1 of 2: uts MISSED",
+    ] {
+        assert!(lines.iter().any(|line| line == expected), "{stdout}");
+    }
+    assert!(!stdout.contains("geometric mean"), "{stdout}");
+}
+
+#[test]
+fn bad_input_is_refused_by_name() {
+    for (words, cause) in [
+        ("run fibb -r libgomp", "no row or group is named 'fibb'"),
+        ("run fib -r icc", "no runtime is named 'icc'"),
+        ("run fib -r floor", "none of these rows"),
+        (
+            "run fib --products /nonexistent",
+            "libgomp_rs.so is missing",
+        ),
+        (
+            "run fib -r libgomp --save /nonexistent/out",
+            "cannot write /nonexistent/out",
+        ),
+        ("run fib --threads 0", "--threads"),
+        ("list --from /nonexistent", "cannot read /nonexistent"),
+        ("show /dev/null", "does not hold results"),
+    ] {
+        let outcome = harness(words);
+        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
+        assert!(outcome.stderr.contains(cause), "{outcome}");
+    }
+    assert!(
+        harness("list FIB")
+            .assert_clean()
+            .stdout
+            .contains("bots-fib 32")
+    );
+}
+
+#[test]
+fn a_program_refuses_bad_arguments() {
+    for (program, arguments, cause) in [
+        ("bots-fib", "thirty", "whole number"),
+        ("bots-fib", "61", "out of range"),
+        ("bots-fib", "1 2", "unexpected argument '2'"),
+        ("bots-fib", "--lock", "--lock"),
+        ("bots-sparselu", "--cutoff 3", "does not recurse"),
+        (
+            "bots-constructs",
+            "barier",
+            "no benchmark is named 'barier'",
+        ),
+    ] {
+        let outcome = execute(
+            Command::new(built(program)).args(arguments.split(' ')),
+            TIMEOUT,
+        );
+        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
+        assert!(outcome.stderr.contains(cause), "{outcome}");
+    }
+}
