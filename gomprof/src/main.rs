@@ -10,6 +10,7 @@ mod input;
 mod report;
 mod sites;
 mod symbols;
+mod view;
 
 use clap::Parser;
 use std::process::ExitCode;

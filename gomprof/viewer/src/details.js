@@ -69,17 +69,18 @@ function workBySite(state, range, total) {
     .filter((site) => site > 0 && nanoseconds[site] > 0)
     .sort((a, b) => nanoseconds[b] - nanoseconds[a])
     .slice(0, MOST_SITES)
-    .map((site) => shareRow(siteLink(state, sites[site]), nanoseconds[site], total));
+    .map((site) => shareRow(siteLink(state, site), nanoseconds[site], total));
   const table = html("table", { class: "shares", "aria-label": "Work by site" }, rows);
   return rows.length > 0 && [html("h4", {}, "Most work"), table];
 }
 
 /**
  * @param {State} state
- * @param {string} site
+ * @param {number} site
  */
-function siteLink(state, site) {
-  return site && link(site, () => state.set({ tab: "sites", site }));
+export function siteLink(state, site) {
+  const name = state.timeline.sites[site];
+  return name && link(name, () => state.set({ tab: "sites", site }));
 }
 
 /** @param {State} state */
@@ -109,15 +110,15 @@ function rangeDetails(state) {
 /**
  * @param {Timeline} timeline
  * @param {number} event
- * @param {(site: string) => Child} showSite
+ * @param {(site: number) => Child} showSite
  */
-function eventFacts({ events, kinds, sites, notes, lanes }, event, showSite) {
+function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
   const { kind, site, note, elapsed, exclusive, folded, task } = events.columns;
   return {
     heading: html("h3", {}, swatch(kinds[kind[event]]), kinds[kind[event]].label),
     rows: /** @type {[string, Child][]} */ ([
-      ["Site", showSite(sites[site[event]])],
-      ["Detail", notes[note[event]]],
+      ["Site", showSite(site[event])],
+      ["Reason", notes[note[event]]],
       ["Thread", lanes[events.lane[event]].label],
       ["Start", moment(events.start[event], elapsed[event] / 100)],
       ["Elapsed", duration(elapsed[event])],
@@ -160,7 +161,7 @@ function eventDetails(state, event) {
   const hasOmissions = shortestListed > 0 && task[event] !== NO_TASK;
   return [
     heading,
-    html("p", { class: "muted" }, kinds[kind[event]].meaning),
+    html("p", { class: "muted" }, `${kinds[kind[event]].meaning} (${kinds[kind[event]].name})`),
     facts([
       ...rows,
       ["Created", elsewhere(events.creation[task[event]])],
@@ -206,7 +207,7 @@ export function detailsPanel(state) {
 function describeSpot(timeline, { time, pixel, lane, inRows, event }) {
   if (inRows) {
     if (event === NO_EVENT) return null;
-    const { heading, rows } = eventFacts(timeline, event, (site) => site);
+    const { heading, rows } = eventFacts(timeline, event, (site) => timeline.sites[site]);
     return [heading, facts(rows)];
   }
   const range = { from: time - pixel / 2, to: time + pixel / 2 };

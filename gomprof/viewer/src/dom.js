@@ -89,6 +89,7 @@ export function link(text, click) {
  * @param {(value: string) => void} choose
  */
 export function menu(label, options, choose) {
+  /** @type {HTMLSelectElement} */
   const select = html(
     "select",
     { "aria-label": label, change: () => choose(select.value) },

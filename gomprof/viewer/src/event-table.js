@@ -78,7 +78,7 @@ function matcher({ events, kinds, sites, notes }, text) {
   const { kind, site, note, task, parent } = events.columns;
   /** @param {string} name */
   const holds = (name) => name.replace(/\s+/g, " ").toLowerCase().includes(wanted);
-  const ofKind = kinds.map(({ label }) => holds(label));
+  const ofKind = kinds.map(({ label, name }) => holds(label) || holds(name));
   const [ofSite, ofNote] = [sites.map(holds), notes.map(holds)];
   const id = /^\d+$/.test(wanted) ? events.taskWithId(wanted) : NO_TASK;
   if (id !== NO_TASK) return (event) => task[event] === id || parent[event] === id;
@@ -124,6 +124,7 @@ export class EventTable {
       this.#filter[name] = value;
       this.#applyFilter();
     };
+    /** @type {HTMLInputElement} */
     const search = html("input", {
       type: "search",
       placeholder: "Filter by site, type or task id",

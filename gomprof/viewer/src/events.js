@@ -1,11 +1,12 @@
-// The listed events, as src/view/events.rs lays them out: by lane, and then in order of start.
-// An event is its index in the columns.
+// The listed events, as src/view/listing.rs lays them out: by lane, then by row, then by start.
+// Events in a row do not overlap, and a nested event lies one row below the one around it.
+// An event is its index in the columns, and a task its index among the ids.
 
 import { firstAbove, offsets } from "#columns";
 
 /** @import { Kind } from "#timeline" */
 /**
- * @typedef {"perLane" | "startStep" | "elapsed" | "exclusive" | "depth" | "kind" | "site" | "task"
+ * @typedef {"rows" | "perRow" | "startStep" | "elapsed" | "exclusive" | "kind" | "site" | "task"
  *   | "parent" | "note" | "folded" | "idHigh" | "idLow" | "predecessor" | "successor" | "omitted"
  * } EventColumn
  */
@@ -14,6 +15,9 @@ export const NO_EVENT = -1;
 export const NO_TASK = 0;
 
 export class Events {
+  #firstRow;
+  #firstEvent;
+
   /**
    * @param {Record<EventColumn, Float64Array>} columns
    * @param {Kind[]} kinds
@@ -21,14 +25,17 @@ export class Events {
   constructor(columns, kinds) {
     this.columns = columns;
     this.length = columns.elapsed.length;
-    this.firstOfLane = offsets(columns.perLane);
+    /** By lane. */
+    this.rows = Array.from(columns.rows);
+    this.#firstRow = offsets(columns.rows);
+    this.#firstEvent = offsets(columns.perRow);
     this.start = new Float64Array(this.length);
     this.end = new Float64Array(this.length);
     this.lane = new Float64Array(this.length);
-    /** The listed event that each lies directly within. */
-    this.enclosing = new Int32Array(this.length);
-    /** By lane: how deep its events nest. */
-    this.rows = Array.from(columns.perLane, (_, lane) => this.#placeLane(lane));
+    this.row = new Uint32Array(this.length);
+    this.rows.forEach((rows, lane) => {
+      for (let row = 0; row < rows; row++) this.#place(lane, row);
+    });
     /** By task. */
     this.run = new Int32Array(columns.idLow.length).fill(NO_EVENT);
     this.creation = this.run.slice();
@@ -39,57 +46,60 @@ export class Events {
     }
   }
 
-  /** @param {number} lane */
-  #placeLane(lane) {
-    const { startStep, elapsed, depth } = this.columns;
-    /** @type {number[]} */
-    const latestAtDepth = [];
-    let now = 0;
-    for (let event = this.firstOfLane[lane]; event < this.firstOfLane[lane + 1]; event++) {
-      now += startStep[event];
-      this.start[event] = now;
-      this.end[event] = now + elapsed[event];
-      this.lane[event] = lane;
-      this.enclosing[event] = depth[event] > 0 ? latestAtDepth[depth[event] - 1] : NO_EVENT;
-      latestAtDepth[depth[event]] = event;
-    }
-    return latestAtDepth.length;
-  }
-
   /**
-   * The lane's first event that starts after `time`, and the earlier ones still open by then,
-   * innermost first.
    * @param {number} lane
-   * @param {number} time
+   * @param {number} row
    */
-  around(lane, time) {
-    const first = this.firstOfLane[lane];
-    const next = firstAbove(this.start, time, first, this.firstOfLane[lane + 1]);
-    const open = [];
-    for (let event = next - 1; event >= first; event = this.enclosing[event]) {
-      if (this.end[event] >= time) open.push(event);
+  #place(lane, row) {
+    const at = this.#firstRow[lane] + row;
+    let now = 0;
+    for (let event = this.#firstEvent[at]; event < this.#firstEvent[at + 1]; event++) {
+      now += this.columns.startStep[event];
+      this.start[event] = now;
+      this.end[event] = now + this.columns.elapsed[event];
+      this.lane[event] = lane;
+      this.row[event] = row;
     }
-    return { next, open };
   }
 
   /**
-   * The event in a row at `time`, or else one within `slack` of it.
+   * The events of a row that reach into `from..to`: the first, and the one past the last.
+   * @param {number} lane
+   * @param {number} row
+   * @param {number} from
+   * @param {number} to
+   */
+  within(lane, row, from, to) {
+    const at = this.#firstRow[lane] + row;
+    const first = firstAbove(this.end, from, this.#firstEvent[at], this.#firstEvent[at + 1]);
+    return [first, firstAbove(this.start, to, first, this.#firstEvent[at + 1])];
+  }
+
+  /**
+   * The event of a row at `time`, or else one within `slack` of it.
    * @param {number} lane
    * @param {number} row
    * @param {number} time
-   * @param {number} slack
+   * @returns {number}
    */
-  inRow(lane, row, time, slack) {
-    /** @param {number} event */
-    const isInRow = (event) => this.columns.depth[event] === row;
-    const exact = this.around(lane, time).open.find(isInRow);
-    if (exact !== undefined) return exact;
-    const { next, open } = this.around(lane, time - slack);
-    for (let event = next; event < this.firstOfLane[lane + 1]; event++) {
-      if (this.start[event] > time + slack) break;
-      if (isInRow(event)) return event;
+  at(lane, row, time, slack = 0) {
+    for (const reach of [0, slack]) {
+      const [first, past] = this.within(lane, row, time - reach, time + reach);
+      if (first < past) return first;
     }
-    return open.find(isInRow) ?? NO_EVENT;
+    return NO_EVENT;
+  }
+
+  /**
+   * @param {number} lane
+   * @param {number} time
+   */
+  innermostAt(lane, time) {
+    for (let row = this.rows[lane] - 1; row >= 0; row--) {
+      const event = this.at(lane, row, time);
+      if (event !== NO_EVENT) return event;
+    }
+    return NO_EVENT;
   }
 
   /**

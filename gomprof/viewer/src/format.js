@@ -1,4 +1,4 @@
-// Numbers as text.
+// Numbers and names as text.
 
 /** Stands for a value that the trace cannot give. */
 export const UNKNOWN = "–";
@@ -87,4 +87,25 @@ export function counted(value, noun) {
 export function roundStep(wanted) {
   const power = 10 ** Math.floor(Math.log10(wanted));
   return power * ([1, 2, 5].find((factor) => power * factor >= wanted) ?? 10);
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {string} key In snake case. */
+export function words(key) {
+  return key.charAt(0).toUpperCase() + key.slice(1).replaceAll("_", " ");
+}
+
+/**
+ * A command as it would be typed into a shell.
+ * @param {string[]} command
+ */
+export function commandLine(command) {
+  const isPlain = /^[\w@%+=:,./-]+$/;
+  return command
+    .map((word) => (isPlain.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
+    .join(" ");
 }

@@ -74,10 +74,10 @@ export function layOut({ lanes, events }, { nesting, opened }, height) {
 /**
  * The row that holds an event, or the lane's strip if that row is not shown.
  * @param {LaneBox} box
- * @param {number} depth
+ * @param {number} row
  */
-export function rowExtent(box, depth) {
-  return depth < box.rows
-    ? { top: box.rowsTop + depth * box.rowHeight, height: box.rowHeight }
+export function rowExtent(box, row) {
+  return row < box.rows
+    ? { top: box.rowsTop + row * box.rowHeight, height: box.rowHeight }
     : { top: box.top, height: box.strip };
 }

@@ -141,7 +141,7 @@ export class Marks {
   #extent(event) {
     const { timeline, boxes, offset } = this.scene;
     const { events } = timeline;
-    const { top, height } = rowExtent(boxes[events.lane[event]], events.columns.depth[event]);
+    const { top, height } = rowExtent(boxes[events.lane[event]], events.row[event]);
     const left = this.#x(events.start[event]);
     const right = Math.max(this.#x(events.end[event]), left + 2);
     return { left, right, top: top + offset, height, middle: top + offset + height / 2 };

@@ -28,6 +28,7 @@ const BY_CLASS = [
   { class: "work", label: "Other work", meaning: "", colours: ["#66788a", "#8496a8"] },
   { class: "runtime", label: "Runtime", meaning: "", colours: ["#a9adb5", "#62676f"] },
   { class: "wait", label: "Waiting", meaning: "", colours: ["#d5d7dc", "#3f434b"] },
+  { class: "overlay", label: "Other regions", meaning: "", colours: ["#b9b3a0", "#7d7866"] },
   { class: "absent", label: "Not in a team", meaning: "", colours: ["#f3f4f6", "#1d2026"] },
 ];
 
@@ -79,10 +80,28 @@ export function swatch(paint) {
   return html("span", { class: `swatch paint ${paint.class}`, style: paintStyle(paint) });
 }
 
-/** @param {Paint[]} paints */
-export function legend(paints) {
-  const items = paints.map((paint) =>
-    html("li", { title: paint.meaning || paint.label }, swatch(paint), paint.label),
-  );
+/** @param {Paint} paint */
+export function labelled(paint) {
+  return html("span", { title: paint.meaning || paint.label }, swatch(paint), paint.label);
+}
+
+/** @type {Partial<Record<Paint["class"], string>>} */
+const CLASS_HEADINGS = { work: "Working", runtime: "In the runtime", wait: "Waiting" };
+
+/**
+ * @param {Paint[]} paints
+ * @param {boolean} withHeadings Whether each class stands under its name.
+ */
+export function legend(paints, withHeadings = false) {
+  const items = paints.map((paint, at) => {
+    const isFirst = withHeadings && paint.class !== paints[at - 1]?.class;
+    const heading = isFirst && CLASS_HEADINGS[paint.class];
+    return html(
+      "li",
+      { class: isFirst && "first" },
+      heading && html("b", {}, heading),
+      labelled(paint),
+    );
+  });
   return html("ul", { class: "legend", "aria-label": "Legend" }, items);
 }

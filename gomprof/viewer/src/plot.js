@@ -143,10 +143,10 @@ export class Plot {
     const { event } = this.#state.now;
     this.#relatives = events.relatives(event);
     if (event === NO_EVENT || !this.#raster) return;
-    const [lane, depth] = [events.lane[event], events.columns.depth[event]];
+    const [lane, row] = [events.lane[event], events.row[event]];
     const box = this.#boxes[lane];
-    if (depth >= box.rows && (box.rows > 0 || box.strip < LABEL_HEIGHT)) this.#open(lane, true);
-    const { top, height } = rowExtent(this.#boxes[lane], depth);
+    if (row >= box.rows && (box.rows > 0 || box.strip < LABEL_HEIGHT)) this.#open(lane, true);
+    const { top, height } = rowExtent(this.#boxes[lane], row);
     const room = this.#raster.height - HEADER_HEIGHT;
     const { scrollTop } = this.element;
     if (top < scrollTop || top + height > scrollTop + room) {
@@ -212,10 +212,10 @@ export class Plot {
     if (!box) return { ...spot, inRows: true };
     const { lane } = box;
     if (box.rows === 0 || y < box.rowsTop) {
-      return { ...spot, lane, event: events.around(lane, time).open[0] ?? NO_EVENT };
+      return { ...spot, lane, event: events.innermostAt(lane, time) };
     }
     const row = Math.floor((y - box.rowsTop) / box.rowHeight);
-    const event = row < box.rows ? events.inRow(lane, row, time, 2 * pixel) : NO_EVENT;
+    const event = row < box.rows ? events.at(lane, row, time, 2 * pixel) : NO_EVENT;
     return { ...spot, lane, inRows: true, event };
   }
 }

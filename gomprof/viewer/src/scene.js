@@ -49,7 +49,7 @@ export function paintScene(scene) {
     timeline.activity.spread(box.lane, view, grid, ofLane.fill(0), summarised);
     for (let at = 0; at < ofAll.length; at++) ofAll[at] += ofLane[at];
     raster.stack(ofLane, 1, box.top + offset, box.strip);
-    if (box.rows > 0) paintRows(scene, box, captions);
+    for (let row = 0; row < box.rows; row++) paintRow(scene, box, row, captions);
   }
   raster.ceiling = 0;
   raster.stack(ofAll, boxes.length, AXIS_HEIGHT, CHART_HEIGHT);
@@ -67,52 +67,39 @@ export function paintScene(scene) {
 }
 
 /**
- * A column takes the colour of the event that covers most of it.
+ * Paints a row of a lane's events. A column takes the colour of the event that covers most of it.
  * @param {Scene} scene
  * @param {LaneBox} box
+ * @param {number} row
  * @param {Caption[]} captions
  */
-function paintRows({ timeline: { events }, palette, raster, view, offset }, box, captions) {
+function paintRow({ timeline: { events }, palette, raster, view, offset }, box, row, captions) {
+  const top = box.rowsTop + offset + row * box.rowHeight;
+  if (top + box.rowHeight <= HEADER_HEIGHT || top >= raster.height) return;
   const { width } = raster;
-  const { depth, kind, site } = events.columns;
-  const rowsTop = box.rowsTop + offset;
-  const firstRow = Math.max(Math.floor((HEADER_HEIGHT - rowsTop) / box.rowHeight), 0);
-  const pastRow = Math.min(Math.ceil((raster.height - rowsTop) / box.rowHeight), box.rows);
-  if (pastRow <= firstRow) return;
-  const paints = new Uint8Array((pastRow - firstRow) * width);
-  const cover = new Float32Array(paints.length);
-  const widest = new Float32Array(paints.length);
+  const { kind, site } = events.columns;
+  const paints = new Uint8Array(width);
+  const cover = new Float32Array(width);
+  const widest = new Float32Array(width);
   const scale = width / (view.to - view.from);
-
-  /** @param {number} event */
-  const place = (event) => {
-    if (depth[event] < firstRow || depth[event] >= pastRow) return;
-    const row = (depth[event] - firstRow) * width;
+  const [first, past] = events.within(box.lane, row, view.from, view.to);
+  for (let event = first; event < past; event++) {
     const start = (events.start[event] - view.from) * scale;
     const left = Math.max(start, 0);
     const right = Math.min((events.end[event] - view.from) * scale, width);
     const paint = palette.paintOf(kind[event], site[event]);
     for (let x = left | 0; x < right; x++) {
       const part = Math.min(right, x + 1) - Math.max(left, x);
-      cover[row + x] += part;
-      if (part <= widest[row + x]) continue;
-      widest[row + x] = part;
-      paints[row + x] = paint;
+      cover[x] += part;
+      if (part <= widest[x]) continue;
+      widest[x] = part;
+      paints[x] = paint;
     }
-    if (right - left < NARROWEST_PARTED) return;
-    if (start >= 0) cover[row + (left | 0)] = 0.01;
+    if (right - left < NARROWEST_PARTED) continue;
+    if (start >= 0) cover[left | 0] = 0.01;
     if (box.rowHeight >= FULL_ROW - 4 && right - left >= NARROWEST_CAPTION) {
-      const top = rowsTop + depth[event] * box.rowHeight;
       captions.push({ event, left, right, top, ink: raster.inkOn(paint) });
     }
-  };
-  const { next, open } = events.around(box.lane, view.from);
-  open.forEach(place);
-  const past = events.firstOfLane[box.lane + 1];
-  for (let event = next; event < past && events.start[event] < view.to; event++) place(event);
-
-  const height = box.rowHeight - Number(box.rowHeight > 4);
-  for (let row = firstRow, at = 0; row < pastRow; row++, at += width) {
-    raster.row(paints.subarray(at), cover.subarray(at), rowsTop + row * box.rowHeight, height);
   }
+  raster.row(paints, cover, top, box.rowHeight - Number(box.rowHeight > 4));
 }

@@ -11,7 +11,7 @@ import { NO_EVENT } from "#events";
  * @property {Range} view
  * @property {Range | null} range The selected time range.
  * @property {number} event The selected event.
- * @property {string} site The site to show in the Sites tab.
+ * @property {number | null} site The site to show in the Sites tab.
  * @property {string} colourBy "kind" or "site".
  * @property {string} nesting "fit", "none" or "all".
  * @property {Map<number, boolean>} opened Lanes opened or closed by hand.
@@ -38,7 +38,7 @@ export class State {
       view: this.whole,
       range: null,
       event: NO_EVENT,
-      site: "",
+      site: null,
       colourBy: "kind",
       nesting: "fit",
       opened: new Map(),

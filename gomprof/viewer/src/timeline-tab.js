@@ -35,6 +35,7 @@ function toolbar(state) {
     ],
     (value) => state.set({ nesting: value, opened: new Map() }),
   );
+  /** @type {HTMLInputElement} */
   const path = html("input", {
     type: "checkbox",
     change: () => state.set({ criticalPath: path.checked }),
@@ -68,8 +69,15 @@ function legendBar(state) {
   state.watch(["colourBy"], () => {
     const palette = new Palette(state.timeline, state.now.colourBy);
     const used = new Set(palette.ofActivity.filter((_, at) => activity.totals[at] > 0));
-    if (state.now.colourBy === "kind") events.columns.kind.forEach((kind) => used.add(kind));
-    fill(bar, legend(palette.paints.filter((_, paint) => used.has(paint))));
+    const isByKind = state.now.colourBy === "kind";
+    if (isByKind) events.columns.kind.forEach((kind) => used.add(kind));
+    fill(
+      bar,
+      legend(
+        palette.paints.filter((_, paint) => used.has(paint)),
+        isByKind,
+      ),
+    );
   });
   return bar;
 }

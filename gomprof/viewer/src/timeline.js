@@ -11,9 +11,10 @@ import { Events } from "#events";
 
 /**
  * @typedef {object} Kind
+ * @property {string} name As exports spell it; "" for what is no event.
  * @property {string} label
  * @property {string} meaning
- * @property {"work" | "runtime" | "wait" | "absent"} class
+ * @property {"work" | "runtime" | "wait" | "overlay" | "absent"} class
  * @property {"runs" | "creates" | null} role What an event of this kind does with its task.
  * @property {[light: string, dark: string]} colours
  */
@@ -25,7 +26,6 @@ import { Events } from "#events";
  * @property {number} duration Of the whole trace, of which the page may hold only a window.
  * @property {Kind[]} kinds In stacking order: work, then the runtime, then waits.
  * @property {{label: string, group: string}[]} lanes A group's lanes are adjacent.
- * @property {string[]} sites The first is "", for no site.
  * @property {string[]} notes The first is "".
  * @property {number} shortestListed Events that took less are omitted.
  * @property {Record<ActivityColumn, PackedColumn>} activity
@@ -35,8 +35,11 @@ import { Events } from "#events";
 
 /** @typedef {Awaited<ReturnType<typeof unpackTimeline>>} Timeline */
 
-/** @param {PackedTimeline} packed */
-export async function unpackTimeline(packed) {
+/**
+ * @param {PackedTimeline} packed
+ * @param {string[]} sites Their names, by id. The first is "", for no site.
+ */
+export async function unpackTimeline(packed, sites) {
   const [activity, events, criticalPath] = await Promise.all([
     unpackColumns(packed.activity),
     unpackColumns(packed.events),
@@ -44,6 +47,7 @@ export async function unpackTimeline(packed) {
   ]);
   return {
     ...packed,
+    sites,
     activity: new Activity(activity, packed.from),
     events: new Events(events, packed.kinds),
     criticalPath,

@@ -1,0 +1,109 @@
+//! `gomprof view`.
+
+use crate::input::Input;
+use crate::report::seconds;
+use crate::view;
+use anyhow::{Context, Result, ensure};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+#[derive(clap::Args)]
+pub struct View {
+    /// The trace
+    file: PathBuf,
+    /// Write the page here and do not open it [default: FILE.html]
+    #[arg(short, long, value_name = "PAGE")]
+    output: Option<PathBuf>,
+    /// Start the timeline this long after the trace starts, as in 1.5s, 200ms or 40us
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    from: Option<u64>,
+    /// End the timeline here. A shorter window keeps more of a large trace's detail
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    to: Option<u64>,
+    /// Leave the program's source lines out of the page
+    #[arg(long)]
+    no_source: bool,
+}
+
+impl View {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut input = Input::open(&self.file)?;
+        let window = self.window(input.trace.duration_nanoseconds())?;
+        let beside_trace = || self.file.with_added_extension("html");
+        let path = self.output.clone().unwrap_or_else(beside_trace);
+        let name = path.display();
+        ensure!(
+            identity(&path) != identity(&self.file),
+            "{name} is the trace itself; name another file with -o"
+        );
+        let page = view::run_page(&mut input, window, !self.no_source);
+        fs::write(&path, page).with_context(|| format!("cannot write {name}"))?;
+        if self.output.is_none() {
+            // With no display, the system would start a text browser, which cannot show the page.
+            let has_display = ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"]
+                .iter()
+                .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
+            match has_display && open::that_detached(std::path::absolute(&path)?).is_ok() {
+                true => eprintln!("Wrote {name}, and asked your browser to open it."),
+                false => eprintln!("Wrote {name}. Open it in a browser, here or elsewhere."),
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn window(&self, duration: u64) -> Result<Range<u64>> {
+        let from = self.from.unwrap_or(0);
+        ensure!(
+            self.to.is_none_or(|to| from < to),
+            "--to must be later than --from"
+        );
+        ensure!(
+            from == 0 || from < duration,
+            "--from {}s is past the end of the trace, at {}s",
+            seconds(from),
+            seconds(duration)
+        );
+        Ok(from..self.to.unwrap_or(duration).min(duration))
+    }
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+fn nanoseconds(text: &str) -> Result<u64, &'static str> {
+    const EXPECTED: &str = "expected a time such as 1.5s, 200ms, 40us or 500ns";
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "" | "s" => 1e9,
+        "ms" => 1e6,
+        // The micro sign, and the Greek letter.
+        "us" | "\u{b5}s" | "\u{3bc}s" => 1e3,
+        "ns" => 1.0,
+        _ => return Err(EXPECTED),
+    };
+    let value = number.trim().parse::<f64>().ok().filter(|&it| it >= 0.0);
+    Ok((value.ok_or(EXPECTED)? * unit).round() as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them() {
+        let spellings = [
+            "0.0015", "1.5e-3s", "1.5ms", " 1.5 MS ", "1500 µs", "1500μs",
+        ];
+        for text in spellings.into_iter().chain(["1500us", "1500000ns"]) {
+            assert_eq!(nanoseconds(text), Ok(1_500_000), "{text}");
+        }
+        for text in ["", "ms", "-1s", "1,5s", "nan", "inf", "2 minutes"] {
+            assert!(nanoseconds(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Gathers a page's timeline in one pass over the trace.
+
+use super::activity::{Activities, PackedActivities};
+use super::columns::Column;
+use super::kinds::{self, Kind, PageKind};
+use super::listing::{Listing, NOTES, PackedEvents};
+use super::predecessors::Predecessors;
+use crate::analysis::PathStep;
+use crate::events::{Activity, Event, EventKind, Observer, State, walk};
+use crate::input::Input;
+use instr::Record;
+use instr::event::{DependenceKind, Kind as RecordKind};
+use serde::Serialize;
+use std::ops::Range;
+
+/// These limits bound a page's size, and the time that it takes to load and to draw.
+const MOST_EVENTS: usize = 200_000;
+const MOST_SHARES: usize = 3 * MOST_EVENTS;
+const MOST_PATH_STEPS: usize = 50_000;
+
+/// What `viewer/src/timeline.js` reads. Times are nanoseconds since the start of the trace.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timeline {
+    from: u64,
+    to: u64,
+    duration: u64,
+    kinds: Vec<PageKind>,
+    notes: &'static [&'static str],
+    lanes: Vec<Lane>,
+    shortest_listed: u64,
+    activity: PackedActivities,
+    events: PackedEvents,
+    critical_path: PackedPath,
+}
+
+/// Adjacent lanes of one group stand under its name, if there are several groups.
+#[derive(Serialize)]
+struct Lane {
+    label: String,
+    group: String,
+}
+
+#[derive(Serialize)]
+struct PackedPath {
+    lane: Column,
+    start: Column,
+    elapsed: Column,
+}
+
+impl Timeline {
+    pub fn gather(input: &mut Input, window: Range<u64>, path: &[PathStep]) -> Self {
+        let lanes = input.trace.lanes().len();
+        let mut gatherer = Gatherer {
+            activities: Activities::new(window.clone(), lanes, MOST_SHARES),
+            listing: Listing::new(window.clone(), MOST_EVENTS),
+            predecessors: Predecessors::default(),
+        };
+        walk(input, &mut gatherer);
+        let (shortest_listed, events) = gatherer.listing.pack(lanes);
+        let describe = |lane| Lane {
+            label: format!("Thread {lane}"),
+            group: "Threads".into(),
+        };
+        Self {
+            from: window.start,
+            to: window.end,
+            duration: input.trace.duration_nanoseconds(),
+            kinds: kinds::table(),
+            notes: &NOTES,
+            lanes: (0..lanes).map(describe).collect(),
+            shortest_listed,
+            activity: gatherer.activities.pack(),
+            events,
+            critical_path: pack_path(path, &window),
+        }
+    }
+}
+
+/// Keeps the longest of the steps within the window.
+fn pack_path(path: &[PathStep], window: &Range<u64>) -> PackedPath {
+    let within = |step: &&PathStep| step.end > window.start && step.start < window.end;
+    let mut steps: Vec<_> = path.iter().filter(within).collect();
+    if steps.len() > MOST_PATH_STEPS {
+        steps.sort_unstable_by_key(|step| std::cmp::Reverse(step.end - step.start));
+        steps.truncate(MOST_PATH_STEPS);
+        steps.sort_unstable_by_key(|step| step.start);
+    }
+    PackedPath {
+        lane: steps.iter().map(|step| step.lane as u64).collect(),
+        start: steps.iter().map(|step| step.start).collect(),
+        elapsed: steps.iter().map(|step| step.end - step.start).collect(),
+    }
+}
+
+struct Gatherer {
+    activities: Activities,
+    listing: Listing,
+    predecessors: Predecessors,
+}
+
+impl Gatherer {
+    /// Only a thread of the program's own has a task outside regions.
+    fn outside_regions(&mut self, state: &State, lane: usize, time: Range<u64>) {
+        if state.lanes[lane].top.task != 0 {
+            let kind = match state.scope.in_sequential {
+                true => Kind::Sequential,
+                false => Kind::Serial,
+            };
+            self.activities.add(lane, time, kind, 0);
+        }
+    }
+}
+
+impl Observer for Gatherer {
+    #[inline]
+    fn spend(&mut self, state: &State, index: usize, activity: Activity, nanoseconds: u64) {
+        let lane = &state.lanes[index];
+        let time = lane.accounted - nanoseconds..lane.accounted;
+        let site = match activity {
+            // Which of these came first is known only when their event ends.
+            Activity::Barrier | Activity::InsufficientTasks => return,
+            _ if lane.outer.is_empty() => return self.outside_regions(state, index, time),
+            Activity::Work => lane.top.code,
+            _ => lane.top.site,
+        };
+        let kind = Kind::Event(lane.top.kind);
+        self.activities.add(index, time, kind, site);
+    }
+
+    #[inline]
+    fn begin(&mut self, state: &mut State, record: &Record) {
+        let lane = &state.lanes[record.lane];
+        if let Some(idle) = lane.outer.last()
+            && idle.kind == EventKind::BarrierWait
+        {
+            let time = idle.start..lane.top.start;
+            self.activities
+                .add(record.lane, time, Kind::Event(idle.kind), idle.site);
+        }
+        if record.kind == RecordKind::Taskwait {
+            self.predecessors.finish(record.fields[2]);
+        }
+    }
+
+    #[inline]
+    fn instant(&mut self, state: &mut State, record: &Record) {
+        let [task, address, third, ..] = record.fields;
+        if record.kind == RecordKind::Taskwait {
+            self.predecessors.finish(third);
+        } else if record.kind == RecordKind::Dependence
+            && let Some(kind) = DependenceKind::from_code(third)
+        {
+            let parent = state.lanes[record.lane].top.task;
+            self.predecessors.add(parent, task, address, kind);
+        }
+    }
+
+    #[inline]
+    fn event(&mut self, _: &State, event: &Event) {
+        let mut predecessors = Vec::new();
+        match event.kind {
+            EventKind::BarrierWait | EventKind::InsufficientTasks => {
+                let (time, kind) = (event.start..event.end, Kind::Event(event.kind));
+                self.activities.add(event.lane, time, kind, event.site);
+            }
+            kind if kind.runs_task() || kind == EventKind::ImplicitTask => {
+                predecessors = self.predecessors.finish(event.task);
+            }
+            _ => {}
+        }
+        self.listing.add(event, predecessors);
+    }
+
+    /// The first thread is taken to last as long as the process. Nothing says when others end.
+    fn finish(&mut self, state: &mut State) {
+        if let Some(first) = state.lanes.first() {
+            self.outside_regions(state, 0, first.accounted..state.now);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+// The list of findings, and the tiles of figures, which a run and the studies share.
+
+import { html } from "#dom";
+import { baseName, seconds, words } from "#format";
+
+/** @import { Child } from "#dom" */
+/** @import { Finding } from "./report.d.ts" */
+
+/**
+ * @param {Finding[]} findings
+ * @param {(finding: Finding) => {actions: Child, click?: () => void}} [interaction]
+ */
+export function findingList(findings, interaction) {
+  if (findings.length === 0) return html("p", { class: "muted" }, "Nothing stands out.");
+  const items = findings.map((finding) => {
+    const { kind, file, line, gain_seconds, message } = finding;
+    const { actions, click } = interaction?.(finding) ?? {};
+    const title = html(
+      "h3",
+      {},
+      words(kind),
+      file && html("span", { class: "muted" }, ` at ${baseName(file)}${line ? `:${line}` : ""}`),
+    );
+    const gain = gain_seconds > 0 && html("span", {}, `could save ${seconds(gain_seconds)}`);
+    const body = html(
+      "div",
+      { class: click && "clickable", click },
+      html("header", {}, title, gain),
+      html("p", {}, message),
+    );
+    return html("li", {}, body, actions && html("p", { class: "actions" }, actions));
+  });
+  return html("ol", { class: "findings" }, items);
+}
+
+/** @param {[title: string, value: string, meaning: string][]} figures */
+export function tiles(figures) {
+  const items = figures.map(([title, value, meaning]) =>
+    html(
+      "div",
+      {},
+      html("dt", {}, title),
+      html("dd", { class: "figure", "data-fact": title }, value),
+      html("dd", { class: "muted" }, meaning),
+    ),
+  );
+  return html("dl", { class: "tiles" }, items);
+}

@@ -1,0 +1,80 @@
+// The page of `gomprof diff`.
+
+import { booksBars, termsUsed, totalOf } from "#books";
+import { tiles } from "#cards";
+import { html, section } from "#dom";
+import { baseName, count, counted, seconds, times, words } from "#format";
+import { labelled } from "#palette";
+import { numbers, table } from "#table";
+import { showPage } from "#theme";
+
+/** @import { Term } from "#books" */
+/** @import { Column } from "#table" */
+/** @import { Diff, Pair, SiteDiff } from "./report.d.ts" */
+
+/** @param {number} difference In seconds. */
+function signed(difference) {
+  return `${["−", "", "+"][Math.sign(difference) + 1]}${seconds(Math.abs(difference))}`;
+}
+
+/**
+ * A column that shows a change, over the two values.
+ * @param {string} title
+ * @param {(site: SiteDiff) => Pair<number>} pairOf
+ * @returns {Column<SiteDiff>}
+ */
+function change(title, pairOf) {
+  /** @param {SiteDiff} site */
+  const value = (site) => pairOf(site)[1] - pairOf(site)[0];
+  /** @param {SiteDiff} site */
+  const cell = (site) =>
+    pairOf(site).some(Boolean) && [
+      html("div", {}, signed(value(site))),
+      html("small", { class: "muted" }, pairOf(site).map(seconds).join(" → ")),
+    ];
+  return { title, value, cell };
+}
+
+/**
+ * @param {Diff} diff
+ * @param {Term[]} terms
+ */
+export function showDiff({ files, threads, seconds: [before, after], books, sites }, terms) {
+  const isComparable = before > 0 && after > 0;
+  const ratio = times(isComparable ? Math.max(before / after, after / before) : null);
+  const verdict = isComparable && before !== after ? (after < before ? " faster" : " slower") : "";
+  const figures = tiles([
+    ["Before", seconds(before), `${files[0]}, ${counted(threads[0], "thread")}`],
+    ["After", seconds(after), `${files[1]}, ${counted(threads[1], "thread")}`],
+    ["Change", ratio + verdict, signed(after - before)],
+  ]);
+  const bars = ["Before", "After"].map((label, at) => {
+    return { label, books: books[at], figure: seconds(totalOf(books[at])) };
+  });
+  const ofTerms = table("Books", termsUsed(terms, books), [
+    { title: "", cell: labelled },
+    numbers("Before", ({ key }) => books[0][key], seconds),
+    numbers("After", ({ key }) => books[1][key], seconds),
+    numbers("Change", ({ key }) => books[1][key] - books[0][key], signed),
+  ]);
+  const ofSites = table("Sites", sites, [
+    { title: "Site", cell: (site) => site.name },
+    { title: "Kind", cell: (site) => words(site.kind) },
+    {
+      title: "Count",
+      value: (site) => site.count[1] - site.count[0],
+      cell: (site) => [...new Set(site.count)].map(count).join(" → "),
+    },
+    change("Work", (site) => site.work_seconds),
+    change("Wait", (site) => site.wait_seconds),
+    change("Idle caused", (site) => site.idle_caused_seconds),
+  ]);
+  const content = html(
+    "div",
+    { class: "document" },
+    figures,
+    section("Where the threads' time went", booksBars(terms, bars), ofTerms),
+    sites.length > 0 && section("Sites, largest change first", ofSites),
+  );
+  showPage({ title: `diff ${files.map(baseName).join(" → ")}`, content });
+}

@@ -1,0 +1,22 @@
+// Reads the data that src/view/mod.rs put in the page, and shows it.
+
+import { showDiff } from "#diff";
+import { showRun } from "#run";
+import { showScale } from "#scale";
+
+/** @import { Term } from "#books" */
+/** @import { RunData } from "#run" */
+/** @import { Diff, Scale } from "./report.d.ts" */
+
+/**
+ * @type {{terms: Term[]} & (
+ *   | {page: "run"} & RunData
+ *   | {page: "scale", scale: Scale}
+ *   | {page: "diff", diff: Diff}
+ * )}
+ */
+const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+if (data.page === "run") await showRun(data, data.terms);
+else if (data.page === "scale") showScale(data.scale, data.terms);
+else showDiff(data.diff, data.terms);

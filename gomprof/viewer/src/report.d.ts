@@ -1,0 +1,171 @@
+// The parts of src/report.rs that the pages show. docs/report-json.md describes each field.
+
+/** Seconds, by the key of a term. */
+export type Books = Record<string, number>;
+
+export interface Report {
+  file: string;
+  command: string[];
+  host: string;
+  rank: number | null;
+  scheduler: string;
+  notices: string[];
+  elapsed_seconds: number;
+  threads: number;
+  sequential_seconds: number | null;
+  sequential_source: Source | null;
+  parallel_seconds: number;
+  parallel_source: Source;
+  serial_seconds: number;
+  speedup: number | null;
+  cutoff_rate: number | null;
+  average_task_seconds: number | null;
+  task_overhead: number | null;
+  extra_parallel_computation: number | null;
+  sync_overhead: Record<string, number>;
+  tasks: TaskCounts;
+  thread_seconds: number;
+  books: Books;
+  lanes: { books: Books }[];
+  region_count: number;
+  regions: Region[];
+  work_seconds: number;
+  span_seconds: number;
+  parallelism: number | null;
+  parallelism_is_lower_bound: boolean;
+  predictions: { threads: number; seconds: number; speedup: number }[];
+  sites: Site[];
+  findings: Finding[];
+  unfinished: Unfinished[];
+}
+
+export type Source = "marks" | "regions" | "baseline";
+
+export interface TaskCounts {
+  created: number;
+  enqueued: number;
+  immediate: number;
+  folded: number;
+  total_seconds: number;
+}
+
+export interface Region {
+  site: number;
+  threads: number;
+  start_seconds: number;
+  end_seconds: number;
+  elapsed_seconds: number;
+}
+
+export interface Site {
+  id: number;
+  kind: string;
+  name: string;
+  file: string | null;
+  line: number | null;
+  count: number;
+  work_seconds: number;
+  wait_seconds: number;
+  idle_caused_seconds: number;
+  span_seconds: number;
+  tasks: TaskSite | null;
+  loop: LoopSite | null;
+  lock: LockSite | null;
+}
+
+export interface TaskTimes extends TaskCounts {
+  cutoff_rate: number;
+  median_seconds: number | null;
+  p90_seconds: number | null;
+  p99_seconds: number | null;
+  max_seconds: number | null;
+}
+
+export interface TaskSite extends TaskTimes {
+  histogram: Bucket[];
+  by_depth: (TaskTimes & { depth: number })[];
+  created_by: Edge[];
+  depends_on: Edge[];
+}
+
+export interface Bucket {
+  from_seconds: number;
+  to_seconds: number;
+  count: number;
+}
+
+export interface Edge {
+  site: number;
+  count: number;
+}
+
+export interface LoopSite {
+  schedule: string;
+  executions: number;
+  chunks: number | null;
+  imbalance: number;
+  imbalance_seconds: number;
+}
+
+export interface LockSite {
+  kind: string;
+  contended: number;
+  hold_seconds: number;
+  wait_caused_seconds: number;
+}
+
+export interface Finding {
+  kind: string;
+  site: number;
+  file: string | null;
+  line: number | null;
+  gain_seconds: number;
+  message: string;
+  from_seconds: number;
+  to_seconds: number;
+}
+
+export interface Unfinished {
+  lane: number;
+  event: string;
+  site: number;
+  since_seconds: number;
+  holder_lane: number | null;
+  holder_site: number | null;
+}
+
+export interface Scale {
+  command: string[];
+  rows: ScaleRow[];
+  growing_loss: string | null;
+  findings: Finding[];
+}
+
+export interface ScaleRow {
+  threads: number;
+  seconds: number;
+  speedup: number;
+  predicted_speedup: number | null;
+  books: Books;
+  extra_computation_seconds: number;
+}
+
+/** Before, then after. */
+export type Pair<T> = [T, T];
+
+export interface Diff {
+  files: Pair<string>;
+  threads: Pair<number>;
+  seconds: Pair<number>;
+  books: Pair<Books>;
+  sites: SiteDiff[];
+}
+
+export interface SiteDiff {
+  kind: string;
+  name: string;
+  count: Pair<number>;
+  work_seconds: Pair<number>;
+  wait_seconds: Pair<number>;
+  idle_caused_seconds: Pair<number>;
+}

@@ -1,0 +1,57 @@
+// The page of one run, and its tabs. A tab is built when it is first opened.
+
+import { html } from "#dom";
+import { baseName } from "#format";
+import { overviewTab } from "#overview";
+import { sitesTab } from "#sites";
+import { State } from "#state";
+import { isDark, showPage } from "#theme";
+import { unpackTimeline } from "#timeline";
+import { timelineTab } from "#timeline-tab";
+
+/** @import { Term } from "#books" */
+/** @import { Sources } from "#sites" */
+/** @import { PackedTimeline } from "#timeline" */
+/** @import { Report } from "./report.d.ts" */
+/** @typedef {{report: Report, quoted_file: string, timeline: PackedTimeline, sources: Sources}} RunData */
+
+/**
+ * @param {RunData} data
+ * @param {Term[]} terms
+ */
+export async function showRun({ report, quoted_file, timeline, sources }, terms) {
+  const sites = report.sites.map(({ id, name }) => (id === 0 ? "" : name));
+  const state = new State(await unpackTimeline(timeline, sites), isDark());
+  const tabs = [
+    { title: "Overview", build: () => overviewTab(state, report, terms) },
+    { title: "Timeline", build: () => timelineTab(state, quoted_file) },
+    { title: "Sites", build: () => sitesTab(state, report, sources) },
+  ].map(({ title, build }) => {
+    const name = title.toLowerCase();
+    const panel = html("div", { class: "tab", hidden: true });
+    return { name, build, panel, anchor: html("a", { href: `#${name}` }, title) };
+  });
+
+  // The address names the tab, so that the browser's Back button returns to the one before.
+  const named = () => (tabs.find(({ name }) => `#${name}` === location.hash) ?? tabs[0]).name;
+  addEventListener("hashchange", () => named() === state.now.tab || state.set({ tab: named() }));
+  state.set({ tab: named() });
+  showPage({
+    title: baseName(report.command[0] ?? report.file),
+    navigation: html(
+      "nav",
+      {},
+      tabs.map(({ anchor }) => anchor),
+    ),
+    content: tabs.map(({ panel }) => panel),
+    onTheme: () => state.set({ dark: isDark() }),
+  });
+  state.watch(["tab"], () => {
+    for (const { name, build, panel, anchor } of tabs) {
+      panel.hidden = name !== state.now.tab;
+      anchor.ariaCurrent = panel.hidden ? null : "page";
+      if (!panel.hidden && !panel.firstChild) panel.append(build());
+    }
+    if (named() !== state.now.tab) location.hash = state.now.tab;
+  });
+}
