@@ -71,7 +71,7 @@ fn variants() -> Vec<Row> {
             also: &[FLOOR],
             ..row("fib-1-thread", "fib", 32, 17)
         },
-        profiled("fib-cutoff", "fib --cutoff 10", 40, 20),
+        profiled("fib-cutoff", "fib --cutoff 10", 38, 20),
         profiled("floorplan-cutoff", "floorplan --cutoff 4", 9, 6),
         profiled("health-cutoff", "health --cutoff 2", 6, 4),
         profiled("nqueens-cutoff", "nqueens --cutoff 3", 11, 7),
@@ -87,11 +87,11 @@ fn constructs() -> Vec<Row> {
         construct("barrier", 150_000),
         construct("single", 100_000),
         construct("reduction", 50_000),
-        construct("critical", 1_000_000),
+        construct("critical", 2_000_000),
         construct("critical-spaced", 300_000),
-        construct("lock", 1_000_000),
-        construct("ordered", 150_000),
-        construct("dynamic", 2_000_000),
+        construct("lock", 2_000_000),
+        construct("ordered", 400_000),
+        construct("dynamic", 3_000_000),
         construct("guided", 20_000),
     ]
 }
@@ -117,7 +117,7 @@ fn tasking() -> Vec<Row> {
 fn programs() -> Vec<Row> {
     vec![
         profiled("cholesky", "cholesky", 30, 5),
-        profiled("stencil", "stencil", 300, 5),
+        profiled("stencil", "stencil", 150, 3),
         profiled("uneven", "irregular uneven", 4000, 50),
         profiled("long-tasks", "irregular long", 6, 1),
         profiled("outliving", "irregular outliving", 100_000, 500),
@@ -130,7 +130,7 @@ fn programs() -> Vec<Row> {
 fn teams() -> Vec<Row> {
     vec![
         row("resize", "constructs resize", 3000, 20),
-        row("nested", "constructs nested", 1000, 5),
+        row("nested", "constructs nested", 500, 5),
     ]
 }
 
@@ -179,7 +179,7 @@ fn recording() -> Vec<Row> {
         Row {
             only: &[STEAL, RECORDED],
             max_runs: 1,
-            ..row("record-long", "tasking 10us", 1_000_000, 200)
+            ..row("record-long", "tasking 10us", 600_000, 200)
         },
     ]
 }

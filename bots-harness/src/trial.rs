@@ -143,7 +143,7 @@ impl Trial<'_> {
         let refusal = (outcome.stderr.lines()).find(|line| line.contains("cannot be preloaded"));
         ensure!(refusal.is_none(), "{}", refusal.unwrap_or_default());
         ensure!(
-            !bots_value(&outcome.stdout, "Verification").is_some_and(|v| v == "UNSUCCESSFUL"),
+            bots_value(&outcome.stdout, "Verification") != Some("UNSUCCESSFUL"),
             "wrong answer: the program's verification failed"
         );
         Ok(outcome)

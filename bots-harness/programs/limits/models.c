@@ -1,6 +1,6 @@
 /* A model of a machine with many cores: tasks sleep in place of computing, so that hundreds of
- * threads can be "busy" on two. It shows whether a scheduler keeps a large team fed. It says nothing
- * of contention for cache lines.
+ * threads can be "busy" on two. It shows whether a scheduler keeps a large team fed. It says
+ * nothing of contention for cache lines.
  *
  * The ideal is a bound that no schedule beats: the greater of the work per thread and the longest
  * path, both from the lengths asked for. Oversleeping therefore counts against the runtime. */

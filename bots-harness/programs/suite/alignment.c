@@ -74,7 +74,8 @@ static uint64_t parallel(void) {
 static uint64_t digest(void) {
   const struct sequence *first = sequences;
   int perfect = 0;
-  for (int i = 0; i < first->length; i++) perfect += similarity[first->residue[i]][first->residue[i]];
+  for (int i = 0; i < first->length; i++)
+    perfect += similarity[first->residue[i]][first->residue[i]];
   require(align(first, first) == perfect, "a sequence matches itself in full");
   for (long a = 1; a < options.size; a += 8)
     require(scores[a * options.size] == align(first, &sequences[a]), "scores are symmetric");

@@ -76,7 +76,9 @@ static void pass_day(struct village *village) {
   admit_patients(village);
 }
 
-static bool has_children(const struct village *village) { return village->level + 1 < options.size; }
+static bool has_children(const struct village *village) {
+  return village->level + 1 < options.size;
+}
 
 static void collect_referrals(struct village *village) {
   for (int i = 0; has_children(village) && i < NEIGHBOURS; i++)
@@ -85,7 +87,8 @@ static void collect_referrals(struct village *village) {
 }
 
 static void simulate_serial(struct village *village) {
-  for (int i = 0; has_children(village) && i < NEIGHBOURS; i++) simulate_serial(child_of(village, i));
+  for (int i = 0; has_children(village) && i < NEIGHBOURS; i++)
+    simulate_serial(child_of(village, i));
   pass_day(village);
   collect_referrals(village);
 }
@@ -106,7 +109,8 @@ static void simulate(struct village *village) {
 
 static void prepare(void) {
   village_count = 0;
-  for (long level = 0; level < options.size; level++) village_count = NEIGHBOURS * village_count + 1;
+  for (long level = 0; level < options.size; level++)
+    village_count = NEIGHBOURS * village_count + 1;
   villages = input_array(village_count, sizeof *villages);
   struct person *people = input_array(village_count * RESIDENTS, sizeof *people);
   for (long v = 0; v < village_count; v++) {

@@ -1,5 +1,5 @@
 /* Walks an unbalanced tree that is made on the way: a node's hash decides whether it has children.
- * Each node has just under one child on average, so most subtrees die at once and a few are vast. */
+ * Each node has just under one child on average, so most subtrees die soon and a few are vast. */
 #include "bench.h"
 
 enum { CHILDREN = 8, HASH_ROUNDS = 32 };

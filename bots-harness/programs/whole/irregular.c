@@ -72,9 +72,13 @@ static void link_nodes(void) {
   }
 }
 
-static struct node *after(const struct node *node) { return node->next == nodes ? NULL : node->next; }
+static struct node *after(const struct node *node) {
+  return node->next == nodes ? NULL : node->next;
+}
 
-static uint64_t visit(const struct node *node) { return work(node->value, microsecond(node->value)); }
+static uint64_t visit(const struct node *node) {
+  return work(node->value, microsecond(node->value));
+}
 
 static uint64_t chase_serial(void) {
   uint64_t sum = 0;

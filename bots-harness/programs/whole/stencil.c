@@ -2,7 +2,7 @@
  * follow one another through the grid as a pipeline of wavefronts. */
 #include "bench.h"
 
-enum { TILES = 10, SIDE = 24, POINTS = TILES * SIDE + 2 };
+enum { TILES = 10, SIDE = 48, POINTS = TILES * SIDE + 2 };
 
 static double (*grid)[POINTS];
 
@@ -47,7 +47,7 @@ static uint64_t parallel(void) {
 static uint64_t digest(void) { return digest_bytes(grid, POINTS * sizeof *grid); }
 
 const struct benchmark benchmarks[] = {
-    {.size_means = "sweeps", .default_size = 300, .max_size = 1L << 30, .prepare = prepare,
+    {.size_means = "sweeps", .default_size = 150, .max_size = 1L << 30, .prepare = prepare,
      .serial = serial, .parallel = parallel, .digest = digest},
     {0},
 };
