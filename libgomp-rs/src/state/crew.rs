@@ -5,7 +5,6 @@
 
 use super::team::{Inbox, Team};
 use crate::sync::parker::Parker;
-use crate::sync::primitive::AtomicBool;
 use crate::sync::spin_lock::SpinLock;
 use std::sync::Arc;
 
@@ -16,8 +15,6 @@ const TEAMS_KEPT: usize = 16;
 pub struct Worker {
     pub inbox: Arc<Inbox>,
     pub handle: libc::pthread_t,
-    /// Set while it has yet to record the end of a region.
-    pub is_recording: Arc<AtomicBool>,
 }
 
 /// Ends `workers`, none of which is at work, and waits for them.
@@ -78,11 +75,6 @@ impl Pool {
 
     pub fn absorb(&self, mut crew: Crew) {
         self.0.with(|idle| idle.extend(crew.workers.drain(..).rev()));
-    }
-
-    pub fn recording_flags(&self) -> Vec<Arc<AtomicBool>> {
-        let flag = |worker: &Worker| worker.is_recording.clone();
-        self.0.with(|idle| idle.iter().map(flag).collect())
     }
 
     pub fn dismiss_all(&self) {

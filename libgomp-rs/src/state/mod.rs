@@ -8,6 +8,7 @@ pub mod cutoff;
 pub mod dependences;
 pub mod float_mode;
 pub mod frame;
+pub mod implicit;
 pub mod lineage;
 pub mod plan;
 pub mod reduction;

@@ -101,10 +101,24 @@ impl Spinner<'_> {
         self.spin_by_the_clock()
     }
 
+    /// Whether moments now take a system call each.
+    #[inline]
+    pub fn is_yielding(&self) -> bool {
+        self.polls >= POLLS_PER_CLOCK_READ
+    }
+
     /// Passes `moments` without looking at anything, so as to leave a contended line alone.
     #[inline]
     pub fn back_off(&mut self, moments: u32) -> bool {
-        (0..moments).all(|_| self.spin())
+        for _ in 1..moments {
+            if !self.spin() {
+                return false;
+            }
+            if self.is_yielding() {
+                return true;
+            }
+        }
+        self.spin()
     }
 
     fn spin_by_the_clock(&mut self) -> bool {

@@ -1,0 +1,140 @@
+//! Running a task as a plain call. The common case writes one counter and nothing else.
+
+use crate::state::frame::Frame;
+use crate::state::task::{Body, Family};
+use crate::state::taskgroup::Taskgroup;
+use crate::sync::join::{Join, Remains};
+use crate::thread::Thread;
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+/// Runs a task on its creator's data if the cut-off's terms allow, and says whether it did.
+///
+/// # Safety
+/// `body` may be called with `data`, which needs no copy function.
+#[inline(always)]
+pub unsafe fn try_in_place(body: Body, data: *mut c_void, deferrable: bool, is_final: bool) -> bool {
+    let Some(thread) = Thread::existing() else {
+        return false;
+    };
+    if !thread.is_frameless.get() || !thread.cutoff.admits(deferrable, is_final, stack_pointer()) {
+        return false;
+    }
+    // SAFETY: the caller's contract.
+    unsafe { body(data) };
+    if !thread.is_frameless.get() {
+        end_late_frame(thread);
+    }
+    true
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+    }
+    pointer
+}
+
+/// Whether the current task is itself running in place.
+#[inline]
+pub fn is_nested(thread: &Thread) -> bool {
+    thread.is_frameless.get() || !thread.frame().below.is_null()
+}
+
+/// Runs `task` as a child of the current one, with no frame until it needs one.
+#[inline(always)]
+pub fn run_frameless(thread: &Thread, task: impl FnOnce()) {
+    let floor = thread.cutoff.stack_floor.get();
+    if !is_nested(thread) {
+        let fresh = stack_pointer().saturating_sub(thread.stack_allowance);
+        thread.cutoff.stack_floor.set(fresh);
+    }
+    let was_frameless = thread.is_frameless.replace(true);
+    task();
+    if !thread.is_frameless.get() {
+        end_late_frame(thread);
+    }
+    thread.is_frameless.set(was_frameless);
+    thread.cutoff.stack_floor.set(floor);
+}
+
+/// Runs `task` with `frame` as its own.
+#[inline(always)]
+pub fn run_in_frame(thread: &Thread, frame: &Frame, task: impl FnOnce()) {
+    // SAFETY: the frame is borrowed until it is switched back, to one that is further down.
+    let below = unsafe { thread.switch_frame(frame) };
+    let was_frameless = thread.is_frameless.replace(false);
+    task();
+    end_frame(thread, frame);
+    thread.is_frameless.set(was_frameless);
+    // SAFETY: as above.
+    unsafe { thread.switch_frame(below) };
+    if frame.is_final {
+        thread.cutoff.close();
+    }
+}
+
+/// Ends the frame that a task made for itself after it had started without one.
+#[cold]
+#[inline(never)]
+fn end_late_frame(thread: &Thread) {
+    let frame = thread.frame();
+    end_frame(thread, frame);
+    thread.is_frameless.set(true);
+    // SAFETY: `own_frame` created this frame, above one that is still there.
+    unsafe {
+        let ended = thread.switch_frame(frame.below);
+        thread.blocks.destroy(NonNull::new_unchecked(ended.cast_mut()));
+    }
+}
+
+/// Lets go of the children of a task that has ended.
+#[inline]
+pub fn end_frame(thread: &Thread, frame: &Frame) {
+    if let Some(family) = NonNull::new(frame.family.take().cast_mut()) {
+        // SAFETY: the frame was the family's owner, and has just let go of it.
+        unsafe { leave_family(thread, family) }
+    }
+}
+
+/// # Safety
+/// The caller is the parent, and never uses `family` again.
+unsafe fn leave_family(thread: &Thread, family: NonNull<Family>) {
+    // SAFETY: the family lives until it is orphaned, and its group until the unit is finished.
+    unsafe {
+        let own = family.as_ref();
+        if own.unfinished.unfinished() == 0 {
+            return thread.blocks.destroy(family);
+        }
+        drop(own.table.take());
+        (*own.group).unfinished.share();
+        if Join::orphan(&raw const (*family.as_ptr()).unfinished) == Remains::Nothing {
+            end_orphaned_family(thread, family);
+        }
+    }
+}
+
+/// # Safety
+/// The family's count has told the caller to free it.
+pub unsafe fn end_orphaned_family(thread: &Thread, family: NonNull<Family>) {
+    // SAFETY: the caller's contract; an orphaned family holds a unit of its group.
+    unsafe {
+        let group = family.as_ref().group;
+        thread.blocks.destroy(family);
+        finish_group_unit(thread, group);
+    }
+}
+
+/// # Safety
+/// The caller holds a unit of `group`, and never uses the group again.
+#[inline]
+pub unsafe fn finish_group_unit(thread: &Thread, group: *const Taskgroup) {
+    // SAFETY: the caller's contract. A group is never orphaned, so its opener frees it.
+    let _ = unsafe { Join::finish(&raw const (*group).unfinished, thread.parker) };
+}

@@ -1,0 +1,28 @@
+//! Explicit tasks: their creation, the two schedulers, and every wait for them.
+//!
+//! Imports run `taskloop, closure → spawn → group, wait → search, run → enqueue, in_place`.
+
+mod closure;
+mod enqueue;
+mod event;
+mod group;
+mod in_place;
+mod record;
+mod run;
+mod search;
+mod spawn;
+mod taskloop;
+mod taskwait;
+mod wait;
+
+pub use crate::state::dependences::Dependences;
+pub use closure::{spawn_closure, spawn_detached_closure};
+pub use event::Event;
+pub use group::{close_group, map_reduction, open_group};
+pub use in_place::{end_frame, try_in_place};
+pub use record::{CopyFunction, Request};
+pub use run::is_cancelled;
+pub use spawn::spawn;
+pub use taskloop::{Division, taskloop};
+pub use taskwait::{taskwait, taskyield, wait_for_dependences};
+pub use wait::{wait_at_barrier, wait_for_descendants};

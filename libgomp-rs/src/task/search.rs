@@ -1,0 +1,224 @@
+//! Finds a queued task that a waiting thread may run.
+
+use super::enqueue::{Audience, wake_one_idle};
+use crate::settings::Scheduler;
+use crate::state::lineage::Stamp;
+use crate::state::task::{Family, Ready, Shape, Task};
+use crate::state::taskgroup::Taskgroup;
+use crate::state::team::{Member, Team};
+use crate::sync::queue::Queue;
+use crate::thread::Thread;
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The most tasks that one steal takes.
+const MOST_STOLEN: usize = 16;
+
+/// The tasks that a waiter may run.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// At a barrier.
+    Any,
+    /// Those that it may be waiting for and, where that is safe, all of its descendants.
+    Own {
+        family: *const Family,
+        group: *const Taskgroup,
+        descendants_of: Option<Stamp>,
+    },
+}
+
+impl Reach {
+    /// For the current task, which has a frame, and may be at the end of `group`.
+    #[inline]
+    pub fn own(thread: &Thread, group: Option<&Taskgroup>) -> Self {
+        let frame = thread.frame();
+        // A deeper descendant could want a lock that this thread holds.
+        let goes_deep =
+            thread.locks_held.get() == 0 && thread.context().team().scheduler == Scheduler::Steal;
+        Self::Own {
+            family: frame.family.get(),
+            group: group.map_or(ptr::null(), ptr::from_ref),
+            descendants_of: goes_deep.then(|| frame.stamp.get()),
+        }
+    }
+
+    #[inline]
+    pub fn admits(&self, task: &Task) -> bool {
+        match *self {
+            Self::Any => true,
+            Self::Own {
+                family,
+                group,
+                descendants_of,
+            } => {
+                let is_below = |stamp| task.parent().lineage.descends_from(stamp);
+                task.parent == family || task.group == group || descendants_of.is_some_and(is_below)
+            }
+        }
+    }
+}
+
+pub struct Found {
+    pub task: Ready,
+    /// It came from the global queue or from another thread's.
+    pub was_shared: bool,
+}
+
+pub struct Search<'a> {
+    pub team: &'a Team,
+    pub member: &'a Member,
+    pub reach: Reach,
+    /// For each member's queue and then the global one, the version that held nothing in reach.
+    /// Empty until [`Search::remember_failures`].
+    searched: Vec<Option<u32>>,
+}
+
+impl<'a> Search<'a> {
+    #[inline]
+    pub fn new(thread: &'a Thread, reach: Reach) -> Self {
+        Self {
+            team: thread.context().team(),
+            member: thread.context().member(),
+            reach,
+            searched: Vec::new(),
+        }
+    }
+
+    /// Keeps a thread that goes on searching from locking queues that are full of strangers.
+    pub fn remember_failures(&mut self) {
+        if matches!(self.reach, Reach::Own { .. }) {
+            self.searched.resize(self.team.members.len() + 1, None);
+        }
+    }
+
+    /// Whether there can be any task to find.
+    #[inline]
+    pub fn is_worthwhile(&self) -> bool {
+        !matches!(self.reach, Reach::Any)
+            || self.team.tasks_until.load(Relaxed) >= self.member.phase()
+    }
+
+    /// `is_over` is asked again under each queue's lock, since a thread that is slow to leave a
+    /// barrier must not take a task that was created after it.
+    #[inline]
+    pub fn find(&mut self, is_over: &impl Fn() -> bool) -> Option<Found> {
+        if !self.is_worthwhile() {
+            return None;
+        }
+        let (team, member, reach) = (self.team, self.member, self.reach);
+        let shared = |task| Found {
+            task,
+            was_shared: true,
+        };
+        let pick_global = |tasks: &mut VecDeque<Ready>| match reach {
+            Reach::Any => tasks.pop_front(),
+            Reach::Own { .. } => pick_own(tasks, reach),
+        };
+        if let Some(task) = self.take(&team.global_queue, team.size(), is_over, pick_global) {
+            return Some(shared(task));
+        }
+        let pick = |tasks: &mut VecDeque<Ready>| pick_own(tasks, reach);
+        if let Some(task) = self.take(&member.queue, member.thread_num, is_over, pick) {
+            let was_shared = false;
+            return Some(Found { task, was_shared });
+        }
+        if team.scheduler == Scheduler::Global {
+            return None;
+        }
+        self.steal(is_over).map(shared)
+    }
+
+    #[inline]
+    fn take<R>(
+        &mut self,
+        queue: &Queue<Ready>,
+        index: u32,
+        is_over: &impl Fn() -> bool,
+        mut pick: impl FnMut(&mut VecDeque<Ready>) -> Option<R>,
+    ) -> Option<R> {
+        if queue.is_empty() {
+            return None;
+        }
+        let version = Some(queue.version());
+        if self.searched.get(index as usize) == Some(&version) {
+            return None;
+        }
+        let at_barrier = matches!(self.reach, Reach::Any);
+        let picked = queue.take(|tasks| if at_barrier && is_over() { None } else { pick(tasks) });
+        if let (None, Some(searched)) = (&picked, self.searched.get_mut(index as usize)) {
+            *searched = version;
+        }
+        picked
+    }
+
+    /// Tries the last victim, and then the nearest thread numbers first: under binding, those
+    /// share the most caches.
+    #[inline(never)]
+    fn steal(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        let (team, thief) = (self.team, self.member.thread_num);
+        let last = self.member.counts.victim.get();
+        let by_distance = (1..team.size().next_power_of_two()).map(|distance| thief ^ distance);
+        let others = by_distance.filter(|&victim| victim < team.size() && victim != last);
+        let mut victims = (last != thief).then_some(last).into_iter().chain(others);
+        victims.find_map(|victim| self.steal_from(team.member(victim), is_over))
+    }
+
+    #[inline]
+    fn steal_from(&mut self, victim: &Member, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        let reach = self.reach;
+        let mut siblings = SmallVec::<[Ready; MOST_STOLEN]>::new();
+        let task = self.take(&victim.queue, victim.thread_num, is_over, |tasks| {
+            let first = tasks.remove(tasks.iter().position(|task| reach.admits(task))?)?;
+            if matches!(reach, Reach::Any) && tasks.len() >= 2 {
+                let share = MOST_STOLEN.min(tasks.len() / 2);
+                let alike = |task: &&Ready| are_alike(task, &first);
+                let count = tasks.iter().take(share).take_while(alike).count();
+                siblings.extend(tasks.drain(..count));
+            }
+            Some(first)
+        })?;
+        if self.member.counts.victim.get() != victim.thread_num {
+            self.member.counts.victim.set(victim.thread_num);
+        }
+        if !siblings.is_empty() {
+            // Someone may have gone to sleep while these were in neither queue.
+            self.member.queue.extend(siblings.into_iter());
+            Audience::of(&task).wake(self.team);
+        }
+        if !victim.queue.is_empty() {
+            wake_one_idle(self.team);
+        }
+        Some(task)
+    }
+
+    pub fn has_queued_tasks(&self) -> bool {
+        let has_tasks = |member: &Member| !member.queue.is_empty();
+        !self.team.global_queue.is_empty() || self.team.members.iter().any(has_tasks)
+    }
+}
+
+/// Whether two tasks have the same [`Audience`], and are no ranges of a taskloop.
+#[inline]
+fn are_alike(one: &Task, other: &Task) -> bool {
+    one.parent == other.parent
+        && one.group == other.group
+        && one.shape != Shape::Pieces
+        && other.shape != Shape::Pieces
+}
+
+/// The newest task in reach, which keeps a tree depth first. But a producer's tasks start in the
+/// order of their creation at a barrier, as they do under libgomp, and so do those that form a
+/// graph, whose oldest hold up the most.
+#[inline]
+fn pick_own(tasks: &mut VecDeque<Ready>, reach: Reach) -> Option<Ready> {
+    let (oldest, newest) = (tasks.front()?, tasks.back()?);
+    if !reach.admits(newest) {
+        return tasks.remove(tasks.iter().rposition(|task| reach.admits(task))?);
+    }
+    if (matches!(reach, Reach::Any) || newest.node.is_some()) && are_alike(oldest, newest) {
+        return tasks.pop_front();
+    }
+    tasks.pop_back()
+}

@@ -1,0 +1,278 @@
+//! Creates a task: decides whether to defer it, and does the one or the other.
+
+use super::enqueue::{announce, enqueue};
+use super::event::{Event, Sequel};
+use super::in_place::{is_nested, run_frameless, run_in_frame, stack_pointer};
+use super::record::{self, Request};
+use super::run::is_cancelled;
+use super::taskwait::{children, throttle, wait_for, wait_for_dependences};
+use crate::settings::Scheduler;
+use crate::state::dependences::Dependences;
+use crate::state::frame::Frame;
+use crate::state::task::{Ready, Waiter};
+use crate::sync::node::Node;
+use crate::thread::Thread;
+use instr::event::{Awaited, InPlace, Kind};
+use std::ffi::c_void;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A thread whose deque holds this many has given the thieves enough.
+const ENOUGH_QUEUED: u32 = 4;
+
+/// # Safety
+/// The request's functions and pointers are as GCC passes them.
+#[inline]
+pub unsafe fn spawn(thread: &Thread, request: &Request) {
+    if is_cancelled(thread) {
+        if let Some(handle) = request.detach {
+            // SAFETY: the caller's contract. The program may yet fulfill it, to no effect.
+            unsafe { handle.write(Event::pair(Sequel::Wake(thread.parker)).1.into_handle()) };
+        }
+        return;
+    }
+    let why = required_in_place(thread, request)
+        .or_else(|| is_cut_off(thread, request).then_some(InPlace::CutOff));
+    // SAFETY: the caller's contract.
+    unsafe {
+        match why {
+            Some(why) => run_now(thread, request, why),
+            None => defer(thread, request),
+        }
+    }
+}
+
+/// Why OpenMP does not allow the task to be deferred, if so.
+#[inline]
+pub fn required_in_place(thread: &Thread, request: &Request) -> Option<InPlace> {
+    if !thread.context().is_in_region() {
+        Some(InPlace::NoTeam)
+    } else if thread.in_final() {
+        Some(InPlace::Final)
+    } else {
+        (!request.deferrable).then_some(InPlace::IfClause)
+    }
+}
+
+#[inline]
+fn is_cut_off(thread: &Thread, request: &Request) -> bool {
+    let team = thread.context().team();
+    let has_room = || !is_nested(thread) || stack_pointer() > thread.cutoff.stack_floor.get();
+    let is_ready = |dependences| {
+        let table = children(thread).map(|family| family.table.borrow());
+        table.is_none_or(|table| table.as_ref().is_none_or(|table| table.are_met(dependences)))
+    };
+    let has_enough = match team.scheduler {
+        Scheduler::Global => team.outstanding.load(Relaxed) > team.task_limit,
+        Scheduler::Steal => has_enough_queued(thread, request),
+    };
+    has_enough && request.detach.is_none() && has_room() && request.dependences.is_none_or(is_ready)
+}
+
+/// The adaptive cut-off.
+#[inline]
+fn has_enough_queued(thread: &Thread, request: &Request) -> bool {
+    let (team, cutoff) = (thread.context().team(), &thread.cutoff);
+    cutoff.count_task(team.task_limit);
+    let mut queued = thread.context().member().queue.len();
+    if request.priority != 0 {
+        queued += team.global_queue.len();
+    }
+    if queued > team.task_limit {
+        return true;
+    }
+    // A producer's tasks may be few and long, so it does not stop at the first handful. A lock's
+    // holder defers as many as libgomp does, since they may want that lock.
+    let frame = thread.frame();
+    let is_producer = !thread.is_frameless.get() && (frame.is_implicit || frame.family().is_some());
+    if is_producer || request.priority != 0 || thread.locks_held.get() != 0 {
+        return false;
+    }
+    if queued < ENOUGH_QUEUED {
+        cutoff.refill(team.task_limit);
+        return false;
+    }
+    !cutoff.take_token()
+}
+
+/// Leaves the terms under which this task's descendants can do without the full decision.
+#[inline]
+fn open_gate(thread: &Thread) {
+    let (context, cutoff) = (thread.context(), &thread.cutoff);
+    let team = context.team();
+    if thread.tracer().is_some() || team.cancellation {
+        return;
+    }
+    let enough = if thread.in_final() || !context.is_in_region() {
+        cutoff.count_task(team.task_limit);
+        0
+    } else if team.scheduler == Scheduler::Global || thread.locks_held.get() != 0 {
+        u32::MAX
+    } else if cutoff.has_tokens() {
+        team.task_limit + 1
+    } else {
+        ENOUGH_QUEUED
+    };
+    // SAFETY: the gate is closed when the thread leaves the team.
+    unsafe { cutoff.open(&context.member().queue, enough, thread.in_final()) };
+}
+
+/// Runs `task` in place as a child of the current task.
+#[inline(always)]
+pub fn run_as_child(thread: &Thread, is_final: bool, task: impl FnOnce()) {
+    let task = || {
+        open_gate(thread);
+        task();
+    };
+    if is_final && !thread.in_final() {
+        let frame = Frame {
+            is_final,
+            ..thread.frame().above(thread.context().member().next_stamp())
+        };
+        run_in_frame(thread, &frame, task);
+    } else {
+        run_frameless(thread, task);
+    }
+}
+
+/// # Safety
+/// As for [`spawn`].
+#[inline]
+unsafe fn run_now(thread: &Thread, request: &Request, why: InPlace) {
+    if let Some(dependences) = request.dependences.filter(|_| why != InPlace::CutOff) {
+        wait_for_dependences(thread, dependences);
+        if is_cancelled(thread) && request.detach.is_none() {
+            return;
+        }
+    }
+    // SAFETY: the caller's contract.
+    unsafe {
+        if request.detach.is_some() {
+            run_detached_now(thread, request, why);
+        } else {
+            with_private_data(thread, request, |data| run_body(thread, request, data, why));
+        }
+    }
+}
+
+/// Gives `run` the creator's own data, which dies with this task anyway, unless it must be built.
+///
+/// # Safety
+/// As for [`spawn`].
+#[inline(always)]
+unsafe fn with_private_data(thread: &Thread, request: &Request, run: impl FnOnce(*mut c_void)) {
+    let needs_copy = request.copy.is_some() || request.bounds.is_some();
+    let copy = needs_copy.then(|| thread.blocks.allocate(request.data_layout()));
+    // SAFETY: the caller's contract; the block is this function's until it frees it.
+    unsafe {
+        copy.inspect(|copy| request.copy_data(copy.as_ptr().cast()));
+        run(copy.map_or(request.data, |copy| copy.as_ptr().cast()));
+        copy.inspect(|&copy| thread.blocks.free(copy, request.data_layout()));
+    }
+}
+
+/// # Safety
+/// The request's body may be called with `data`.
+#[inline(always)]
+unsafe fn run_body(thread: &Thread, request: &Request, data: *mut c_void, why: InPlace) {
+    let traced = thread.tracer().map(|tracer| {
+        let id = (request.dependences).map(|dependences| tracer.dependences(dependences));
+        (tracer, tracer.enter_in_place(request.site, why, id))
+    });
+    // SAFETY: the caller's contract.
+    run_as_child(thread, request.is_final, || unsafe { (request.body)(data) });
+    if let Some((tracer, outer)) = traced {
+        tracer.leave(outer);
+    }
+}
+
+/// An undeferred task holds up its creator until it is complete, so for its event too.
+///
+/// # Safety
+/// As for [`spawn`].
+#[cold]
+unsafe fn run_detached_now(thread: &Thread, request: &Request, why: InPlace) {
+    let (body_half, event) = Event::pair(Sequel::Wake(thread.parker));
+    // SAFETY: the caller's contract.
+    unsafe {
+        hand_over(request, event);
+        with_private_data(thread, request, |data| run_body(thread, request, data, why));
+    }
+    if !body_half.arrive() {
+        thread.own_frame();
+        wait_for(thread, (Awaited::Event, 0), None, || {}, || body_half.is_complete());
+    }
+}
+
+/// Gives the program the event, before the task's data is copied.
+///
+/// # Safety
+/// As for [`spawn`].
+unsafe fn hand_over(request: &Request, event: Event) {
+    let handle = event.into_handle();
+    // SAFETY: GCC puts the task's own copy of the handle first in the data, if it has any.
+    unsafe {
+        request.detach.inspect(|variable| variable.write(handle));
+        if !request.data.is_null() && request.size >= size_of::<usize>() {
+            request.data.cast::<usize>().write(handle);
+        }
+    }
+}
+
+/// Opens the record of a new task's creation, and returns its id.
+#[inline]
+pub fn begin_enqueue(thread: &Thread, request: &Request) -> u64 {
+    thread.tracer().map_or(0, |tracer| {
+        let (parent, depth) = tracer.as_parent();
+        let id = match request.dependences {
+            Some(dependences) => tracer.dependences(dependences),
+            None => tracer.next_id(),
+        };
+        tracer.begin(Kind::TaskEnqueue, [request.site as u64, id, parent, depth.into()]);
+        id
+    })
+}
+
+/// # Safety
+/// As for [`spawn`].
+#[inline(never)]
+unsafe fn defer(thread: &Thread, request: &Request) {
+    let tracer = thread.tracer();
+    let trace_id = begin_enqueue(thread, request);
+    announce(thread);
+    let mut task = record::child(thread, request, request.data_layout());
+    task.trace_id = trace_id;
+    // SAFETY: the caller's contract; the record has room for the data. The event's sequel uses
+    // the task only once its body has given it up.
+    unsafe {
+        if request.detach.is_some() {
+            let record = task.into_raw();
+            task = Ready::new(record);
+            let (body_half, event) = Event::pair(Sequel::Complete(record, thread.context().team()));
+            task.event = body_half.into_handle();
+            hand_over(request, event);
+        }
+        request.copy_data(task.data());
+    }
+    let ready = match request.dependences {
+        Some(dependences) => place_in_graph(task, dependences),
+        None => Some(task),
+    };
+    if let Some(task) = ready {
+        enqueue(thread, task);
+    }
+    tracer.inspect(|tracer| tracer.end(Kind::TaskEnqueue, []));
+    if let Some(family) = thread.frame().family() {
+        throttle(thread, family);
+    }
+}
+
+/// Returns the new `task` if it is ready. Otherwise its last predecessor will release it.
+fn place_in_graph(task: Ready, dependences: &Dependences) -> Option<Ready> {
+    let record = task.into_raw();
+    let node = Node::new(Waiter::Task(record));
+    // SAFETY: nobody else gets the task before the node is sealed.
+    let mut task = unsafe { Ready::new(record) };
+    task.node = Some(node.clone());
+    let edges = (task.parent().table.borrow_mut().get_or_insert_default()).insert(dependences, &node);
+    node.seal(edges).then_some(task)
+}

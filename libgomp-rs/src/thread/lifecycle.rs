@@ -1,0 +1,224 @@
+//! The start and end of a thread's record, and of the process: first use, `fork` and `exit`.
+
+use super::{Thread, local};
+use crate::settings::{self, Placement, ProcBind};
+use crate::state::blocks::{self, Blocks};
+use crate::state::crew::Pool;
+use crate::state::cutoff::Cutoff;
+use crate::state::float_mode::FloatMode;
+use crate::state::implicit::ImplicitTask;
+use crate::state::team::{League, Setup, Team};
+use crate::sync::parker::Parker;
+use crate::sync::primitive::AtomicU32;
+use crate::sync::spin::Patience;
+use crate::sync::spin_lock::SpinLock;
+use crate::trace::{self, Tracer};
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::mem::{self, MaybeUninit};
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
+
+/// The task that a thread is in outside any region, with what it points to.
+pub struct InitialTask {
+    pub task: ImplicitTask,
+    team: Arc<Team>,
+    _busy_workers: Box<AtomicU32>,
+}
+
+impl InitialTask {
+    fn new(parker: &'static Parker) -> Box<Self> {
+        let settings = settings::get();
+        let team = Team::new(parker, std::iter::empty());
+        let busy_workers = Box::new(AtomicU32::new(0));
+        let setup = Setup {
+            controls: settings.controls,
+            level: 0,
+            active_level: 0,
+            parent: ptr::null(),
+            placement: Placement::initial(settings.places.len()),
+            bind: ProcBind::False,
+            league: League::ALONE,
+            busy_workers: &*busy_workers,
+            float_mode: FloatMode::of_this_thread(),
+            is_recorded: false,
+            reductions: None,
+            first_loop: None,
+        };
+        let mut initial = Box::new(Self {
+            // SAFETY: the team and the count live in this box, where the task is anchored next.
+            task: unsafe { ImplicitTask::new(&team, 0, &setup) },
+            team,
+            _busy_workers: busy_workers,
+        });
+        initial.task.anchor();
+        initial
+    }
+}
+
+/// Parkers are reused and never freed, since a waker may be slower than the sleeper's whole life.
+static SPARE_PARKERS: LazyLock<SpinLock<Vec<&'static Parker>>> = LazyLock::new(SpinLock::default);
+
+pub fn lease_parker() -> &'static Parker {
+    (SPARE_PARKERS.with(Vec::pop)).unwrap_or_else(|| Box::leak(Box::default()))
+}
+
+pub fn release_parker(parker: &'static Parker) {
+    SPARE_PARKERS.with(|spare| spare.push(parker));
+}
+
+/// The key whose destructor ends a thread's record. Making it is the process's first use.
+static PROCESS: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    instr::clock::init();
+    LazyLock::force(&SPARE_PARKERS);
+    if let Some(path) = &settings::get().trace {
+        trace::start(path.clone());
+    }
+    let mut key = 0;
+    // SAFETY: the handlers are this library's, which is never unloaded.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(after_fork_in_child));
+        (libc::pthread_key_create(&mut key, Some(at_thread_exit)) == 0).then_some(key)
+    }
+});
+
+/// Makes the record of one of the program's own threads.
+#[cold]
+pub fn adopt() -> &'static Thread {
+    let thread = create(lease_parker(), Arc::default(), false);
+    // SAFETY: neither call has preconditions.
+    let is_main = unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() };
+    // Others are bound if they open a region: a thread that only asks a question stays free.
+    if is_main {
+        thread.take_place();
+    }
+    thread.refresh_recording();
+    thread
+}
+
+pub fn adopt_worker(parker: &'static Parker, pool: Arc<Pool>) -> &'static Thread {
+    create(parker, pool, true)
+}
+
+fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static Thread {
+    let key = *PROCESS;
+    let initial = InitialTask::new(parker);
+    let thread = Box::into_raw(Box::new(Thread {
+        is_frameless: Cell::new(false),
+        recording: Cell::new(None),
+        cutoff: Cutoff::new(),
+        frame: Cell::new(&initial.task.frame),
+        context: Cell::new(&initial.task.context),
+        locks_held: Cell::new(0),
+        blocks: Blocks::new(),
+        parker,
+        patience: Patience::from_settings(),
+        stack_allowance: stack_allowance(is_worker),
+        taskloop_grain: Cell::default(),
+        crews: RefCell::default(),
+        solo_teams: RefCell::default(),
+        pool: RefCell::new(pool),
+        displayed_affinity: Cell::new(None),
+        bound_place: Cell::new(None),
+        tracer: Cell::new(None),
+        initial,
+        is_worker,
+    }));
+    local::set_thread(thread.cast());
+    // SAFETY: the key is valid, and the record lives until its destructor.
+    unsafe {
+        if let Some(key) = key {
+            libc::pthread_setspecific(key, thread.cast());
+        }
+        &*thread
+    }
+}
+
+/// An eighth of the stack, and at most 1 MiB: an unlimited stack reads as terabytes.
+fn stack_allowance(is_worker: bool) -> usize {
+    const MOST: usize = 1 << 20;
+    let mut size = 0;
+    // SAFETY: each call writes only to its local, and the attributes are read only once set.
+    unsafe {
+        if !is_worker && libc::syscall(libc::SYS_gettid) == libc::getpid().into() {
+            // For the main thread, the call below would parse all of the process's mappings.
+            let mut limit = MaybeUninit::<libc::rlimit>::zeroed();
+            libc::getrlimit(libc::RLIMIT_STACK, limit.as_mut_ptr());
+            size = limit.assume_init().rlim_cur as usize;
+        } else {
+            let mut attributes = MaybeUninit::uninit();
+            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+                libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut size);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            }
+        }
+    }
+    (size / 8).clamp(libc::PTHREAD_STACK_MIN / 8, MOST)
+}
+
+impl Thread {
+    /// Ends the workers that this thread has started. None of them is at work.
+    pub fn dismiss_workers(&self) {
+        drop(self.crews.take());
+        if !self.is_worker {
+            let pool = self.pool.borrow().clone();
+            pool.dismiss_all();
+        }
+    }
+}
+
+/// A later destructor that calls the runtime makes a new record, and so brings this back.
+unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
+    // SAFETY: the key's value is the record that `create` made for this thread.
+    let thread = unsafe { &*record.cast::<Thread>() };
+    local::set_thread(ptr::null());
+    // A thread that ends inside a region or task leaves records that others still point to.
+    if !thread.is_at_top_level() || !ptr::eq(thread.frame.get(), &thread.initial.task.frame) {
+        return;
+    }
+    thread.dismiss_workers();
+    release_parker(thread.parker);
+    // SAFETY: nothing points to the record, its tracer or its worksharing any more.
+    unsafe {
+        thread.initial.team.workshares.clear(&thread.blocks);
+        if let Some(tracer) = thread.tracer.take() {
+            drop(Box::from_raw(ptr::from_ref::<Tracer>(tracer).cast_mut()));
+        }
+        drop(Box::from_raw(record.cast::<Thread>()));
+    }
+}
+
+/// Forgets the threads that the child lacks, and whatever they may have been changing.
+unsafe extern "C" fn after_fork_in_child() {
+    // SAFETY: this is the child's only thread, and the runtime itself never forks.
+    unsafe {
+        SPARE_PARKERS.reset_after_fork();
+        blocks::after_fork_in_child();
+        trace::after_fork_in_child();
+    }
+    let Some(thread) = Thread::existing() else {
+        return;
+    };
+    mem::forget((thread.crews.take(), thread.pool.take()));
+    thread.recording.set(None);
+    if let Some(tracer) = thread.tracer.take() {
+        tracer.forsake();
+    }
+    for context in thread.context().outwards() {
+        if context.team_size > 1 {
+            context.team().is_abandoned.store(true, Relaxed);
+            context.team().is_cancelled.store(true, Relaxed);
+        }
+    }
+}
+
+/// A destructor of the library runs after the program's exit handlers, which may open regions.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        trace::finish(Thread::existing().and_then(|thread| thread.tracer.get()));
+    }
+    at_exit
+};

@@ -1,0 +1,34 @@
+//! Records the holding of locks and critical sections.
+
+use super::Tracer;
+use super::budget::Folded;
+use instr::event::{Kind, LockKind};
+
+/// A program may leave a lock for another thread to release, so the list needs a bound.
+const MOST_HELD: usize = 64;
+
+impl Tracer {
+    pub fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
+        self.begin(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
+    }
+
+    pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
+        if !waited && !self.budget.admits(self.lane()) {
+            return self.budget.count(self.lane(), caller, Folded::Lock(kind));
+        }
+        self.instant(Kind::LockAcquired, [caller as u64, lock as u64, kind as u64]);
+        let mut held = self.held.borrow_mut();
+        if held.len() == MOST_HELD {
+            self.instant(Kind::LockReleased, [held.remove(0) as u64]);
+        }
+        held.push(lock);
+    }
+
+    pub fn lock_released(&self, lock: usize) {
+        let mut held = self.held.borrow_mut();
+        if let Some(index) = held.iter().rposition(|&held| held == lock) {
+            held.remove(index);
+            self.instant(Kind::LockReleased, [lock as u64]);
+        }
+    }
+}

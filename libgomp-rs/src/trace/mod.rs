@@ -1,0 +1,160 @@
+//! Turns what a thread does into the records of `instr`, within a budget.
+//!
+//! A caller that records an interval keeps its [`Tracer`] from the start to the end, so that
+//! neither a switch nor a `fork` in between can leave half of it.
+
+mod budget;
+mod locks;
+mod loops;
+mod process;
+mod tasks;
+
+pub use process::{after_fork_in_child, finish, flush, is_on, start, switch};
+pub use tasks::Running;
+
+use budget::Budget;
+use instr::Lane;
+use instr::event::Kind;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+/// One thread's side of the recording.
+pub struct Tracer {
+    lane: ManuallyDrop<Option<Lane>>,
+    /// The lane belongs to the process that this one was forked from.
+    is_forsaken: Cell<bool>,
+    last_id: Cell<u64>,
+    running: Cell<Running>,
+    /// The tasks folded into the innermost recorded one, and the last of their sites.
+    folded: Cell<[u64; 2]>,
+    budget: Budget,
+    /// The held locks whose acquisition was recorded.
+    held: RefCell<Vec<usize>>,
+    /// Set from a region's last barrier until its last record, which the leader does not wait for.
+    is_closing: Arc<AtomicBool>,
+    /// The task and parent with which the program labels its own events.
+    pub user_task: Cell<[u64; 2]>,
+}
+
+impl Tracer {
+    pub fn open(has_initial_task: bool) -> Self {
+        /// Leaves each thread enough ids for years.
+        const ID_BITS: u32 = 44;
+        static THREADS: AtomicU64 = AtomicU64::new(0);
+        let tracer = Self {
+            lane: ManuallyDrop::new(Lane::open()),
+            is_forsaken: Cell::new(false),
+            last_id: Cell::new(THREADS.fetch_add(1, Ordering::Relaxed) << ID_BITS),
+            running: Cell::default(),
+            folded: Cell::default(),
+            budget: Budget::new(),
+            held: RefCell::default(),
+            is_closing: process::register(),
+            user_task: Cell::default(),
+        };
+        let id = tracer.next_id();
+        tracer.running.set(Running::initial(id));
+        if has_initial_task {
+            tracer.instant(Kind::InitialTask, [id]);
+        }
+        tracer
+    }
+
+    /// `None` if there is nowhere to record to.
+    #[inline]
+    pub fn lane(&self) -> Option<&Lane> {
+        self.lane.as_ref().filter(|_| !self.is_forsaken.get())
+    }
+
+    pub fn forsake(&self) {
+        self.is_forsaken.set(true);
+    }
+
+    #[inline]
+    pub fn next_id(&self) -> u64 {
+        self.last_id.update(|id| id + 1);
+        self.last_id.get()
+    }
+
+    /// Opens an interval inside the current task, which thereby needs an event of its own.
+    #[inline]
+    pub fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+        self.reveal();
+        self.open_interval(kind, fields);
+    }
+
+    #[inline]
+    fn open_interval<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+        if let Some(lane) = self.lane() {
+            lane.begin(kind, fields);
+        }
+    }
+
+    #[inline]
+    pub fn end<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+        if let Some(lane) = self.lane() {
+            lane.end(kind, fields);
+        }
+    }
+
+    #[inline]
+    pub fn instant<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+        if let Some(lane) = self.lane() {
+            lane.instant(kind, fields);
+        }
+    }
+
+    /// Notes the thread's CPU time, if that has not been done lately.
+    #[inline]
+    pub fn sample_usage(&self) {
+        if let Some(lane) = self.lane() {
+            lane.sample_usage(instr::clock::now());
+        }
+    }
+
+    /// Opens an interval in which the thread has nothing to do. Its CPU time is no work.
+    pub fn begin_idle(&self, kind: Kind) {
+        if let Some(lane) = self.lane() {
+            lane.sample_usage(lane.begin(kind, []));
+        }
+    }
+
+    /// Closes that interval as of `ticks`.
+    pub fn end_idle(&self, kind: Kind, ticks: u64) {
+        if let Some(lane) = self.lane() {
+            lane.sample_usage(ticks);
+            lane.end_at(ticks, kind, []);
+        }
+    }
+
+    /// Records that the thread has been at a shared queue since `ticks`.
+    pub fn queue_access(&self, ticks: u64) {
+        if let Some(lane) = self.lane() {
+            lane.begin_at(ticks, Kind::QueueAccess, []);
+            lane.end(Kind::QueueAccess, []);
+        }
+    }
+
+    /// Writes the counts of what has been folded.
+    pub fn flush_counts(&self) {
+        if let Some(lane) = self.lane() {
+            self.budget.flush(lane);
+        }
+    }
+
+    pub fn set_closing(&self, is_closing: bool) {
+        self.is_closing.store(is_closing, Ordering::Release);
+    }
+}
+
+impl Drop for Tracer {
+    fn drop(&mut self) {
+        self.flush_counts();
+        if !self.is_forsaken.get() {
+            // SAFETY: the lane is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.lane) }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Starts, switches and ends the recording of the whole process.
+
+use super::Tracer;
+use crate::settings::{self, Scheduler};
+use crate::sync::spin_lock::SpinLock;
+use instr::recorder;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::{Arc, LazyLock, Weak};
+use std::time::{Duration, Instant};
+
+/// How long workers get to write their last records. They never do if a region is still open.
+const CLOSING_GRACE: Duration = Duration::from_millis(200);
+
+static IS_STARTED: AtomicBool = AtomicBool::new(false);
+static IS_SWITCHED_ON: AtomicBool = AtomicBool::new(true);
+/// Every tracer's `is_closing`.
+static CLOSING: LazyLock<SpinLock<Vec<Weak<AtomicBool>>>> = LazyLock::new(SpinLock::default);
+
+/// Only the first call names the file.
+pub fn start(path: PathBuf) {
+    let settings = settings::get();
+    LazyLock::force(&CLOSING);
+    recorder::start(recorder::Options {
+        path,
+        scheduler: match settings.scheduler {
+            Scheduler::Steal => "steal",
+            Scheduler::Global => "global",
+        },
+        detail: settings.trace_detail,
+    });
+    IS_STARTED.store(true, Relaxed);
+}
+
+#[inline]
+pub fn is_on() -> bool {
+    IS_STARTED.load(Relaxed) && IS_SWITCHED_ON.load(Relaxed)
+}
+
+/// Returns whether that changed anything.
+pub fn switch(on: bool) -> bool {
+    IS_SWITCHED_ON.swap(on, Relaxed) != on
+}
+
+pub(super) fn register() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    CLOSING.with(|flags| {
+        flags.retain(|flag| flag.strong_count() != 0);
+        flags.push(Arc::downgrade(&flag));
+    });
+    flag
+}
+
+fn settle(own: Option<&Tracer>) {
+    own.inspect(|tracer| tracer.flush_counts());
+    let deadline = Instant::now() + CLOSING_GRACE;
+    let flags = CLOSING.with(|flags| flags.clone());
+    for flag in flags.iter().filter_map(Weak::upgrade) {
+        while flag.load(Acquire) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(20));
+        }
+    }
+}
+
+/// Writes all that has been recorded. `own` is the calling thread's tracer.
+pub fn flush(own: Option<&Tracer>) {
+    if IS_STARTED.load(Relaxed) {
+        settle(own);
+        recorder::flush();
+    }
+}
+
+/// As [`flush`], and completes the trace.
+pub fn finish(own: Option<&Tracer>) {
+    if IS_STARTED.load(Relaxed) {
+        settle(own);
+        recorder::finish();
+    }
+}
+
+/// # Safety
+/// The caller is the only thread of a forked child.
+pub unsafe fn after_fork_in_child() {
+    if IS_STARTED.load(Relaxed) {
+        // SAFETY: the caller's contract; nothing forks while it holds the list.
+        unsafe { CLOSING.reset_after_fork() }
+    }
+    recorder::after_fork_in_child();
+}
