@@ -31,6 +31,7 @@ pub fn now() -> u64 {
 }
 
 /// The rate of [`now`], within a few percent and at least 1. The first call takes 20 µs.
+#[inline]
 pub fn ticks_per_microsecond() -> u64 {
     static RATE: AtomicU64 = AtomicU64::new(0);
     if RATE.load(Relaxed) == 0 {
@@ -46,6 +47,17 @@ pub fn ticks_per_microsecond() -> u64 {
         );
     }
     RATE.load(Relaxed)
+}
+
+/// The system's monotonic clock, in nanoseconds.
+pub fn monotonic() -> u64 {
+    nanoseconds(libc::CLOCK_MONOTONIC)
+}
+
+/// One moment, as [`now`] and as [`monotonic`].
+pub fn with_monotonic() -> (u64, u64) {
+    let moment = moment();
+    (moment.ticks, moment.nanoseconds)
 }
 
 /// Reads both clocks together. The tightest of a few tries is unlikely to hold a preemption.

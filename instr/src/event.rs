@@ -143,6 +143,24 @@ coded! {
         /// device never won. `[launch_nanoseconds, bytes_per_second_to, bytes_per_second_from,
         /// one_core_nanoseconds, all_cores_nanoseconds]`
         Calibration = 41,
+        /// Inside the MPI call `name`. `peer` is 1 more than the rank in `MPI_COMM_WORLD` of the
+        /// other end or the root, if there is one. `ranks` take part in a collective. `polls` tests
+        /// that found nothing are folded into it, with their time.
+        /// `[caller, name]`, end `[peer, bytes, ranks, polls]`
+        Mpi = 48,
+        /// Instant, directly inside a [`Kind::Mpi`]: a message to rank `to` starts.
+        /// `[to, tag, bytes]`
+        MpiSend = 49,
+        /// Instant, directly inside a [`Kind::Mpi`]: a message has come. `[from, tag, bytes]`
+        MpiReceive = 50,
+        /// Instant: `MPI_Init` returns. All ranks have the same `job`, an id that is 0 if they
+        /// were told not to synchronize. `[job, rank, ranks]`
+        MpiStart = 51,
+        /// Instant: rank 0's monotonic clock now reads `nanoseconds`, give or take `error`.
+        /// `[nanoseconds, error]`
+        MpiClock = 52,
+        /// Instant: the program calls `MPI_Finalize` or `MPI_Abort`. `[aborts]`
+        MpiStop = 53,
     }
 }
 

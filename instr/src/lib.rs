@@ -7,6 +7,7 @@
 pub mod clock;
 pub mod event;
 mod format;
+mod launch;
 mod naming;
 mod reader;
 pub mod recorder;
@@ -14,6 +15,7 @@ mod run;
 mod writer;
 
 pub use format::metadata::{Detail, LaneInfo, Module, Process};
+pub use launch::Launch;
 pub use reader::{Error, Notice, Record, Records, Trace};
 pub use recorder::lane::Lane;
 pub use run::Run;

@@ -9,21 +9,6 @@ use std::path::{Path, PathBuf};
 /// Carries a run's id to the processes in it, so that none replaces another's trace.
 pub const RUN_VARIABLE: &str = "GOMP_RS_RUN";
 
-/// Slurm's comes last: under `mpirun` in a batch job, it numbers the launcher and not the rank.
-const RANK_VARIABLES: [&str; 5] = [
-    "OMPI_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "SLURM_PROCID",
-];
-
-pub fn rank() -> Option<u32> {
-    RANK_VARIABLES
-        .iter()
-        .find_map(|name| std::env::var(name).ok()?.trim().parse().ok())
-}
-
 pub fn new_run_id() -> u64 {
     RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
 }

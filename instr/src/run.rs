@@ -1,5 +1,6 @@
 //! Records a command, and finds the traces that its processes wrote.
 
+use crate::Launch;
 use crate::naming::{self, Pattern, RUN_VARIABLE};
 use crate::reader::{open_without_waiting, peek_process};
 use std::io;
@@ -32,7 +33,7 @@ impl Run {
 
     /// This run's traces, in the order in which they started. Older files are left out.
     pub fn traces(&self) -> io::Result<Vec<PathBuf>> {
-        let path = self.pattern.expand(0, naming::rank());
+        let path = self.pattern.expand(0, Launch::current().rank);
         // Whatever a process puts in the name is a number, or comes after the stem.
         let stem = path.file_stem().unwrap_or_default().as_bytes();
         let prefix = stem.split(u8::is_ascii_digit).next().unwrap_or_default();

@@ -38,6 +38,12 @@ pub struct Process {
     pub host: String,
     /// The program and its arguments, 4,096 at most.
     pub command: Vec<String>,
+    /// The number of ranks, if the launcher gave it.
+    pub ranks: Option<u32>,
+    /// The launcher's name for the job, or empty.
+    pub job: String,
+    /// The `cpus` as a mask, in which CPU 0 is the lowest bit of the first byte.
+    pub cpu_mask: Vec<u8>,
 }
 
 /// The thread behind a lane.
@@ -89,6 +95,9 @@ impl Process {
         for argument in command {
             push_bytes(&mut out, argument.as_bytes());
         }
+        push(&mut out, self.ranks.unwrap_or(0).into());
+        push_bytes(&mut out, self.job.as_bytes());
+        push_bytes(&mut out, &self.cpu_mask);
         out
     }
 
@@ -111,6 +120,9 @@ impl Process {
             command: (0..take(input)?.min(MAX_ARGUMENTS as u64))
                 .map(|_| take_text(input))
                 .collect::<Option<_>>()?,
+            ranks: Some(take_u32(input)?).filter(|&ranks| ranks > 0),
+            job: take_text(input)?,
+            cpu_mask: take_bytes(input)?.to_vec(),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::naming::{self, RUN_VARIABLE};
-use crate::{Process, clock};
+use crate::{Launch, Process, clock};
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -36,16 +36,18 @@ pub fn unpin() {
 pub fn describe(settings: &Settings) -> Process {
     // Another library's constructor may start the recorder before ours has run.
     remember_launch_cpus();
+    let launch = Launch::current();
+    let words = LAUNCH_CPUS.get().into_iter().flatten();
+    let mut cpu_mask: Vec<_> = words.flat_map(|word| word.to_le_bytes()).collect();
+    while cpu_mask.pop_if(|byte| *byte == 0).is_some() {}
     Process {
         run: settings.run,
         pid: std::process::id(),
-        rank: naming::rank(),
-        cpus: LAUNCH_CPUS
-            .get()
-            .into_iter()
-            .flatten()
-            .map(|word| word.count_ones())
-            .sum(),
+        rank: launch.rank,
+        ranks: launch.ranks,
+        job: launch.job,
+        cpus: cpu_mask.iter().map(|byte| byte.count_ones()).sum(),
+        cpu_mask,
         start_unix_nanoseconds: clock::nanoseconds(libc::CLOCK_REALTIME),
         detail: settings.options.detail,
         scheduler: settings.options.scheduler.into(),

@@ -39,6 +39,9 @@ fn process() -> Process {
         runtime_version: "0.1.0".into(),
         host: "nœud-7".into(),
         command: vec!["./a b".into(), String::new(), "\"\n".into()],
+        ranks: Some(4),
+        job: "1234.0".into(),
+        cpu_mask: vec![0xf0, 0xff],
     }
 }
 
