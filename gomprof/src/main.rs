@@ -6,10 +6,13 @@
 mod analysis;
 mod cli;
 mod events;
+mod export;
 mod input;
 mod report;
 mod sites;
 mod symbols;
+mod text;
+mod units;
 mod view;
 
 use clap::Parser;
@@ -17,7 +20,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     cli::Cli::parse().run().unwrap_or_else(|error| {
-        eprintln!("gomprof: {error:#}");
+        cli::say(format!("{error:#}"));
         ExitCode::from(2)
     })
 }

@@ -24,6 +24,7 @@ pub struct Sites {
     ids: FxHashMap<Key, SiteId>,
     by_location: FxHashMap<(SiteKind, Location), SiteId>,
     sites: Vec<(SiteKind, Location)>,
+    names: Vec<String>,
     stored: FxHashMap<Key, Location>,
     user_names: Vec<String>,
     symbols: Symbols,
@@ -39,6 +40,7 @@ impl Sites {
             ids: FxHashMap::default(),
             by_location: FxHashMap::default(),
             sites: vec![Default::default()],
+            names: vec![label(SiteKind::Program, &Location::default())],
             stored: stored.into_iter().flatten().collect(),
             user_names: user_names.collect(),
             symbols: Symbols::new(trace.modules()),
@@ -89,6 +91,7 @@ impl Sites {
     fn at(&mut self, kind: SiteKind, location: Location) -> SiteId {
         let entry = self.by_location.entry((kind, location));
         *entry.or_insert_with_key(|site| {
+            self.names.push(label(kind, &site.1));
             self.sites.push(site.clone());
             self.sites.len() as SiteId - 1
         })
@@ -113,16 +116,15 @@ impl Sites {
         let describe = |((kind, location), id): (&(SiteKind, Location), SiteId)| Site {
             id,
             kind: *kind,
-            name: label(*kind, location),
+            name: self.name(id).into(),
             location: location.clone(),
             ..Site::default()
         };
         self.sites.iter().zip(0..).map(describe).collect()
     }
 
-    pub fn name(&self, id: SiteId) -> String {
-        let (kind, location) = &self.sites[id as usize];
-        label(*kind, location)
+    pub fn name(&self, id: SiteId) -> &str {
+        &self.names[id as usize]
     }
 
     /// What kept sites from getting their lines.

@@ -1,8 +1,26 @@
-//! From a trace to its [`Report`].
+//! From a trace to its [`Report`], in one streaming pass.
 
-use crate::events::for_each_event;
+mod books;
+mod cpu;
+mod findings;
+mod histogram;
+mod idle;
+mod locks;
+mod loops;
+mod metrics;
+mod pass;
+mod span;
+pub mod study;
+mod tally;
+mod tasks;
+pub mod whatif;
+
+pub use metrics::Baseline;
+
+use crate::events::walk;
 use crate::input::Input;
-use crate::report::{Report, seconds};
+use crate::report::{Report, SiteId, seconds};
+use pass::Pass;
 
 /// A stretch of one lane's time on the critical path, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,20 +30,99 @@ pub struct PathStep {
     pub end: u64,
 }
 
+/// A change to the program that the span and the predictions suppose.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub sites: Vec<SiteId>,
+    pub speedup: f64,
+    /// How many tasks share each stretch of the sites' work.
+    pub split: u64,
+}
+
+impl Default for Change {
+    fn default() -> Self {
+        Self {
+            sites: Vec::new(),
+            speedup: 1.0,
+            split: 1,
+        }
+    }
+}
+
+impl Change {
+    #[inline]
+    fn applies(&self, site: SiteId) -> bool {
+        !self.sites.is_empty() && self.sites.contains(&site)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Thread counts to predict for, besides the powers of two.
+    pub thread_counts: Vec<u32>,
+    pub change: Change,
+    pub keeps_path: bool,
+}
+
+impl Options {
+    fn all_thread_counts(&self) -> Vec<u32> {
+        let mut counts: Vec<_> = (0..=8).map(|power| 1 << power).collect();
+        counts.extend(&self.thread_counts);
+        counts.sort_unstable();
+        counts.dedup();
+        counts
+    }
+}
+
 pub fn report(input: &mut Input) -> Report {
-    report_with_path(input).0
+    analyse(input, &Options::default()).0
 }
 
 /// Also gives the critical path in time order, but for stretches whose graph was too large to keep.
 pub fn report_with_path(input: &mut Input) -> (Report, Vec<PathStep>) {
-    for_each_event(input, |_| {});
-    let report = Report {
+    let options = Options {
+        keeps_path: true,
+        ..Options::default()
+    };
+    analyse(input, &options)
+}
+
+pub fn analyse(input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {
+    let end = input.trace.duration_nanoseconds();
+    let mut pass = Pass::new(input.trace.lanes().len(), end, options);
+    walk(input, &mut pass);
+
+    let mut report = describe_run(input);
+    for (id, tally) in pass.tallies.iter() {
+        let site = &mut report.sites[id as usize];
+        site.count = tally.count;
+        site.work_seconds = seconds(tally.work);
+        site.wait_seconds = seconds(tally.wait);
+        site.idle_caused_seconds = tally.idle_caused / 1e9;
+    }
+    pass.ledger.fill(&mut report, input.trace.lanes());
+    std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.depends_on);
+    pass.loops.fill(&mut report);
+    pass.locks.fill(&mut report);
+    metrics::fill(&mut report, &pass, &input.trace, &options.change);
+    report.findings = findings::find(&report, &pass, &input.trace);
+    report.unfinished = pass.unfinished.into_values().collect();
+    (report, pass.span.forecast.path)
+}
+
+fn describe_run(input: &Input) -> Report {
+    let process = input.trace.process();
+    let notices = input.trace.notices().iter().map(ToString::to_string);
+    Report {
         file: input.path.to_string_lossy().into(),
-        command: input.trace.process().command.clone(),
+        command: process.command.clone(),
+        host: process.host.clone(),
+        pid: process.pid,
+        rank: process.rank,
+        scheduler: process.scheduler.clone(),
         elapsed_seconds: seconds(input.trace.duration_nanoseconds()),
-        notices: input.sites.notices(),
+        notices: notices.chain(input.sites.notices()).collect(),
         sites: input.sites.list(),
         ..Report::default()
-    };
-    (report, Vec::new())
+    }
 }

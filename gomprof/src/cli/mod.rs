@@ -1,17 +1,29 @@
 //! The command line.
 
+mod condition;
+mod launch;
+mod library;
+mod output;
+mod read;
+mod record;
 mod view;
 
-use crate::analysis;
-use crate::input::Input;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use std::path::PathBuf;
 use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  gomprof run -- ./app input          record ./app, and print where its time went
+  gomprof run --baseline -- ./app     the same, with the speedup over one thread
+  gomprof report app.gomptrace --sites
+  gomprof whatif app.gomptrace --site solve.c:42 --speedup 2
+  gomprof scale -- ./app              see which loss grows with the threads
+  gomprof exec -- ./app               run on the gomp-rs runtime, recording nothing";
 
 /// Tells why an OpenMP program does not scale.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -19,21 +31,58 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Record a program, print its report on stderr, and exit with its status
+    Run(record::RunArgs),
     /// Print the report of a trace
-    Report { file: PathBuf },
+    Report(read::ReportArgs),
     /// Show a trace as a web page, with a timeline
     View(view::View),
+    /// Predict the run with one site faster, or split among more tasks
+    Whatif(read::WhatIfArgs),
+    /// Run a program on more and more threads, and show which loss grows
+    Scale(record::ScaleArgs),
+    /// Compare two traces by site
+    Diff(read::DiffArgs),
+    /// Write a trace as Perfetto, CSV or DOT
+    Export(read::ExportArgs),
+    /// Run a program on the gomp-rs runtime, recording nothing
+    Exec(launch::Program),
+    /// Print the compiler flags that link a program against the runtime
+    Flags,
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
-        match self.command {
-            Command::View(view) => view.run(),
-            Command::Report { file } => {
-                let report = analysis::report(&mut Input::open(&file)?);
-                serde_json::to_writer_pretty(std::io::stdout(), &report)?;
-                Ok(ExitCode::SUCCESS)
-            }
-        }
+        let done = match self.command {
+            Command::Run(args) => return args.run(),
+            Command::Report(args) => return args.run(),
+            Command::View(view) => return view.run(),
+            Command::Exec(program) => return program.exec(),
+            Command::Whatif(args) => args.run(),
+            Command::Scale(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Export(args) => args.run(),
+            Command::Flags => library::print_flags(),
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// Tells the user something on stderr.
+pub fn say(message: impl std::fmt::Display) {
+    let message = message.to_string();
+    output::print_on_stderr(&format!("gomprof: {}\n", crate::units::printable(&message)));
+}
+
+/// Parses a number as people type it.
+fn positive(text: &str) -> Result<f64, String> {
+    let number = text.trim().parse().ok();
+    let number = number.filter(|number| (1e-6..=1e9).contains(number));
+    number.ok_or("expected a number from 0.000001 to 1000000000".into())
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    let number = text.trim().parse().ok();
+    let number = number.filter(|number| (1..=1_000_000).contains(number));
+    number.ok_or("expected a whole number from 1 to 1000000".into())
 }

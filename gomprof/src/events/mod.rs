@@ -4,11 +4,12 @@ pub mod dependences;
 mod state;
 mod walk;
 
-pub use state::{Activity, Frame, NO_TEAM, State};
+pub use state::{Activity, Frame, NO_TEAM, Scope, State};
 pub use walk::{Observer, walk};
 
 use crate::input::Input;
 use crate::report::SiteId;
+use crate::sites::Sites;
 use instr::event::InPlace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -115,12 +116,23 @@ impl Event {
 }
 
 /// Calls `visit` with each event as it ends, so that inner events come before outer ones.
-pub fn for_each_event(input: &mut Input, visit: impl FnMut(&Event)) {
-    struct Visitor<F>(F);
-    impl<F: FnMut(&Event)> Observer for Visitor<F> {
-        fn event(&mut self, _: &State, event: &Event) {
-            (self.0)(event);
+pub fn try_for_each_event<E>(
+    input: &mut Input,
+    visit: impl FnMut(&Sites, &Event) -> Result<(), E>,
+) -> Result<(), E> {
+    struct Visitor<F, E>(F, Result<(), E>);
+    impl<E, F: FnMut(&Sites, &Event) -> Result<(), E>> Observer for Visitor<F, E> {
+        fn event(&mut self, state: &State, event: &Event) {
+            if self.1.is_ok() {
+                self.1 = (self.0)(state.sites, event);
+            }
+        }
+
+        fn is_done(&self) -> bool {
+            self.1.is_err()
         }
     }
-    walk(input, &mut Visitor(visit));
+    let mut visitor = Visitor(visit, Ok(()));
+    walk(input, &mut visitor);
+    visitor.1
 }

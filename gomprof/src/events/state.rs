@@ -248,9 +248,4 @@ impl<'a> State<'a> {
     pub fn is_new_team(&self, index: usize) -> bool {
         self.teams[index].open_events == 1
     }
-
-    /// Whether the event that has just ended was its team's last.
-    pub fn is_spent_team(&self, index: usize) -> bool {
-        self.teams[index].open_events == 0
-    }
 }

@@ -33,6 +33,11 @@ pub trait Observer {
     #[inline]
     fn event(&mut self, state: &State, event: &Event) {}
 
+    /// Whether the pass may stop early. It is asked now and then.
+    fn is_done(&self) -> bool {
+        false
+    }
+
     /// The trace has ended, at `state.now`.
     fn finish(&mut self, state: &mut State) {}
 }
@@ -52,6 +57,9 @@ pub fn walk(input: &mut Input, observer: &mut impl Observer) {
         count += 1;
         if count % RECORDS_PER_PROGRESS_STEP == 0 {
             progress.set_position(records.bytes_read());
+            if walker.observer.is_done() {
+                break;
+            }
         }
     }
     walker.state.now = walker.state.now.max(input.trace.duration_nanoseconds());

@@ -1,38 +1,182 @@
 //! Turns addresses in the recorded process into places in its source.
 
+mod binary;
+mod directive;
+mod dwarf;
+mod names;
+
 use crate::report::{Location, SiteKind};
+use binary::Binary;
+use dwarf::Callee;
 use instr::Module;
+use std::collections::BTreeMap;
+
+/// How many tail calls in a row are followed.
+const TAIL_CALL_DEPTH: u32 = 4;
 
 pub struct Symbols {
     modules: Vec<Module>,
+    /// By index in `modules`. The error says why the file cannot be used.
+    binaries: BTreeMap<usize, Result<&'static Binary, String>>,
+}
+
+/// An address within a module's file.
+#[derive(Clone, Copy)]
+struct Place {
+    module: usize,
+    address: u64,
 }
 
 impl Symbols {
     pub fn new(modules: &[Module]) -> Self {
         Self {
             modules: modules.into(),
+            binaries: BTreeMap::new(),
         }
     }
 
+    /// The directive that the outlined function at `address` was made from.
     pub fn outlined(&mut self, address: u64) -> Location {
-        let mut modules = self.modules.iter();
-        let module = modules.rfind(|module| (module.start..module.end).contains(&address));
-        Location {
-            module: module.map(|module| module.path.to_string_lossy().into()),
-            offset: Some(address.wrapping_sub(module.map_or(0, |module| module.bias))),
-            ..Location::default()
+        match self.place(address) {
+            Some(place) => self.describe(place, true),
+            None => Location {
+                offset: Some(address),
+                ..Location::default()
+            },
         }
     }
 
-    pub fn call(&mut self, _: SiteKind, caller: u64, _: u64) -> Location {
-        self.outlined(caller)
+    /// The call of `kind` that returns to `caller`, made while `outlined` ran.
+    ///
+    /// After a tail call, `caller` is in the caller's caller, which may be the runtime.
+    pub fn call(&mut self, kind: SiteKind, caller: u64, outlined: u64) -> Location {
+        let direct = self.place(caller).filter(|at| !self.is_runtime(at.module));
+        let function = match direct {
+            Some(at) => self.function_called_before(at),
+            None => self.place(outlined),
+        };
+        let jump = function.and_then(|it| self.tail_call(it, kind, TAIL_CALL_DEPTH));
+        let Some(after_call) = jump.or(direct) else {
+            return self.outlined(if outlined == 0 { caller } else { outlined });
+        };
+        let within_call = Place {
+            address: after_call.address.saturating_sub(1),
+            ..after_call
+        };
+        let mut location = self.describe(within_call, false);
+        if matches!(kind, SiteKind::Barrier | SiteKind::Loop) {
+            location.line = directive::worksharing_line(&location).or(location.line);
+        }
+        location
     }
 
+    fn place(&self, address: u64) -> Option<Place> {
+        let holds = |module: &Module| (module.start..module.end).contains(&address);
+        let module = self.modules.iter().rposition(holds)?;
+        let address = address.wrapping_sub(self.modules[module].bias);
+        Some(Place { module, address })
+    }
+
+    fn is_runtime(&self, module: usize) -> bool {
+        let name = self.modules[module].path.file_name().unwrap_or_default();
+        name.as_encoded_bytes().starts_with(b"libgomp")
+    }
+
+    fn binary(&mut self, module: usize) -> Option<&'static Binary> {
+        let entry = self.binaries.entry(module);
+        let binary = entry.or_insert_with(|| Binary::of(&self.modules[module]));
+        binary.as_ref().ok().copied()
+    }
+
+    /// The program's own function that the call before a return address went to.
+    fn function_called_before(&mut self, at: Place) -> Option<Place> {
+        let binary = self.binary(at.module)?;
+        let calls = binary.debug.calls(at.address.checked_sub(1)?);
+        let call = calls
+            .iter()
+            .find(|call| call.return_address == at.address)?;
+        let address = binary.address_of(&call.callee)?;
+        Some(Place { address, ..at })
+    }
+
+    /// The address after the jump by which `function` reaches the runtime for a call of `kind`.
+    fn tail_call(&mut self, function: Place, kind: SiteKind, depth: u32) -> Option<Place> {
+        let binary = self.binary(function.module)?;
+        let body = &binary.symbol_at(function.address)?.range;
+        let calls = binary.debug.calls(function.address);
+        let is_within = |address: u64| body.contains(&address.wrapping_sub(1));
+        let jumps = || {
+            let calls = calls.iter();
+            calls.filter(|call| call.is_tail && is_within(call.return_address))
+        };
+        let at = |address| Place {
+            address,
+            ..function
+        };
+        let is_wanted = |callee: &Callee| match callee {
+            Callee::Named(name) => names::is_entry_point(name, kind),
+            Callee::At(_) => false,
+        };
+        if let Some(jump) = jumps().find(|call| is_wanted(&call.callee)) {
+            return Some(at(jump.return_address));
+        }
+        let deeper = depth.checked_sub(1)?;
+        let mut callees = jumps().filter_map(|call| binary.address_of(&call.callee));
+        callees.find_map(|callee| self.tail_call(at(callee), kind, deeper))
+    }
+
+    fn describe(&mut self, at: Place, is_entry: bool) -> Location {
+        let mut location = Location {
+            module: Some(self.modules[at.module].path.to_string_lossy().into()),
+            offset: Some(at.address),
+            ..Location::default()
+        };
+        let Some(binary) = self.binary(at.module) else {
+            return location;
+        };
+        let symbol = binary.symbol_at(at.address);
+        let line = match is_entry {
+            true => binary.debug.first_line(at.address),
+            false => binary.debug.line(at.address),
+        };
+        if let Some(line) = line {
+            let function = line.function.as_deref().or(symbol.map(|it| it.name));
+            location.function = function.map(|name| names::source_name(name, &line.file));
+            (location.file, location.line) = (Some(line.file), Some(line.number));
+            location.offset = None;
+        } else if let Some(symbol) = symbol {
+            location.function = Some(names::symbol_name(symbol.name));
+            location.offset = Some(at.address - symbol.range.start);
+        }
+        location
+    }
+
+    /// Why some modules' addresses have no names, or may have the wrong ones.
     pub fn notices(&self) -> Vec<String> {
-        Vec::new()
+        let mut notices = Vec::new();
+        for (&index, binary) in &self.binaries {
+            let module = &self.modules[index];
+            let path = module.path.display();
+            if let Err(reason) = binary {
+                notices.push(format!(
+                    "{path} {reason}, so its sites are shown as offsets."
+                ));
+            }
+            let mut earlier = self.modules[..index].iter();
+            if let Some(other) = earlier
+                .find(|it| it.start < module.end && module.start < it.end && it.path != module.path)
+            {
+                let other = other.path.display();
+                notices.push(format!(
+                    "{path} was loaded where {other} had been, so any sites of that are misnamed."
+                ));
+            }
+        }
+        notices
     }
 
-    pub fn is_unusable(&self, _: &str) -> bool {
-        false
+    pub fn is_unusable(&self, path: &str) -> bool {
+        let mut binaries = self.binaries.iter();
+        binaries.any(|(&index, it)| it.is_err() && self.modules[index].path.as_os_str() == path)
     }
 }

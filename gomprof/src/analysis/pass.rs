@@ -1,0 +1,304 @@
+//! Hands each step of the one pass to the parts of the analysis that need it.
+
+use super::Options;
+use super::books::Ledger;
+use super::cpu::Cpus;
+use super::idle::Idle;
+use super::locks::Locks;
+use super::loops::Loops;
+use super::span::Span;
+use super::tally::Tallies;
+use super::tasks::{Host, Tasks};
+use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, Observer, State};
+use crate::report::{SiteKind, Unfinished, seconds};
+use instr::Record;
+use instr::event::{InPlace, Kind};
+use std::collections::BTreeMap;
+
+/// Counts past this are corrupt, and would overflow their totals.
+const COUNT_LIMIT: u64 = 1 << 40;
+
+pub struct Pass {
+    pub ledger: Ledger,
+    pub tallies: Tallies,
+    pub tasks: Tasks,
+    pub idle: Idle,
+    pub loops: Loops,
+    pub locks: Locks,
+    pub cpus: Cpus,
+    pub span: Span,
+    pub unfinished: BTreeMap<usize, Unfinished>,
+    /// The sequential version has a start mark and no end mark.
+    pub ends_in_sequential: bool,
+    /// The lane that set the sequential start mark.
+    sequential_lane: Option<usize>,
+    /// The hold whose release the next instant reports.
+    released: Option<Event>,
+    end_of_trace: u64,
+}
+
+impl Pass {
+    pub fn new(lanes: usize, end_of_trace: u64, options: &Options) -> Self {
+        Self {
+            ledger: Ledger::new(lanes),
+            tallies: Tallies::default(),
+            tasks: Tasks::default(),
+            idle: Idle::new(lanes),
+            loops: Loops::new(lanes),
+            locks: Locks::default(),
+            cpus: Cpus::new(lanes),
+            span: Span::new(lanes, options),
+            unfinished: BTreeMap::new(),
+            ends_in_sequential: false,
+            sequential_lane: None,
+            released: None,
+            end_of_trace,
+        }
+    }
+
+    /// The first parallel start mark makes all that came before irrelevant, but for S.
+    fn restart(&mut self) {
+        self.ledger.restart();
+        self.cpus.restart();
+        self.span.restart();
+        (self.tallies, self.tasks, self.idle.causes) = Default::default();
+        (self.loops.totals, self.locks.totals) = Default::default();
+    }
+
+    fn change_scope(&mut self, state: &mut State, lane: usize) {
+        let had_marks = self.ledger.has_marks();
+        self.ledger
+            .change_scope(state, Some(lane), &mut self.tallies);
+        if state.scope.has_marks && !had_marks {
+            self.restart();
+        }
+        let starter = self.sequential_lane.unwrap_or(lane);
+        self.sequential_lane = state.scope.in_sequential.then_some(starter);
+    }
+
+    #[inline]
+    fn end_task(&mut self, state: &mut State, record: &Record, frame: &Frame) {
+        let [folded, folded_site, ..] = record.fields;
+        let exclusive = state.lanes[record.lane].accounted - frame.start - frame.nested;
+        let is_explicit = frame.kind != EventKind::ImplicitTask;
+        if folded > 0 {
+            let host = Host {
+                site: frame.site,
+                depth: is_explicit.then_some(frame.depth),
+                folded_site: state.sites.outlined(SiteKind::Task, folded_site),
+            };
+            self.tasks
+                .finish_host(host, folded.min(COUNT_LIMIT), exclusive);
+        } else if is_explicit {
+            self.tasks.finish(frame.site, frame.depth, exclusive);
+        }
+    }
+
+    /// The first event that the end of the trace cuts off on a lane is its innermost.
+    #[cold]
+    fn note_unfinished(&mut self, state: &State, lane: usize, frame: &Frame) {
+        if state.now + 1 < self.end_of_trace
+            || state.lanes[lane].clipped && self.unfinished.is_empty()
+        {
+            return;
+        }
+        let hold = state.holds.get(&frame.detail);
+        let hold = hold.filter(|_| frame.kind == EventKind::LockWait);
+        self.unfinished.entry(lane).or_insert(Unfinished {
+            lane,
+            event: frame.kind.name(),
+            site: frame.site,
+            since_seconds: seconds(frame.start),
+            holder_lane: hold.map(|hold| hold.lane),
+            holder_site: hold.map(|hold| hold.site),
+        });
+    }
+
+    fn count_folded(&mut self, state: &mut State, record: &Record) {
+        let outlined = state.lanes[record.lane].top.outlined;
+        let is_measured = state.lanes[record.lane].measured;
+        if record.kind == Kind::FoldedTasks {
+            let [address, depth, why, count, ..] = record.fields;
+            let site = state.sites.outlined(SiteKind::Task, address);
+            let (depth, why) = (
+                depth.try_into().unwrap_or(u32::MAX),
+                InPlace::from_code(why),
+            );
+            if is_measured {
+                self.tasks.fold(site, depth, why, count.min(COUNT_LIMIT));
+            }
+        } else {
+            let [caller, kind, count, ..] = record.fields;
+            let site = state.sites.call(SiteKind::Lock, caller, outlined);
+            if is_measured {
+                self.locks.fold(site, kind, count.min(COUNT_LIMIT));
+                self.tallies[site].count += count.min(COUNT_LIMIT);
+            }
+        }
+    }
+
+    fn acquire(&mut self, state: &State, record: &Record) {
+        let [_, lock, kind, ..] = record.fields;
+        let charged = self.idle.shared_clock(state.now);
+        self.locks.acquire(state, lock, kind, charged);
+        let hold = state.holds[&lock];
+        if hold.start == state.now {
+            self.span.enter(record.lane, hold.site);
+        }
+        self.tallies[hold.site].count += u64::from(state.lanes[record.lane].measured);
+    }
+}
+
+impl Observer for Pass {
+    #[inline(always)]
+    fn spend(&mut self, state: &State, index: usize, activity: Activity, nanoseconds: u64) {
+        if nanoseconds == 0 {
+            return;
+        }
+        let idle_caused = self.idle.spend(state, index, nanoseconds);
+        let (lane, top) = (&state.lanes[index], &state.lanes[index].top);
+        if self.sequential_lane == Some(index) {
+            self.cpus.spend_sequential(index, nanoseconds);
+        }
+        if !lane.measured || (top.team == NO_TEAM && activity != Activity::Barrier) {
+            return;
+        }
+        self.ledger.spend(index, activity, nanoseconds);
+        let is_work = activity == Activity::Work;
+        let tally = &mut self.tallies[top.site];
+        tally.offer_example(state.now.saturating_sub(nanoseconds), state.now);
+        match activity {
+            Activity::Work => tally.work += nanoseconds,
+            Activity::Runtime | Activity::GlobalQueue => tally.runtime += nanoseconds,
+            _ => return tally.wait += if top.team == NO_TEAM { 0 } else { nanoseconds },
+        }
+        if idle_caused > 0.0 {
+            self.tallies[top.code].idle_caused += idle_caused;
+        }
+        self.loops.spend(index, top, nanoseconds, idle_caused);
+        self.cpus.spend(index, is_work, nanoseconds);
+        self.span.spend(state, index, activity, nanoseconds);
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, state: &mut State, record: &Record) {
+        let index = record.lane;
+        let lane = &state.lanes[index];
+        let (frame, is_measured) = (&lane.top, lane.measured);
+        match frame.kind {
+            EventKind::TaskEnqueue | EventKind::TaskImmediate if is_measured => {
+                let creator = lane.outer.last().map_or(0, |creator| creator.code);
+                self.tasks
+                    .create(frame.site, frame.depth, frame.in_place, creator);
+                if frame.depth == 0 {
+                    self.loops.note_task(frame.team);
+                }
+            }
+            EventKind::Parallel | EventKind::ImplicitTask => {
+                if state.is_new_team(frame.team) {
+                    self.loops.begin_team(frame.team);
+                    self.span.begin_team(frame.team);
+                }
+                if frame.kind == EventKind::ImplicitTask {
+                    self.loops.begin_implicit_task(index);
+                } else {
+                    self.tallies[frame.site].count += u64::from(is_measured);
+                    self.ledger.open_region(state, index, &mut self.tallies);
+                }
+            }
+            EventKind::Barrier => {
+                self.tallies[frame.site].count += u64::from(is_measured && frame.detail == 0);
+                self.loops.arrive(state, index, &mut self.tallies);
+            }
+            EventKind::Taskwait => self.tallies[frame.site].count += u64::from(is_measured),
+            EventKind::Loop if is_measured => {
+                self.tallies[frame.site].count += 1;
+                self.loops.begin_loop(frame, record.fields[1]);
+            }
+            EventKind::LockWait => self.locks.begin_wait(state, frame, record.fields[2]),
+            _ => {}
+        }
+        self.idle.begin(state, index);
+        self.span.begin(state, record);
+    }
+
+    #[inline(always)]
+    fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
+        let index = record.lane;
+        let is_measured = state.lanes[index].measured;
+        if record.synthesized {
+            self.note_unfinished(state, index, frame);
+        }
+        if is_measured && (frame.kind.runs_task() || frame.kind == EventKind::ImplicitTask) {
+            self.end_task(state, record, frame);
+        }
+        match frame.kind {
+            EventKind::Parallel => self.ledger.close_region(state, index, frame),
+            EventKind::ImplicitTask => self.loops.end_implicit_task(index),
+            EventKind::Barrier => self.loops.leave_barrier(index),
+            EventKind::Loop if is_measured => {
+                let chunks = record.fields[0].min(COUNT_LIMIT);
+                self.loops.end_loop(frame.site, chunks);
+            }
+            EventKind::LockWait => self.locks.end_wait(state, frame.detail),
+            _ => {}
+        }
+        self.idle.end(state, index, frame);
+        self.span.end(state, record, frame);
+    }
+
+    #[inline]
+    fn instant(&mut self, state: &mut State, record: &Record) {
+        let index = record.lane;
+        let [first, second, third, fourth, ..] = record.fields;
+        match record.kind {
+            Kind::Taskwait => {
+                let lane = &state.lanes[index];
+                let site = state
+                    .sites
+                    .call(SiteKind::Taskwait, first, lane.top.outlined);
+                self.tallies[site].count += u64::from(lane.measured);
+                self.span.end_wait(index, second, third);
+            }
+            Kind::TaskgroupStart => self.span.begin_group(index),
+            Kind::Dependence => {
+                self.idle.has_dependences = true;
+                self.span.depend(record);
+            }
+            Kind::FoldedTasks | Kind::FoldedLocks => self.count_folded(state, record),
+            Kind::LockAcquired => self.acquire(state, record),
+            Kind::LockReleased => {
+                if let Some(hold) = self.released.take() {
+                    let charged = self.idle.shared_clock(state.now);
+                    self.locks.release(state, &hold, charged);
+                    self.span.leave(&hold, Some(first));
+                }
+            }
+            Kind::UserBegin => self.span.enter(index, state.sites.user(first, fourth)),
+            Kind::Mark | Kind::Recording => self.change_scope(state, index),
+            Kind::Usage => self.cpus.sample(state, record),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn event(&mut self, state: &State, event: &Event) {
+        match event.kind {
+            EventKind::LockHold => self.released = Some(*event),
+            EventKind::User => {
+                self.span.leave(event, None);
+                if state.lanes[event.lane].measured {
+                    let tally = &mut self.tallies[event.site];
+                    (tally.count, tally.work) = (tally.count + 1, tally.work + event.elapsed());
+                    tally.offer_example(event.start, event.end);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, state: &mut State) {
+        self.ends_in_sequential = state.scope.in_sequential;
+        self.ledger.change_scope(state, None, &mut self.tallies);
+    }
+}

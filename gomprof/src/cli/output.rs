@@ -1,0 +1,68 @@
+//! Writes results to stdout, stderr and files.
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+pub type Out<'a> = BufWriter<&'a mut dyn Write>;
+
+fn buffered(
+    sink: &mut dyn Write,
+    write: impl FnOnce(&mut Out) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, sink);
+    write(&mut out)?;
+    out.flush()
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+pub fn to_stdout(write: impl FnOnce(&mut Out) -> io::Result<()>) -> Result<()> {
+    match buffered(&mut io::stdout().lock(), write) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write the output"),
+    }
+}
+
+/// Refuses to overwrite any of the `traces` being read.
+pub fn to_file(
+    path: &Path,
+    traces: &[&Path],
+    write: impl FnOnce(&mut Out) -> io::Result<()>,
+) -> Result<()> {
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    let is_trace = |own| traces.iter().any(|trace| identity(trace) == Some(own));
+    let name = path.display();
+    ensure!(
+        !identity(path).is_some_and(is_trace),
+        "{name} is the trace itself"
+    );
+    let written = File::create(path).and_then(|mut file| buffered(&mut file, write));
+    written.with_context(|| format!("cannot write {name}"))
+}
+
+/// Writes a web page, if one is asked for.
+pub fn save_page(path: Option<&Path>, traces: &[&Path], page: impl Fn() -> String) -> Result<()> {
+    path.map_or(Ok(()), |path| {
+        to_file(path, traces, |out| out.write_all(page().as_bytes()))
+    })
+}
+
+pub fn print(text: &str) -> Result<()> {
+    to_stdout(|out| out.write_all(text.as_bytes()))
+}
+
+/// Prints `value` as JSON, or else as `text` renders it.
+pub fn print_as<T: Serialize>(json: bool, value: &T, text: impl Fn(&T) -> String) -> Result<()> {
+    match json {
+        true => print(&(serde_json::to_string_pretty(value)? + "\n")),
+        false => print(&text(value)),
+    }
+}
+
+/// A failure here has nowhere to be reported, and must not change the exit status.
+pub fn print_on_stderr(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}

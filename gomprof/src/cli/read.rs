@@ -1,0 +1,161 @@
+//! The commands that read traces: `report`, `whatif`, `diff` and `export`.
+
+use super::condition::Condition;
+use super::output::{self, Out};
+use super::{count, positive, say};
+use crate::analysis::{self, study, whatif};
+use crate::input::Input;
+use crate::{export, text, view};
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args, ValueEnum};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// The trace
+    file: PathBuf,
+    /// Print everything as JSON
+    #[arg(long, group = "form")]
+    json: bool,
+    /// Add the tables of tasks, loops and locks by site
+    #[arg(long, group = "form")]
+    sites: bool,
+    /// List every event instead, in the order in which they end
+    #[arg(long, group = "form", conflicts_with = "fail_if")]
+    events: bool,
+    /// Exit with status 1 if this holds, such as 'speedup < 3' or 'findings > 0'
+    #[arg(long, value_name = "CONDITION")]
+    fail_if: Vec<Condition>,
+}
+
+impl ReportArgs {
+    pub fn run(&self) -> Result<ExitCode> {
+        let mut input = Input::open(&self.file)?;
+        if self.events {
+            input.trace.notices().iter().for_each(say);
+            output::to_stdout(|out| text::events::write(&mut input, out))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let report = analysis::report(&mut input);
+        output::print_as(self.json, &report, text::summary::render)?;
+        if self.sites {
+            output::print(&text::sites::render(&report))?;
+        }
+        let mut status = ExitCode::SUCCESS;
+        for condition in &self.fail_if {
+            if let Some(failure) = condition.check(&serde_json::to_value(&report)?)? {
+                say(failure);
+                status = ExitCode::FAILURE;
+            }
+        }
+        Ok(status)
+    }
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("change").required(true).multiple(true)))]
+pub struct WhatIfArgs {
+    /// The trace
+    file: PathBuf,
+    /// FILE:LINE, a function, or a site's number in `report --sites`
+    #[arg(long)]
+    site: String,
+    /// Suppose that its code runs N times faster
+    #[arg(long, value_name = "N", group = "change", value_parser = positive)]
+    speedup: Option<f64>,
+    /// Suppose that its work is divided among N tasks
+    #[arg(long, value_name = "N", group = "change", value_parser = count)]
+    split: Option<u32>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl WhatIfArgs {
+    pub fn run(&self) -> Result<()> {
+        let mut input = Input::open(&self.file)?;
+        input.trace.notices().iter().for_each(say);
+        let (speedup, split) = (self.speedup.unwrap_or(1.0), self.split.unwrap_or(1));
+        let result = whatif::predict(&mut input, &self.site, speedup, split.into())?;
+        output::print_as(self.json, &result, text::study::what_if)
+    }
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// The trace from before a change
+    a: PathBuf,
+    /// The trace from after it
+    b: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the result as a web page
+    #[arg(long, value_name = "PAGE")]
+    html: Option<PathBuf>,
+}
+
+impl DiffArgs {
+    pub fn run(&self) -> Result<()> {
+        let inputs = [Input::open(&self.a)?, Input::open(&self.b)?];
+        let reports = inputs.map(|mut input| {
+            for notice in input.trace.notices() {
+                say(format!("{}: {notice}", input.path.display()));
+            }
+            analysis::report(&mut input)
+        });
+        let diff = study::diff(reports.each_ref());
+        output::print_as(self.json, &diff, text::study::diff)?;
+        output::save_page(self.html.as_deref(), &[&self.a, &self.b], || {
+            view::diff_page(&diff)
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// For ui.perfetto.dev, with arrows from creation to execution
+    Perfetto,
+    /// A row for each event
+    #[value(alias = "events-csv")]
+    Csv,
+    /// A row for each site
+    SitesCsv,
+    /// The task graph by site, for Graphviz
+    Dot,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// The trace
+    file: PathBuf,
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// The file to write [default: stdout]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+impl ExportArgs {
+    pub fn run(&self) -> Result<()> {
+        let mut input = Input::open(&self.file)?;
+        input.trace.notices().iter().for_each(say);
+        let write = |out: &mut Out| match self.format {
+            Format::Perfetto => export::perfetto::write(&mut input, out),
+            Format::Csv => export::csv::write_events(&mut input, out),
+            Format::SitesCsv => export::csv::write_sites(&analysis::report(&mut input), out),
+            Format::Dot => export::dot::write(&analysis::report(&mut input), out),
+        };
+        if let Some(path) = &self.output {
+            return output::to_file(path, &[&self.file], write);
+        }
+        let is_readable = self.format != Format::Perfetto || !std::io::stdout().is_terminal();
+        ensure!(
+            is_readable,
+            "a Perfetto trace is binary: name a file with -o"
+        );
+        output::to_stdout(write)
+    }
+}

@@ -1,0 +1,219 @@
+//! The commands that record a program: `run` and `scale`.
+
+use super::launch::Program;
+use super::{count, output, positive, say};
+use crate::analysis::{self, Baseline, Options, study};
+use crate::input::Input;
+use crate::report::Report;
+use crate::units::plural;
+use crate::{text, view};
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The trace to write; %p is the process id, %r the MPI rank [default: PROGRAM.gomptrace]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// First run on one thread, and take that for the sequential time
+    #[arg(long)]
+    baseline: bool,
+    /// Run N times, and add means and spread; the last run's trace is kept
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
+    repeat: u32,
+    /// Kill the program after this long, and report where each thread was
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    timeout: Option<f64>,
+    #[command(flatten)]
+    program: Program,
+}
+
+#[derive(Args)]
+pub struct ScaleArgs {
+    /// The thread counts [default: 1, 2, 4 and so on, up to the CPUs]
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = count)]
+    threads: Vec<u32>,
+    /// Run each count N times, and take the median run
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count)]
+    repeat: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the result as a web page
+    #[arg(long, value_name = "PAGE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    program: Program,
+}
+
+/// Runs one program any number of times.
+struct Recorder<'a> {
+    program: &'a Program,
+    timeout: Option<Duration>,
+    /// Standard input, if it is a file, and where each run starts to read it.
+    input: Option<(File, u64)>,
+}
+
+struct Recording {
+    code: u8,
+    /// Each process's, the largest first.
+    traces: Vec<PathBuf>,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(program: &'a Program, timeout: Option<f64>) -> Self {
+        let input = std::io::stdin()
+            .as_fd()
+            .try_clone_to_owned()
+            .map(File::from);
+        let input = input.and_then(|mut file| file.stream_position().map(|start| (file, start)));
+        Self {
+            program,
+            timeout: timeout.map(Duration::from_secs_f64),
+            input: input.ok(),
+        }
+    }
+
+    fn record(&self, path: &Path, mut command: Command) -> Result<Recording> {
+        let run = instr::Run::new(path).context("cannot name the trace")?;
+        run.configure(&mut command);
+        if let Some((file, start)) = &self.input {
+            (&*file).seek(SeekFrom::Start(*start))?;
+        }
+        let exit = self.program.supervise(&mut command, self.timeout)?;
+        let mut traces = run.traces().unwrap_or_default();
+        traces.sort_by_cached_key(|it| std::cmp::Reverse(it.metadata().map_or(0, |it| it.len())));
+        if traces.is_empty() && exit.has_started {
+            let reason = why_unwritable(path).unwrap_or_else(|| self.program.why_no_trace());
+            say(format!("nothing was recorded: {reason}"));
+        }
+        Ok(Recording {
+            code: exit.code,
+            traces,
+        })
+    }
+
+    /// Runs on `threads` with the program's output discarded, and keeps only the report.
+    fn measure(&self, threads: u32, options: &Options) -> Result<Report> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let mut command = self.program.command()?;
+        command.env("OMP_NUM_THREADS", threads.to_string());
+        command.env("OMP_THREAD_LIMIT", threads.to_string());
+        command.stdout(Stdio::null());
+        let recording = self.record(&folder.path().join("run.gomptrace"), command)?;
+        let (run, code) = (plural(threads.into(), "thread"), recording.code);
+        ensure!(code == 0, "the run on {run} failed with status {code}");
+        let Some(trace) = recording.traces.first() else {
+            bail!("the run on {run} left no trace");
+        };
+        Ok(analysis::analyse(&mut Input::open(trace)?, options).0)
+    }
+}
+
+fn why_unwritable(trace: &Path) -> Option<String> {
+    let folder = std::path::absolute(trace).ok()?.parent()?.to_owned();
+    let error = match trace.metadata() {
+        Ok(metadata) if !metadata.is_file() => "it is no regular file".into(),
+        Ok(_) => File::options().append(true).open(trace).err()?.to_string(),
+        Err(_) => tempfile::tempfile_in(folder).err()?.kind().to_string(),
+    };
+    Some(format!("cannot write {}: {error}", trace.display()))
+}
+
+/// Analyses a new trace, and stores in it what it needs to read the same anywhere.
+fn complete(trace: &Path, baseline: Option<Baseline>) -> Result<Report> {
+    let stored = baseline.map_or(Ok(()), |baseline| baseline.store(trace));
+    let mut input = Input::open(trace)?;
+    let report = analysis::report(&mut input);
+    if let Err(error) = stored.and_then(|()| input.sites.store(trace)) {
+        say(format!("cannot add names to {}: {error}", trace.display()));
+    }
+    Ok(report)
+}
+
+impl RunArgs {
+    fn trace_path(&self) -> PathBuf {
+        let name = self.program.name().file_name().unwrap_or_default();
+        let default = format!("{}.gomptrace", name.to_string_lossy().replace('%', "%%"));
+        self.output.clone().unwrap_or(default.into())
+    }
+
+    pub fn run(&self) -> Result<ExitCode> {
+        let recorder = Recorder::new(&self.program, self.timeout);
+        let baseline = self
+            .baseline
+            .then(|| recorder.measure(1, &Options::default()));
+        let baseline = baseline.and_then(|run| {
+            run.inspect_err(|error| say(format!("no baseline: {error:#}")))
+                .ok()
+        });
+        let baseline = baseline.as_ref().map(Baseline::of);
+        let (mut reports, mut code) = (Vec::new(), 0);
+        for _ in 0..self.repeat {
+            let recording = recorder.record(&self.trace_path(), self.program.command()?)?;
+            code = recording.code;
+            let Some((largest, others)) = recording.traces.split_first() else {
+                break;
+            };
+            // The program has run, so its status stands whatever becomes of the report.
+            match complete(largest, baseline) {
+                Ok(report) => reports.push(report),
+                Err(error) => say(format!("{error:#}")),
+            }
+            for other in others {
+                match complete(other, None) {
+                    Ok(_) => say(format!("another process wrote {}", other.display())),
+                    Err(error) => say(format!("{error:#}")),
+                }
+            }
+            if code != 0 {
+                break;
+            }
+        }
+        if let Some(last) = reports.last() {
+            output::print_on_stderr(&format!("\n{}", text::summary::render(last)));
+        }
+        if reports.len() > 1 {
+            output::print_on_stderr(&format!("\n{}", text::study::repeated(&reports)));
+        }
+        Ok(code.into())
+    }
+}
+
+impl ScaleArgs {
+    fn thread_counts(&self) -> Vec<u32> {
+        let mut counts = self.threads.clone();
+        if counts.is_empty() {
+            let cpus = std::thread::available_parallelism().map_or(1, |it| it.get() as u32);
+            counts.extend((0..=cpus.ilog2()).map(|power| 1 << power).chain([cpus]));
+        }
+        counts.sort_unstable();
+        counts.dedup();
+        counts
+    }
+
+    pub fn run(&self) -> Result<()> {
+        let recorder = Recorder::new(&self.program, None);
+        let options = Options {
+            thread_counts: self.thread_counts(),
+            ..Options::default()
+        };
+        let mut runs = Vec::new();
+        for &threads in &options.thread_counts {
+            say(format!("running on {}", plural(threads.into(), "thread")));
+            let reports = (0..self.repeat).map(|_| recorder.measure(threads, &options));
+            let mut reports = reports.collect::<Result<Vec<_>>>()?;
+            reports.sort_by(|a, b| a.run_seconds().total_cmp(&b.run_seconds()));
+            runs.push((threads, reports.swap_remove((reports.len() - 1) / 2)));
+        }
+        let scale = study::scale(&runs);
+        output::print_as(self.json, &scale, text::study::scale)?;
+        output::save_page(self.html.as_deref(), &[], || view::scale_page(&scale))
+    }
+}

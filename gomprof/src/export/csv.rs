@@ -1,0 +1,110 @@
+//! Events and sites as CSV.
+
+use crate::events::try_for_each_event;
+use crate::input::Input;
+use crate::report::{Report, Site, SiteId, seconds};
+use crate::text::json_name;
+use serde::Serialize;
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+const EVENT_COLUMNS: [&str; 11] = [
+    "type",
+    "thread",
+    "task",
+    "parent",
+    "start_seconds",
+    "end_seconds",
+    "elapsed_seconds",
+    "exclusive_seconds",
+    "folded_tasks",
+    "site_id",
+    "site",
+];
+
+/// Keeps a spreadsheet from taking a name for a formula.
+fn text(name: &str) -> Cow<'_, str> {
+    match name.trim_start().starts_with(['=', '+', '-', '@']) {
+        true => format!("'{name}").into(),
+        false => name.into(),
+    }
+}
+
+/// Keeps the kind of the failure, which the crate's own conversion hides.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+pub fn write_events(input: &mut Input, out: impl Write) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(out);
+    out.write_record(EVENT_COLUMNS).map_err(io_error)?;
+    try_for_each_event(input, |sites, event| {
+        let times = [event.start, event.end, event.elapsed(), event.exclusive].map(seconds);
+        let who = (event.kind.name(), event.lane, event.task, event.parent);
+        let site = (event.site, text(sites.name(event.site)));
+        out.serialize((who, times, event.folded, site))
+            .map_err(io_error)
+    })?;
+    out.flush()
+}
+
+#[derive(Serialize)]
+struct SiteRow<'a> {
+    id: SiteId,
+    kind: String,
+    name: Cow<'a, str>,
+    function: Option<Cow<'a, str>>,
+    file: Option<Cow<'a, str>>,
+    line: Option<u32>,
+    count: u64,
+    work_seconds: f64,
+    wait_seconds: f64,
+    idle_caused_seconds: f64,
+    span_seconds: f64,
+    cutoff_rate: Option<f64>,
+    median_seconds: Option<f64>,
+    p90_seconds: Option<f64>,
+    p99_seconds: Option<f64>,
+    max_seconds: Option<f64>,
+    chunks: Option<u64>,
+    imbalance: Option<f64>,
+    hold_seconds: Option<f64>,
+    wait_caused_seconds: Option<f64>,
+}
+
+fn site_row(site: &Site) -> SiteRow<'_> {
+    let tasks = site.tasks.as_ref().map(|tasks| tasks.all);
+    SiteRow {
+        id: site.id,
+        kind: json_name(site.kind),
+        name: text(&site.name),
+        function: site.location.function.as_deref().map(text),
+        file: site.location.file.as_deref().map(text),
+        line: site.location.line,
+        count: site.count,
+        work_seconds: site.work_seconds,
+        wait_seconds: site.wait_seconds,
+        idle_caused_seconds: site.idle_caused_seconds,
+        span_seconds: site.span_seconds,
+        cutoff_rate: tasks.map(|it| it.cutoff_rate),
+        median_seconds: tasks.and_then(|it| it.median_seconds),
+        p90_seconds: tasks.and_then(|it| it.p90_seconds),
+        p99_seconds: tasks.and_then(|it| it.p99_seconds),
+        max_seconds: tasks.and_then(|it| it.max_seconds),
+        chunks: site.loop_.as_ref().and_then(|it| it.chunks),
+        imbalance: site.loop_.as_ref().map(|it| it.imbalance),
+        hold_seconds: site.lock.as_ref().map(|it| it.hold_seconds),
+        wait_caused_seconds: site.lock.as_ref().map(|it| it.wait_caused_seconds),
+    }
+}
+
+pub fn write_sites(report: &Report, out: impl Write) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(out);
+    for site in &report.sites {
+        out.serialize(site_row(site)).map_err(io_error)?;
+    }
+    out.flush()
+}

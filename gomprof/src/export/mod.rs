@@ -1,0 +1,5 @@
+//! A trace in other tools' formats.
+
+pub mod csv;
+pub mod dot;
+pub mod perfetto;

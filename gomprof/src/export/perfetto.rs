@@ -1,0 +1,235 @@
+//! Events as a Perfetto trace, with an arrow from each task's creation to its execution.
+//!
+//! The messages are the parts of Perfetto's `perfetto_trace.proto` that this needs.
+
+use crate::events::{Event, EventKind, Observer, State, walk};
+use crate::input::Input;
+use crate::report::SiteId;
+use instr::Record;
+use prost::Message;
+use rustc_hash::FxHashSet;
+use std::io::{self, Write};
+
+const SLICE_BEGIN: i32 = 1;
+const SLICE_END: i32 = 2;
+const PROCESS_TRACK: u64 = 1;
+
+/// Traces concatenate, so each packet is written as a trace of its own.
+#[derive(Message)]
+struct Trace {
+    #[prost(message, optional, tag = "1")]
+    packet: Option<TracePacket>,
+}
+
+#[derive(Message)]
+struct TracePacket {
+    #[prost(uint64, optional, tag = "8")]
+    timestamp: Option<u64>,
+    #[prost(uint32, tag = "10")]
+    trusted_packet_sequence_id: u32,
+    #[prost(message, optional, tag = "11")]
+    track_event: Option<TrackEvent>,
+    #[prost(message, optional, tag = "60")]
+    track_descriptor: Option<TrackDescriptor>,
+}
+
+#[derive(Message)]
+struct TrackDescriptor {
+    #[prost(uint64, tag = "1")]
+    uuid: u64,
+    #[prost(string, tag = "2")]
+    name: String,
+    #[prost(message, optional, tag = "3")]
+    process: Option<ProcessDescriptor>,
+    #[prost(uint64, tag = "5")]
+    parent_uuid: u64,
+}
+
+#[derive(Message)]
+struct ProcessDescriptor {
+    #[prost(int32, tag = "1")]
+    pid: i32,
+    #[prost(string, tag = "6")]
+    process_name: String,
+}
+
+#[derive(Message)]
+struct TrackEvent {
+    #[prost(message, repeated, tag = "4")]
+    debug_annotations: Vec<DebugAnnotation>,
+    #[prost(int32, tag = "9")]
+    r#type: i32,
+    #[prost(uint64, tag = "11")]
+    track_uuid: u64,
+    #[prost(string, repeated, tag = "22")]
+    categories: Vec<String>,
+    #[prost(string, tag = "23")]
+    name: String,
+    #[prost(fixed64, optional, tag = "47")]
+    flow_ids: Option<u64>,
+    #[prost(fixed64, optional, tag = "48")]
+    terminating_flow_ids: Option<u64>,
+}
+
+#[derive(Message)]
+struct DebugAnnotation {
+    #[prost(uint64, tag = "3")]
+    uint_value: u64,
+    #[prost(string, tag = "10")]
+    name: String,
+}
+
+pub fn write(input: &mut Input, out: impl Write) -> io::Result<()> {
+    let mut exporter = Exporter {
+        out,
+        status: Ok(()),
+        buffer: Vec::new(),
+        tracks: FxHashSet::default(),
+    };
+    let process = input.trace.process();
+    exporter.describe(TrackDescriptor {
+        uuid: PROCESS_TRACK,
+        process: Some(ProcessDescriptor {
+            pid: process.pid.max(1) as i32,
+            process_name: process.command.join(" "),
+        }),
+        ..TrackDescriptor::default()
+    });
+    walk(input, &mut exporter);
+    exporter.status
+}
+
+struct Exporter<W> {
+    out: W,
+    status: io::Result<()>,
+    buffer: Vec<u8>,
+    tracks: FxHashSet<u64>,
+}
+
+/// What the start of a slice says.
+struct Slice {
+    kind: EventKind,
+    lane: usize,
+    site: SiteId,
+    task: u64,
+    parent: u64,
+    start: u64,
+}
+
+impl<W: Write> Exporter<W> {
+    fn emit(&mut self, packet: TracePacket) {
+        let packet = Some(TracePacket {
+            trusted_packet_sequence_id: 1,
+            ..packet
+        });
+        self.buffer.clear();
+        let encoded = Trace { packet }.encode(&mut self.buffer);
+        if self.status.is_ok() {
+            self.status = encoded
+                .map_err(io::Error::other)
+                .and_then(|()| self.out.write_all(&self.buffer));
+        }
+    }
+
+    fn describe(&mut self, track: TrackDescriptor) {
+        self.emit(TracePacket {
+            track_descriptor: Some(track),
+            ..TracePacket::default()
+        });
+    }
+
+    fn mark(&mut self, nanoseconds: u64, event: TrackEvent) {
+        self.emit(TracePacket {
+            timestamp: Some(nanoseconds),
+            track_event: Some(event),
+            ..TracePacket::default()
+        });
+    }
+
+    /// Events that need not nest get a track for their site, beside their thread's.
+    fn track(&mut self, state: &State, kind: EventKind, lane: usize, site: SiteId) -> u64 {
+        let nests = kind.activity().is_some();
+        let uuid = (lane as u64 + 1) << 32 | if nests { 0 } else { u64::from(site) + 1 };
+        if self.tracks.insert(uuid) {
+            let width = state.lanes.len().to_string().len();
+            self.describe(TrackDescriptor {
+                uuid,
+                name: match nests {
+                    true => format!("thread {lane:0width$}"),
+                    false => format!("thread {lane:0width$}: {}", state.sites.name(site)),
+                },
+                parent_uuid: PROCESS_TRACK,
+                process: None,
+            });
+        }
+        uuid
+    }
+
+    fn begin_slice(&mut self, state: &State, slice: &Slice) {
+        let Slice { kind, task, .. } = *slice;
+        let annotate = |(name, uint_value): (&str, u64)| DebugAnnotation {
+            name: name.into(),
+            uint_value,
+        };
+        let ids = [("task", task), ("parent", slice.parent)].into_iter();
+        let is_dequeued = matches!(kind, EventKind::TaskExecution | EventKind::TaskInTaskwait);
+        let event = TrackEvent {
+            debug_annotations: ids.filter(|(_, id)| *id != 0).map(annotate).collect(),
+            r#type: SLICE_BEGIN,
+            track_uuid: self.track(state, kind, slice.lane, slice.site),
+            categories: vec![kind.name().into()],
+            name: format!("{} {}", kind.name(), state.sites.name(slice.site)),
+            flow_ids: (kind == EventKind::TaskEnqueue).then_some(task),
+            terminating_flow_ids: is_dequeued.then_some(task),
+        };
+        self.mark(slice.start, event);
+    }
+}
+
+/// Whether an event is known only once it has ended. Nothing nests in these.
+fn is_known_late(kind: EventKind) -> bool {
+    kind.activity().is_none()
+        || matches!(kind, EventKind::BarrierWait | EventKind::InsufficientTasks)
+}
+
+impl<W: Write> Observer for Exporter<W> {
+    // Slices that begin at the same time nest in the order in which they are written.
+    fn begin(&mut self, state: &mut State, record: &Record) {
+        let frame = &state.lanes[record.lane].top;
+        if !is_known_late(frame.kind) {
+            let slice = Slice {
+                kind: frame.kind,
+                lane: record.lane,
+                site: frame.site,
+                task: frame.task,
+                parent: frame.parent,
+                start: frame.start,
+            };
+            self.begin_slice(state, &slice);
+        }
+    }
+
+    fn event(&mut self, state: &State, event: &Event) {
+        if is_known_late(event.kind) {
+            let slice = Slice {
+                kind: event.kind,
+                lane: event.lane,
+                site: event.site,
+                task: event.task,
+                parent: event.parent,
+                start: event.start,
+            };
+            self.begin_slice(state, &slice);
+        }
+        let end = TrackEvent {
+            r#type: SLICE_END,
+            track_uuid: self.track(state, event.kind, event.lane, event.site),
+            ..TrackEvent::default()
+        };
+        self.mark(event.end, end);
+    }
+
+    fn is_done(&self) -> bool {
+        self.status.is_err()
+    }
+}

@@ -1,0 +1,69 @@
+//! From the linker's names to the programmer's.
+
+use crate::report::SiteKind;
+
+/// Whether a call to `name` can be what made an event of `kind`.
+pub fn is_entry_point(name: &str, kind: SiteKind) -> bool {
+    let parts: &[&str] = match kind {
+        SiteKind::Taskwait => &["GOMP_taskwait", "GOMP_taskgroup_end", "GOMP_taskyield"],
+        SiteKind::Barrier => &["GOMP_barrier", "GOMP_loop_end", "GOMP_sections_end"],
+        SiteKind::Lock => &[
+            "omp_set_lock",
+            "omp_set_nest_lock",
+            "_start",
+            "GOMP_doacross",
+        ],
+        _ => &[],
+    };
+    let is_runtime = name.contains("GOMP_") || name.starts_with("omp_");
+    let waits = !name.ends_with("_end_nowait");
+    is_runtime && waits && parts.iter().any(|part| name.contains(part))
+}
+
+fn demangle(name: &str) -> String {
+    let in_module = name
+        .strip_prefix("__")
+        .and_then(|it| it.split_once("_MOD_"));
+    match in_module {
+        Some((module, procedure)) => format!("{module}::{procedure}"),
+        None if name == "MAIN__" => "MAIN".into(),
+        None => addr2line::demangle_auto(name.into(), None).into(),
+    }
+}
+
+/// Keeps a suffix such as `._omp_fn.1`, which is all that tells sites apart without their lines.
+pub fn symbol_name(symbol: &str) -> String {
+    match symbol.split_once('.') {
+        Some((name, suffix)) => format!("{}.{suffix}", demangle(name)),
+        None => demangle(symbol),
+    }
+}
+
+/// The function in `file` that `symbol` is, or was outlined or cloned from.
+pub fn source_name(symbol: &str, file: &str) -> String {
+    let name = demangle(symbol.split('.').next().unwrap_or(symbol));
+    let extension = file.rsplit('.').next().unwrap_or_default();
+    match name.strip_suffix('_') {
+        Some(bare) if extension.starts_with(['f', 'F']) && !name.contains("::") => bare.into(),
+        _ => name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_read_as_in_the_source() {
+        for (symbol, file, name) in [
+            ("fib._omp_fn.0", "a.c", "fib"),
+            ("step_.part.0", "a.c", "step_"),
+            ("_ZN4tree4walkEi._omp_fn.2", "a.cc", "tree::walk(int)"),
+            ("__solver_MOD_sweep._omp_fn.0", "a.f90", "solver::sweep"),
+            ("sweep_._omp_fn.0", "a.F", "sweep"),
+        ] {
+            assert_eq!(source_name(symbol, file), name);
+        }
+        assert_eq!(symbol_name("_Z1fv._omp_fn.1"), "f()._omp_fn.1");
+    }
+}

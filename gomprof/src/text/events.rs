@@ -1,0 +1,30 @@
+//! The list of events, which is written as the trace streams by.
+
+use crate::events::try_for_each_event;
+use crate::input::Input;
+use crate::report::seconds;
+use crate::units::printable;
+use std::io::{self, Write};
+
+pub fn write(input: &mut Input, out: &mut impl Write) -> io::Result<()> {
+    writeln!(
+        out,
+        "{:<17} {:>6} {:>16} {:>16} {:>14} {:>14} {:>14} {:>14}  site",
+        "type", "thread", "task", "parent", "start", "end", "elapsed", "exclusive"
+    )?;
+    try_for_each_event(input, |sites, event| {
+        writeln!(
+            out,
+            "{:<17} {:>6} {:>16} {:>16} {:>14.9} {:>14.9} {:>14.9} {:>14.9}  {}",
+            event.kind.name(),
+            event.lane,
+            event.task,
+            event.parent,
+            seconds(event.start),
+            seconds(event.end),
+            seconds(event.elapsed()),
+            seconds(event.exclusive),
+            printable(sites.name(event.site)),
+        )
+    })
+}

@@ -1,0 +1,89 @@
+//! What `gomprof` prints for people. Text from a trace goes through [`printable`].
+
+pub mod events;
+pub mod sites;
+pub mod study;
+pub mod summary;
+
+use crate::report::{Finding, SiteKind};
+use crate::units::{duration, printable};
+use comfy_table::{CellAlignment, Table, presets};
+
+const WIDTH: usize = 100;
+/// Longer names lose their middle in tables.
+const NAME_WIDTH: usize = 48;
+
+/// Columns whose heading starts with `<` are aligned left, and the others right.
+fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(headings.iter().map(|it| it.trim_start_matches('<')));
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell)));
+    }
+    for (column, heading) in table.column_iter_mut().zip(headings) {
+        column.set_padding((2, 0));
+        if !heading.starts_with('<') {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt() + "\n"
+}
+
+fn shorten(text: &str, width: usize) -> String {
+    let characters: Vec<_> = text.chars().collect();
+    if characters.len() <= width {
+        return text.into();
+    }
+    let (head, tail) = (width / 2, characters.len() + 1 - width / 2);
+    let kept = characters[..head].iter().chain(&['…']);
+    kept.chain(&characters[tail..]).collect()
+}
+
+/// Wraps `text` beside `label`.
+fn paragraph(label: &str, text: &str) -> String {
+    let indent = " ".repeat(label.len());
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(label)
+        .subsequent_indent(&indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(&printable(text), options) + "\n"
+}
+
+fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
+    value.map_or("-".into(), show)
+}
+
+/// A unit variant's name in JSON.
+pub fn json_name(variant: impl serde::Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().into()
+}
+
+fn kind_name(kind: SiteKind) -> String {
+    match kind {
+        SiteKind::Program | SiteKind::SerialBefore | SiteKind::SerialAfter => "serial".into(),
+        _ => json_name(kind),
+    }
+}
+
+fn findings(findings: &[Finding]) -> String {
+    if findings.is_empty() {
+        return "Findings: none. No one change would save a tenth of the run.\n".into();
+    }
+    let item = |(finding, number): (&Finding, u32)| {
+        let kind = json_name(finding.kind).replace('_', " ");
+        let gain = duration(finding.gain_seconds);
+        let text = format!("[{kind}, gain {gain}] {}", finding.message);
+        paragraph(&format!("  {number}. "), &text)
+    };
+    let items: String = findings.iter().zip(1..).map(item).collect();
+    format!("Findings\n{items}")
+}
+
+fn command_line(command: &[String]) -> String {
+    let words = command.iter().map(String::as_str);
+    let line = shlex::try_join(words).unwrap_or_else(|_| command.join(" "));
+    shorten(&printable(&line), WIDTH - 20)
+}
