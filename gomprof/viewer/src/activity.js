@@ -9,18 +9,62 @@ import { firstAbove, offsets } from "#columns";
 /** @import { Range } from "#state" */
 /** @typedef {"stretches" | "shares" | "activity" | "time" | "kind" | "site"} ActivityColumn */
 
+/**
+ * Time by cell and by group of activities, at any resolution. It holds each cell's difference from
+ * the one before, so that a stretch costs the same to add however many cells it spans.
+ */
+export class Tally {
+  /**
+   * @param {number} cells
+   * @param {number} groups
+   */
+  constructor(cells, groups) {
+    this.cells = cells;
+    this.groups = groups;
+    this.steps = new Float64Array((cells + 2) * groups);
+    this.summarySteps = new Int32Array(cells + 1);
+  }
+
+  /** The fraction of each cell that went to each group, summed over lanes. Call it once. */
+  fractions() {
+    const { steps, groups } = this;
+    for (let at = groups; at < steps.length; at++) steps[at] += steps[at - groups];
+    return steps.subarray(0, this.cells * groups);
+  }
+
+  /** @param {Tally} other */
+  add({ steps, summarySteps }) {
+    for (let at = 0; at < steps.length; at++) this.steps[at] += steps[at];
+    for (let at = 0; at < summarySteps.length; at++) this.summarySteps[at] += summarySteps[at];
+  }
+
+  clear() {
+    this.steps.fill(0);
+    this.summarySteps.fill(0);
+  }
+
+  /** 1 for each cell that a summary reaches. */
+  summarised() {
+    let open = 0;
+    return Uint8Array.from(this.summarySteps, (step) => Number((open += step) > 0));
+  }
+}
+
 export class Activity {
   /**
    * @param {Record<ActivityColumn, Float64Array>} columns
    * @param {number} origin When every lane's first stretch starts.
+   * @param {Uint8Array} [isSummary] By stretch: whether the page lacks its order.
    */
-  constructor(columns, origin) {
+  constructor(columns, origin, isSummary) {
+    this.isSummary =
+      isSummary ?? new Uint8Array(columns.shares.map((shares) => Number(shares > 1)));
     this.origin = origin;
     /** By activity. */
-    this.kind = columns.kind;
-    this.site = columns.site;
+    this.kind = new Uint32Array(columns.kind);
+    this.site = new Uint32Array(columns.site);
     /** By share. */
-    this.activity = Uint32Array.from(columns.activity);
+    this.activity = new Uint32Array(columns.activity);
     this.time = columns.time;
     this.firstStretch = offsets(columns.stretches);
     this.firstShare = offsets(columns.shares);
@@ -41,34 +85,106 @@ export class Activity {
   }
 
   /**
-   * Cuts `range` into `cells` equal cells, and adds to `into[cell * groups + group]` the fraction
-   * of the cell that the lane spent on each group of activities.
+   * The lane's stretches that reach into `range`: the first, the one past the last, and when the
+   * first starts.
    * @param {number} lane
    * @param {Range} range
-   * @param {{cells: number, groups: number, groupOf: ArrayLike<number>}} grid
-   * @param {Float64Array} into
-   * @param {Uint8Array} summarised Set for each cell that a summary reaches.
    */
-  spread(lane, { from, to }, { cells, groups, groupOf }, into, summarised) {
-    const { end, firstShare, activity, time } = this;
-    const [first, last] = [this.firstStretch[lane], this.firstStretch[lane + 1]];
+  #within(lane, { from, to }) {
+    const [low, high] = [this.firstStretch[lane], this.firstStretch[lane + 1]];
+    const first = firstAbove(this.end, from, low, high);
+    const past = Math.min(firstAbove(this.end, to, first, high) + 1, high);
+    return [first, past, first === low ? this.origin : this.end[first - 1]];
+  }
+
+  /**
+   * Adds a lane's time within `range` to `tally`, whose cells divide that range evenly.
+   * @param {number} lane
+   * @param {Range} range
+   * @param {ArrayLike<number>} groupOf By activity.
+   * @param {Tally} tally
+   */
+  addTo(lane, range, groupOf, { cells, groups, steps, summarySteps }) {
+    const { end, firstShare, activity, time, isSummary } = this;
+    const { from, to } = range;
     const scale = cells / (to - from);
-    let at = firstAbove(end, from, first, last);
-    for (let start = at === first ? this.origin : end[at - 1]; at < last && start < to; at++) {
+    const [first, past, firstStart] = this.#within(lane, range);
+    for (let at = first, start = firstStart; at < past; start = end[at++]) {
       const left = Math.max((start - from) * scale, 0);
       const right = Math.min((end[at] - from) * scale, cells);
+      if (right <= left) continue;
+      const leftCell = left | 0;
+      const rightCell = right | 0;
       const perNanosecond = 1 / (end[at] - start);
-      const firstOfStretch = firstShare[at];
-      const pastStretch = firstShare[at + 1];
-      for (let cell = left | 0; cell < right; cell++) {
-        const weight = (Math.min(right, cell + 1) - Math.max(left, cell)) * perNanosecond;
-        for (let share = firstOfStretch; share < pastStretch; share++) {
-          into[cell * groups + groupOf[activity[share]]] += time[share] * weight;
+      const pastShare = firstShare[at + 1];
+      if (leftCell === rightCell) {
+        const weight = (right - left) * perNanosecond;
+        for (let share = firstShare[at]; share < pastShare; share++) {
+          const step = leftCell * groups + groupOf[activity[share]];
+          steps[step] += time[share] * weight;
+          steps[step + groups] -= time[share] * weight;
         }
-        if (pastStretch - firstOfStretch > 1) summarised[cell] = 1;
+      } else {
+        for (let share = firstShare[at]; share < pastShare; share++) {
+          const group = groupOf[activity[share]];
+          const part = time[share] * perNanosecond;
+          steps[leftCell * groups + group] += part * (leftCell + 1 - left);
+          steps[(leftCell + 1) * groups + group] += part * (left - leftCell);
+          steps[rightCell * groups + group] -= part * (rightCell + 1 - right);
+          steps[(rightCell + 1) * groups + group] -= part * (right - rightCell);
+        }
       }
-      start = end[at];
+      if (isSummary[at]) {
+        summarySteps[leftCell]++;
+        summarySteps[Math.ceil(right)]--;
+      }
     }
+  }
+
+  /**
+   * Gives each of the equal cells of `range` the mean of the colours of what the lane did in it.
+   * @param {number} lane
+   * @param {Range} range
+   * @param {Float32Array} colours From `meanColours`.
+   * @param {Float32Array} into By cell: red, green, blue, and how much of it is covered.
+   */
+  blend(lane, range, colours, into) {
+    const { end } = this;
+    const { from, to } = range;
+    const cells = into.length / 4;
+    const scale = cells / (to - from);
+    const [first, past, firstStart] = this.#within(lane, range);
+    into.fill(0);
+    for (let at = first, start = firstStart; at < past; start = end[at++]) {
+      const left = Math.max((start - from) * scale, 0);
+      const right = Math.min((end[at] - from) * scale, cells);
+      for (let cell = left | 0; cell < right; cell++) {
+        const part = (right < cell + 1 ? right : cell + 1) - (left > cell ? left : cell);
+        into[4 * cell] += part * colours[3 * at];
+        into[4 * cell + 1] += part * colours[3 * at + 1];
+        into[4 * cell + 2] += part * colours[3 * at + 2];
+        into[4 * cell + 3] += part;
+      }
+    }
+  }
+
+  /**
+   * Each stretch's mean colour, for `blend`.
+   * @param {number[][]} colours Red, green and blue, by activity.
+   */
+  meanColours(colours) {
+    const { end, firstShare, activity, time } = this;
+    const means = new Float32Array(3 * end.length);
+    for (let at = 0; at < end.length; at++) {
+      let length = 0;
+      for (let share = firstShare[at]; share < firstShare[at + 1]; share++) {
+        const colour = colours[activity[share]];
+        for (let hue = 0; hue < 3; hue++) means[3 * at + hue] += time[share] * colour[hue];
+        length += time[share];
+      }
+      for (let hue = 0; hue < 3; hue++) means[3 * at + hue] /= length;
+    }
+    return means;
   }
 
   /**
@@ -79,13 +195,11 @@ export class Activity {
    * @param {number} [onlyLane]
    */
   breakdown(range, groupOf, groups, onlyLane) {
-    const fractions = new Float64Array(groups);
-    const summarised = new Uint8Array(1);
+    const tally = new Tally(1, groups);
     for (let lane = 0; lane < this.lanes; lane++) {
-      if ((onlyLane ?? lane) !== lane) continue;
-      this.spread(lane, range, { cells: 1, groups, groupOf }, fractions, summarised);
+      if ((onlyLane ?? lane) === lane) this.addTo(lane, range, groupOf, tally);
     }
-    const nanoseconds = fractions.map((fraction) => fraction * (range.to - range.from));
-    return { nanoseconds, summarised: summarised[0] === 1 };
+    const nanoseconds = tally.fractions().map((fraction) => fraction * (range.to - range.from));
+    return { nanoseconds, summarised: tally.summarised()[0] === 1 };
   }
 }

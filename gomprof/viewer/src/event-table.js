@@ -18,7 +18,12 @@ import { swatch } from "#palette";
  * @property {(event: number) => Child} cell
  */
 
-const ROW_HEIGHT = 24;
+const ROW_HEIGHT = 22;
+
+/** @param {number} nanoseconds */
+function milliseconds(nanoseconds) {
+  return (nanoseconds / 1e6).toFixed(6);
+}
 
 /**
  * Sort keys that put events in the alphabetical order of their names.
@@ -43,8 +48,6 @@ function columnsOf({ events, kinds, sites, lanes }) {
   const numeric = (title, keys, text) => {
     return { title, holds: "number", keys: () => keys, cell: (event) => text(keys[event]) };
   };
-  /** @param {number} nanoseconds */
-  const milliseconds = (nanoseconds) => (nanoseconds / 1e6).toFixed(6);
   const labels = kinds.map(({ label }) => label);
   return [
     {
@@ -109,6 +112,12 @@ export class EventTable {
     this.#state = state;
     this.#columns = columnsOf(state.timeline);
     this.element = html("div", { class: "events" }, this.#controls(), this.#grid);
+    const { events, to } = state.timeline;
+    /** @type {(name: string, widest: string, least: number) => void} */
+    const fitColumn = (name, widest, least) =>
+      this.#grid.style.setProperty(name, `${Math.max(widest.length + 2, least)}ch`);
+    fitColumn("--id", events.taskId(events.columns.idLow.length - 1), 9);
+    fitColumn("--moment", milliseconds(to), 12);
     this.#applySort();
     state.watch(["range"], () => this.#applyFilter());
     state.watch(["event"], () => this.#followSelection());
@@ -150,7 +159,7 @@ export class EventTable {
     const keys = this.#columns[column].keys();
     const sign = descending ? -1 : 1;
     // An array's sort is stable, and quick on the runs that the lanes already form.
-    const order = Array.from(keys.keys()).sort((a, b) => sign * (keys[a] - keys[b]));
+    const order = Array.from(keys, (_, event) => event).sort((a, b) => sign * (keys[a] - keys[b]));
     this.#sorted = Uint32Array.from(order);
     const headers = this.#columns.map(({ title, hint, holds }, at) => {
       const click = () => {

@@ -93,15 +93,14 @@ const CLASS_HEADINGS = { work: "Working", runtime: "In the runtime", wait: "Wait
  * @param {boolean} withHeadings Whether each class stands under its name.
  */
 export function legend(paints, withHeadings = false) {
-  const items = paints.map((paint, at) => {
-    const isFirst = withHeadings && paint.class !== paints[at - 1]?.class;
-    const heading = isFirst && CLASS_HEADINGS[paint.class];
-    return html(
+  const classes = [...new Set(paints.map((paint) => paint.class))];
+  const groups = classes.map((name) =>
+    html(
       "li",
-      { class: isFirst && "first" },
-      heading && html("b", {}, heading),
-      labelled(paint),
-    );
-  });
-  return html("ul", { class: "legend", "aria-label": "Legend" }, items);
+      {},
+      withHeadings && CLASS_HEADINGS[name] && html("b", {}, CLASS_HEADINGS[name]),
+      paints.filter((paint) => paint.class === name).map(labelled),
+    ),
+  );
+  return html("ul", { class: "legend", "aria-label": "Legend" }, groups);
 }

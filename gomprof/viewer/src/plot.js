@@ -105,10 +105,10 @@ export class Plot {
       if (box.top < free && !this.#state.now.opened.get(box.lane)) return heading;
       const height = Math.max(box.strip, LABEL_HEIGHT);
       free = box.top + height;
-      const isOpen = box.rows > 0;
+      const isOpen = box.rowHeight === FULL_ROW;
       const attributes = {
         style: at(box.top, height),
-        title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} nested events`,
+        title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} its nested events`,
         "aria-expanded": String(isOpen),
         "data-lane": box.lane,
         click: () => this.#open(box.lane, !isOpen),

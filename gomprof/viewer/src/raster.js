@@ -1,10 +1,9 @@
 // Paints the timeline's colours pixel by pixel, so that the cost of a frame depends on its area
 // and hardly on the number of events.
 
+/** @import { Activity } from "#activity" */
 /** @import { Paint } from "#palette" */
 
-/** Strips thinner than this cannot show shares by height, and mix their colours instead. */
-const THINNEST_STACK = 8;
 const HATCH_PERIOD = 6;
 
 /**
@@ -29,6 +28,9 @@ function mix(under, over, opacity) {
 }
 
 export class Raster {
+  /** @type {Map<Activity, Float32Array>} */
+  #meanColours = new Map();
+
   /**
    * @param {number} width
    * @param {number} height
@@ -82,20 +84,49 @@ export class Raster {
     for (let x = 0; x < this.width; x++) {
       let sum = 0;
       let floor = top + height;
-      let mixed = this.background;
       for (let paint = 0; paint < paints; paint++) {
         const share = shares[x * paints + paint];
-        if (share <= 0) continue;
+        if (share < 1e-6) continue;
         sum += share;
-        if (height < THINNEST_STACK) {
-          mixed = mix(mixed, this.solid[paint], share / sum);
-          continue;
-        }
         const roof = top + height - Math.round(Math.min(sum / full, 1) * height);
         this.#column(x, roof, floor, this.solid[paint], this.hatch[paint]);
         floor = roof;
       }
-      if (height < THINNEST_STACK) this.#column(x, top, top + height, mixed, mixed);
+    }
+  }
+
+  /**
+   * The mean colour of each stretch.
+   * @param {Activity} activity
+   * @param {Uint8Array} paintOf By activity.
+   */
+  meanColours(activity, paintOf) {
+    /** @param {number} paint */
+    const channels = (paint) => [0, 8, 16].map((shift) => (this.solid[paint] >> shift) & 0xff);
+    const means =
+      this.#meanColours.get(activity) ?? activity.meanColours(Array.from(paintOf, channels));
+    this.#meanColours.set(activity, means);
+    return means;
+  }
+
+  /**
+   * @param {Float32Array} colours By column: red, green, blue, and how much of it is covered.
+   * @param {number} top
+   * @param {number} height
+   */
+  band(colours, top, height) {
+    const { pixels, width, background } = this;
+    const [first, past] = [Math.max(top, this.ceiling), Math.min(top + height, this.height)];
+    if (first >= past) return;
+    for (let x = 0, at = 0; x < width; x++, at += 4) {
+      const bare = 1 - colours[at + 3];
+      const red = colours[at] + bare * (background & 0xff) + 0.5;
+      const green = colours[at + 1] + bare * ((background >> 8) & 0xff) + 0.5;
+      const blue = colours[at + 2] + bare * ((background >> 16) & 0xff) + 0.5;
+      pixels[first * width + x] = 0xff000000 | (blue << 16) | (green << 8) | red;
+    }
+    for (let y = first + 1; y < past; y++) {
+      pixels.copyWithin(y * width, first * width, (first + 1) * width);
     }
   }
 

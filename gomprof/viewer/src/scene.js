@@ -1,5 +1,6 @@
 // Draws the timeline's data: the chart of all threads, each lane's strip and its nested events.
 
+import { Tally } from "#activity";
 import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT } from "#layout";
 import { forEachOmission } from "#timeline";
 
@@ -21,6 +22,8 @@ import { forEachOmission } from "#timeline";
 
 /** @typedef {{event: number, left: number, right: number, top: number, ink: string}} Caption */
 
+/** Strips thinner than this cannot show shares by height, and blend their colours instead. */
+const THINNEST_STACK = 8;
 const NARROWEST_CAPTION = 36;
 /** Events at least this wide get a pale first column, which parts them from their neighbours. */
 const NARROWEST_PARTED = 4;
@@ -33,28 +36,32 @@ const NARROWEST_PARTED = 4;
  */
 export function paintScene(scene) {
   const { timeline, palette, raster, boxes, view, offset } = scene;
-  const grid = { cells: raster.width, groups: palette.paints.length, groupOf: palette.ofActivity };
-  const ofLane = new Float64Array(grid.cells * grid.groups);
-  const ofAll = new Float64Array(ofLane.length);
-  const summarised = new Uint8Array(grid.cells);
+  const activity = timeline.activityFor((view.to - view.from) / raster.width);
+  const [ofLane, ofAll] = [0, 1].map(() => new Tally(raster.width, palette.paints.length));
+  const blended = new Float32Array(4 * raster.width);
   /** @type {Caption[]} */
   const captions = [];
   raster.clear();
   raster.ceiling = HEADER_HEIGHT;
   for (const box of boxes) {
-    if (box.bottom + offset <= HEADER_HEIGHT || box.top + offset >= raster.height) {
-      timeline.activity.spread(box.lane, view, grid, ofAll, summarised);
-      continue;
+    const isShown = box.bottom + offset > HEADER_HEIGHT && box.top + offset < raster.height;
+    const isStacked = isShown && box.strip >= THINNEST_STACK;
+    activity.addTo(box.lane, view, palette.ofActivity, isStacked ? ofLane : ofAll);
+    if (isStacked) {
+      ofAll.add(ofLane);
+      raster.stack(ofLane.fractions(), 1, box.top + offset, box.strip);
+      ofLane.clear();
+    } else if (isShown) {
+      activity.blend(box.lane, view, raster.meanColours(activity, palette.ofActivity), blended);
+      raster.band(blended, box.top + offset, box.strip);
     }
-    timeline.activity.spread(box.lane, view, grid, ofLane.fill(0), summarised);
-    for (let at = 0; at < ofAll.length; at++) ofAll[at] += ofLane[at];
-    raster.stack(ofLane, 1, box.top + offset, box.strip);
     for (let row = 0; row < box.rows; row++) paintRow(scene, box, row, captions);
   }
   raster.ceiling = 0;
-  raster.stack(ofAll, boxes.length, AXIS_HEIGHT, CHART_HEIGHT);
+  raster.stack(ofAll.fractions(), boxes.length, AXIS_HEIGHT, CHART_HEIGHT);
 
-  const scale = grid.cells / (view.to - view.from);
+  const summarised = ofAll.summarised();
+  const scale = raster.width / (view.to - view.from);
   forEachOmission(timeline, (from, to) => {
     if (to <= view.from) return;
     summarised.fill(

@@ -11,8 +11,23 @@ import { forEachOmission } from "#timeline";
 
 /** @import { State } from "#state" */
 
-/** @param {State} state */
-function toolbar(state) {
+/**
+ * @param {string} label
+ * @param {string} title
+ * @param {boolean} checked
+ * @param {(checked: boolean) => void} change
+ */
+function checkbox(label, title, checked, change) {
+  /** @type {HTMLInputElement} */
+  const box = html("input", { type: "checkbox", checked, change: () => change(box.checked) });
+  return html("label", { title }, box, label);
+}
+
+/**
+ * @param {State} state
+ * @param {HTMLElement} lower
+ */
+function toolbar(state, lower) {
   /** @type {(label: string, text: string, click: () => void) => HTMLElement} */
   const button = (label, text, click) =>
     html("button", { "aria-label": label, title: label, click }, text);
@@ -35,11 +50,6 @@ function toolbar(state) {
     ],
     (value) => state.set({ nesting: value, opened: new Map() }),
   );
-  /** @type {HTMLInputElement} */
-  const path = html("input", {
-    type: "checkbox",
-    change: () => state.set({ criticalPath: path.checked }),
-  });
   const pathHint = "The longest chain of work that has to run in order";
   return html(
     "div",
@@ -54,7 +64,9 @@ function toolbar(state) {
     colourBy,
     nesting,
     state.timeline.criticalPath.lane.length > 0 &&
-      html("label", { title: pathHint }, path, "Critical path"),
+      checkbox("Critical path", pathHint, false, (criticalPath) => state.set({ criticalPath })),
+    checkbox("Table", "Show the events and details", true, (on) => (lower.hidden = !on)),
+    html("span", { class: "muted hint" }, "Wheel zooms · drag pans · Shift + drag selects"),
     shown,
   );
 }
@@ -91,8 +103,7 @@ function summaryNote(state, file) {
   const { timeline } = state;
   let omitted = 0;
   forEachOmission(timeline, (_from, _to, events) => (omitted += events));
-  const { firstShare, end } = timeline.activity;
-  if (omitted === 0 && firstShare[end.length] === end.length) return null;
+  if (omitted === 0 && !timeline.activity.isSummary.includes(1)) return null;
   const command = html("code");
   state.watch(["view"], () => {
     const { from, to } = state.now.view;
@@ -124,14 +135,15 @@ export function timelineTab(state, file) {
   }
   const plot = new Plot(state);
   listenForGestures(plot, state);
+  const lower = html("div", { class: "lower" }, new EventTable(state).element, detailsPanel(state));
   return html(
     "div",
     { class: "timeline" },
-    toolbar(state),
+    toolbar(state, lower),
     legendBar(state),
     plot.element,
     summaryNote(state, file),
-    html("div", { class: "lower" }, new EventTable(state).element, detailsPanel(state)),
+    lower,
     tooltip(plot, state),
   );
 }

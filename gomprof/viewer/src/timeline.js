@@ -4,6 +4,7 @@
 import { Activity } from "#activity";
 import { unpackColumns } from "#columns";
 import { Events } from "#events";
+import { levelsOf } from "#levels";
 
 /** @import { ActivityColumn } from "#activity" */
 /** @import { PackedColumn } from "#columns" */
@@ -45,10 +46,12 @@ export async function unpackTimeline(packed, sites) {
     unpackColumns(packed.events),
     unpackColumns(packed.criticalPath),
   ]);
+  const finest = new Activity(activity, packed.from);
   return {
     ...packed,
     sites,
-    activity: new Activity(activity, packed.from),
+    activity: finest,
+    activityFor: levelsOf(finest, packed.to - packed.from),
     events: new Events(events, packed.kinds),
     criticalPath,
   };

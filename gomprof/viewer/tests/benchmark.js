@@ -10,11 +10,7 @@ const STEPS = 20;
 
 /** @param {Page} page */
 function draws(page) {
-  return page.evaluate(() =>
-    performance
-      .getEntriesByName("draw")
-      .map(({ startTime, duration }) => ({ startTime, duration })),
-  );
+  return page.evaluate(() => performance.getEntriesByName("draw").map(({ duration }) => duration));
 }
 
 /**
@@ -57,7 +53,7 @@ for (const [threads, size] of [
   rmSync(trace);
   const row = await visit(file, "timeline", async (page) => {
     await drawn(page);
-    const [first] = await draws(page);
+    const firstDraw = await page.evaluate(() => performance.now());
     const texts = await page.locator(".events [role=status], .summary-note").allInnerTexts();
     const events = texts.reduce((sum, text) => sum + read(text).value, 0);
     await page.evaluate(() => performance.clearMeasures());
@@ -67,8 +63,8 @@ for (const [threads, size] of [
       `${(events / 1e6).toFixed(1)} million`,
       `${(made / 1e3).toFixed(1)} s`,
       `${(statSync(file).size / 1e6).toFixed(1)} MB`,
-      `${((first.startTime + first.duration) / 1e3).toFixed(2)} s`,
-      medianAndWorst((await draws(page)).map(({ duration }) => duration)),
+      `${(firstDraw / 1e3).toFixed(2)} s`,
+      medianAndWorst(await draws(page)),
       medianAndWorst(frames),
     ];
   });
