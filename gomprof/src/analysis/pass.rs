@@ -206,7 +206,7 @@ impl Observer for Pass {
                     self.ledger.open_region(state, index, &mut self.tallies);
                 }
             }
-            EventKind::Barrier => {
+            EventKind::Barrier if frame.team != NO_TEAM => {
                 self.tallies[frame.site].count += u64::from(is_measured && frame.detail == 0);
                 self.loops.arrive(state, index, &mut self.tallies);
             }

@@ -57,7 +57,12 @@ impl Symbols {
         };
         let jump = function.and_then(|it| self.tail_call(it, kind, TAIL_CALL_DEPTH));
         let Some(after_call) = jump.or(direct) else {
-            return self.outlined(if outlined == 0 { caller } else { outlined });
+            let is_in_runtime = caller == 0 || self.place(caller).is_some();
+            return self.outlined(if is_in_runtime && outlined != 0 {
+                outlined
+            } else {
+                caller
+            });
         };
         let within_call = Place {
             address: after_call.address.saturating_sub(1),

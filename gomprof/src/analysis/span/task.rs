@@ -78,6 +78,10 @@ impl Task {
         if pieces != self.unplaced_pieces.max(1) {
             self.place(graph);
             self.unplaced_pieces = pieces;
+            // The task takes its turn in the queue first, and only then do its pieces.
+            if std::mem::take(&mut self.is_new) {
+                self.point.node = graph.add(self.point.node, 0, 1, true);
+            }
         }
         self.unplaced += length;
         let on_path = if pieces > 1 { length / pieces } else { length };

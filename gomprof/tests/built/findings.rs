@@ -1,0 +1,190 @@
+//! Each kind of finding, alone and with its exact gain.
+
+use crate::script::*;
+use crate::{assert_figures, site};
+use instr::Module;
+use instr::event::{Awaited, Kind};
+
+/// Returns the message.
+#[track_caller]
+fn assert_only_finding(built: Built, kind: &str, at: (&str, u64), gain_ms: f64) -> String {
+    let report = built.report();
+    let [finding] = &report["findings"].as_array().unwrap()[..] else {
+        panic!("not one finding: {:#}", report["findings"]);
+    };
+    assert_eq!(finding["kind"], kind, "{finding:#}");
+    assert_eq!(finding["site"], site(&report, at.0, at.1)["id"]);
+    assert_figures(finding, &[("/gain_seconds", gain_ms / 1e3)]);
+    finding["message"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_healthy_run_has_none() {
+    let mut script = Script::new(2);
+    script.sequential(190.0).static_loop(REGION, &[50.0, 48.0]);
+    script.pass(2.0).static_loop(REGION, &[47.0, 50.0]);
+    assert_eq!(script.finish().report()["findings"], serde_json::json!([]));
+}
+
+#[test]
+fn at_most_five_are_listed_by_gain() {
+    let mut script = Script::new(8);
+    for region in 0..6 {
+        let mut shares = [1.0; 8];
+        shares[0] = 100.0 + region as f64;
+        script.static_loop(REGION + region, &shares);
+    }
+    let report = script.finish().report();
+    let findings = report["findings"].as_array().unwrap();
+    let regions = (1..6)
+        .rev()
+        .map(|it| &site(&report, "region", REGION + it)["id"]);
+    assert!(findings.iter().map(|it| &it["site"]).eq(regions));
+}
+
+#[test]
+fn loop_imbalance_and_serial_stretches() {
+    let mut script = Script::new(2);
+    script.static_loop(REGION, &[20.0, 100.0]);
+    assert_only_finding(script.finish(), "loop_imbalance", ("region", REGION), 40.0);
+
+    let mut script = Script::new(4);
+    script.static_loop(REGION, &[10.0; 4]).pass(40.0);
+    script.static_loop(REGION + 1, &[10.0; 4]);
+    let at = ("serial_before", REGION + 1);
+    assert_only_finding(script.finish(), "serial_stretch", at, 30.0);
+
+    let mut script = Script::new(2);
+    script.fork(REGION, &[1]).pass(50.0);
+    for lane in 0..2 {
+        script.on(lane).begin(Kind::Barrier, &[BARRIER, 0]);
+        script.idle_until(50.0).end(Kind::Barrier, &[]).arrive();
+    }
+    script.join(&[0, 1], 50.0);
+    assert_only_finding(
+        script.finish(),
+        "serial_stretch",
+        ("barrier", BARRIER),
+        25.0,
+    );
+}
+
+#[test]
+fn tasks_too_coarse() {
+    let mut script = Script::new(2);
+    script.fork(REGION, &[1]).leaf(TASK, 100.0).arrive();
+    script.on(1).leaf(OTHER_TASK, 20.0).arrive();
+    script.join(&[0, 1], 100.0);
+    assert_only_finding(script.finish(), "tasks_too_coarse", ("task", TASK), 40.0);
+}
+
+#[test]
+fn tasks_too_fine_with_a_depth() {
+    fn tree(script: &mut Script, levels: u32) {
+        for _ in (0..2).filter(|_| levels > 0) {
+            script.spawn(TASK, |script| tree(script.pass(0.0001), levels - 1));
+        }
+    }
+    let mut script = Script::new(1);
+    tree(script.sequential(1.0).fork(REGION, &[]), 15);
+    script.arrive().leave().end(Kind::Parallel, &[]);
+    let message = assert_only_finding(script.finish(), "tasks_too_fine", ("task", TASK), 5.5534);
+    // The 62 tasks above depth 5 would have 106 µs each.
+    assert!(message.contains("depth 5"), "{message}");
+}
+
+#[test]
+fn a_slow_producer() {
+    let mut script = Script::new(3);
+    script.fork(REGION, &[1, 2]).on(1).arrive().on(2).arrive();
+    for round in 1..=20 {
+        let task = script.on(0).pass(10.0).enqueue(TASK, 0.0);
+        script.on(1).idle_until(f64::from(round) * 10.0 + 1e-6);
+        script.run(Kind::TaskExecution, task, 4.0);
+    }
+    script.on(0).arrive().join(&[0, 1, 2], 204.000001);
+    assert_only_finding(
+        script.finish(),
+        "slow_producer",
+        ("task", TASK),
+        324.0 / 3.0,
+    );
+}
+
+#[test]
+fn a_taskwait_that_holds_back_later_tasks() {
+    let mut script = Script::new(2);
+    script.fork(REGION, &[1]).on(1).arrive();
+    for round in 1..=10 {
+        let task = script.on(0).enqueue(TASK, 0.0);
+        script.pend_until(f64::from(round) * 10.0);
+        script.on(1).run(Kind::TaskExecution, task, 10.0);
+    }
+    script.on(0).arrive().join(&[0, 1], 100.0);
+    assert_only_finding(
+        script.finish(),
+        "taskwait_pending",
+        ("taskwait", TASKWAIT),
+        50.0,
+    );
+}
+
+#[test]
+fn a_taskwait_that_passes_over_queued_tasks() {
+    let mut script = Script::new(2);
+    script.fork(REGION, &[1]).pend_until(100.0).arrive().on(1);
+    let tasks: Vec<_> = (0..10).map(|_| script.enqueue(TASK, 0.0)).collect();
+    for task in tasks {
+        script.run(Kind::TaskInTaskwait, task, 10.0);
+    }
+    script
+        .waited(Awaited::Children)
+        .arrive()
+        .join(&[0, 1], 100.0);
+    assert_only_finding(
+        script.finish(),
+        "taskwait_pending",
+        ("taskwait", TASKWAIT),
+        45.0,
+    );
+}
+
+#[test]
+fn a_contended_lock() {
+    let mut script = Script::new(4);
+    script.fork(REGION, &[1, 2, 3]);
+    for lane in 0..4 {
+        let start = lane as f64 * 25.0;
+        script.on(lane).hold(LOCK, start, start + 25.0).arrive();
+    }
+    script.join(&[0, 1, 2, 3], 100.0);
+    assert_only_finding(script.finish(), "contended_lock", ("lock", LOCK), 75.0);
+}
+
+/// Two threads take 100 ms for work of 100, with half of their time on the CPU.
+fn half_speed(cpus: [u64; 2]) -> Script {
+    let mut script = Script::new(2);
+    script.sequential(100.0).fork(REGION, &[1]);
+    for (lane, cpu) in cpus.into_iter().enumerate() {
+        script.on(lane).instant(Kind::Usage, &[0, cpu]).pass(100.0);
+        script.instant(Kind::Usage, &[50_000_000, cpu]).arrive();
+    }
+    script.join(&[0, 1], 200.0);
+    script
+}
+
+#[test]
+fn time_off_the_cpu_has_three_explanations() {
+    let at = ("region", REGION);
+    assert_only_finding(half_speed([3, 3]).finish(), "shared_core", at, 50.0);
+    let message = assert_only_finding(half_speed([2, 3]).finish(), "work_inflation", at, 50.0);
+    assert!(message.contains("off the CPU"), "{message}");
+    let mut script = half_speed([2, 3]);
+    script.writer.add_module(&Module {
+        path: "/lib/libomp.so".into(),
+        is_other_runtime: true,
+        ..Module::default()
+    });
+    let message = assert_only_finding(script.finish(), "second_runtime", at, 50.0);
+    assert!(message.contains("/lib/libomp.so"), "{message}");
+}
