@@ -1,8 +1,22 @@
-//! An OpenMP runtime that replaces libgomp.
+//! An OpenMP runtime that replaces libgomp. `docs/architecture.md` is the map.
+//!
+//! Imports run one way: `abi → device → team → worksharing, locks, task → thread → trace → state
+//! → sync → settings`.
 
-#![allow(dead_code, unused_imports)]
+// Unit tests leave out the exports, which would stand in for the test's own libraries.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
 
+#[cfg(not(test))]
+mod abi;
 mod device;
 mod diagnostic;
+mod locks;
 mod memory;
 mod settings;
+mod state;
+mod sync;
+mod task;
+mod team;
+mod thread;
+mod trace;
+mod worksharing;

@@ -22,6 +22,22 @@ macro_rules! export {
     };
 }
 
+/// Names a function for this library's own C code, and for nobody else.
+macro_rules! internal {
+    ($name:literal, $function:path) => {
+        std::arch::global_asm!(
+            ".pushsection .text.gomp_rs_exports, \"ax\", %progbits",
+            ".p2align 4",
+            concat!(".globl ", $name),
+            concat!(".hidden ", $name),
+            concat!($name, ":"),
+            jump!(),
+            ".popsection",
+            function = sym $function,
+        );
+    };
+}
+
 macro_rules! trampoline {
     ($name:expr, $at:literal, $version:expr, $prologue:expr, $function:path) => {
         std::arch::global_asm!(

@@ -1,5 +1,5 @@
 /* The variadic entry points, which stable Rust cannot define. Each gathers its arguments into an
- * array for loops.rs. */
+ * array for ordered.rs. */
 #include <stdarg.h>
 
 unsigned gomp_rs_doacross_dimensions(void);

@@ -15,6 +15,7 @@ pub struct Context {
     pub level: u32,
     pub active_level: u32,
     pub placement: Option<Placement>,
+    pub is_recorded: bool,
     /// Changes only outside any region.
     pub league: Cell<League>,
     parent: *const Context,
@@ -37,6 +38,7 @@ impl Context {
             level: setup.level,
             active_level: setup.active_level,
             placement: setup.placement.map(place),
+            is_recorded: setup.is_recorded,
             league: Cell::new(setup.league),
             parent: setup.parent.cast(),
             team,

@@ -74,7 +74,8 @@ impl Pool {
     }
 
     pub fn absorb(&self, mut crew: Crew) {
-        self.0.with(|idle| idle.extend(crew.workers.drain(..).rev()));
+        self.0
+            .with(|idle| idle.extend(crew.workers.drain(..).rev()));
     }
 
     pub fn dismiss_all(&self) {

@@ -117,7 +117,9 @@ impl<T> Table<T> {
     /// Makes `node` wait for its blockers, and returns the edges for [`Node::seal`].
     pub fn follow(&self, dependences: &Dependences, node: &Arc<Node<T>>) -> u64 {
         let mut edges = 0;
-        self.visit_blockers(dependences, |blocker| edges += u64::from(blocker.precede(node)));
+        self.visit_blockers(dependences, |blocker| {
+            edges += u64::from(blocker.precede(node))
+        });
         edges
     }
 

@@ -22,7 +22,12 @@ impl ImplicitTask {
         let member = team.member(thread_num);
         let group = Taskgroup::new(Origin::ImplicitTask, ptr::null(), thread_num, member.parker);
         group.reductions.set(setup.reductions);
-        let frame = Frame::new(setup.controls, ptr::null(), &NO_ANCESTORS, member.next_stamp());
+        let frame = Frame::new(
+            setup.controls,
+            ptr::null(),
+            &NO_ANCESTORS,
+            member.next_stamp(),
+        );
         Self {
             // SAFETY: the caller's contract.
             context: unsafe { Context::new(team, thread_num, setup) },

@@ -57,7 +57,11 @@ impl Iterations {
     pub fn bounds(&self, numbers: Range<u64>) -> [u64; 2] {
         let value = |number: u64| self.start.wrapping_add(number.wrapping_mul(self.step));
         let is_last = numbers.end == self.count;
-        let end = if is_last { self.end } else { value(numbers.end) };
+        let end = if is_last {
+            self.end
+        } else {
+            value(numbers.end)
+        };
         [value(numbers.start), end]
     }
 }

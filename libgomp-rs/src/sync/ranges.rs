@@ -39,6 +39,9 @@ impl StealableRange {
             let range = unpack(word);
             (!range.is_empty()).then(|| pack(range.start..middle(&range)))
         });
-        before.ok().map(unpack).map(|range| middle(&range)..range.end)
+        before
+            .ok()
+            .map(unpack)
+            .map(|range| middle(&range)..range.end)
     }
 }

@@ -31,7 +31,8 @@ impl Signal {
         let word = self.0.load(Relaxed);
         let cleared = word.wrapping_add(1);
         // If the exchange fails, another notifier has cleared the bit and wakes everyone.
-        if word & SLEEPERS != 0 && (self.0.compare_exchange(word, cleared, Relaxed, Relaxed)).is_ok()
+        if word & SLEEPERS != 0
+            && (self.0.compare_exchange(word, cleared, Relaxed, Relaxed)).is_ok()
         {
             futex_wake(&self.0, u32::MAX);
         }

@@ -2,7 +2,7 @@
 
 use super::taskwait::wait_for;
 use crate::diagnostic;
-use crate::state::reduction::Mapping;
+use crate::state::reduction::{Descriptor, Mapping};
 use crate::state::taskgroup::{Origin, Taskgroup};
 use crate::thread::Thread;
 use instr::event::Awaited;
@@ -26,10 +26,26 @@ pub fn close_group(thread: &Thread) {
     let group = frame.group();
     let join = &group.unfinished;
     let is_over = || join.unfinished() == 0;
-    wait_for(thread, (Awaited::Taskgroup, 0), Some(group), || join.publish(), is_over);
+    wait_for(
+        thread,
+        (Awaited::Taskgroup, 0),
+        Some(group),
+        || join.publish(),
+        is_over,
+    );
     let ended = frame.group.replace(group.outer);
     // SAFETY: `open_group` created it, and all of its tasks are complete.
-    unsafe { thread.blocks.destroy(NonNull::new_unchecked(ended.cast_mut())) };
+    unsafe {
+        thread
+            .blocks
+            .destroy(NonNull::new_unchecked(ended.cast_mut()))
+    };
+}
+
+/// Gives the group that has just been opened its reductions, with copies for the whole team.
+pub fn register_reductions(thread: &Thread, reductions: Descriptor) {
+    reductions.allocate_copies(thread.context().team_size);
+    thread.frame().group().reductions.set(Some(reductions));
 }
 
 /// Finds this thread's copy of the variable of an `in_reduction` clause.

@@ -13,7 +13,12 @@ use std::ptr::NonNull;
 /// # Safety
 /// `body` may be called with `data`, which needs no copy function.
 #[inline(always)]
-pub unsafe fn try_in_place(body: Body, data: *mut c_void, deferrable: bool, is_final: bool) -> bool {
+pub unsafe fn try_in_place(
+    body: Body,
+    data: *mut c_void,
+    deferrable: bool,
+    is_final: bool,
+) -> bool {
     let Some(thread) = Thread::existing() else {
         return false;
     };
@@ -90,7 +95,9 @@ fn end_late_frame(thread: &Thread) {
     // SAFETY: `own_frame` created this frame, above one that is still there.
     unsafe {
         let ended = thread.switch_frame(frame.below);
-        thread.blocks.destroy(NonNull::new_unchecked(ended.cast_mut()));
+        thread
+            .blocks
+            .destroy(NonNull::new_unchecked(ended.cast_mut()));
     }
 }
 

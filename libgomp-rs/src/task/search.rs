@@ -146,7 +146,13 @@ impl<'a> Search<'a> {
             return None;
         }
         let at_barrier = matches!(self.reach, Reach::Any);
-        let picked = queue.take(|tasks| if at_barrier && is_over() { None } else { pick(tasks) });
+        let picked = queue.take(|tasks| {
+            if at_barrier && is_over() {
+                None
+            } else {
+                pick(tasks)
+            }
+        });
         if let (None, Some(searched)) = (&picked, self.searched.get_mut(index as usize)) {
             *searched = version;
         }

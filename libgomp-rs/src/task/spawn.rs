@@ -59,7 +59,11 @@ fn is_cut_off(thread: &Thread, request: &Request) -> bool {
     let has_room = || !is_nested(thread) || stack_pointer() > thread.cutoff.stack_floor.get();
     let is_ready = |dependences| {
         let table = children(thread).map(|family| family.table.borrow());
-        table.is_none_or(|table| table.as_ref().is_none_or(|table| table.are_met(dependences)))
+        table.is_none_or(|table| {
+            table
+                .as_ref()
+                .is_none_or(|table| table.are_met(dependences))
+        })
     };
     let has_enough = match team.scheduler {
         Scheduler::Global => team.outstanding.load(Relaxed) > team.task_limit,
@@ -199,7 +203,13 @@ unsafe fn run_detached_now(thread: &Thread, request: &Request, why: InPlace) {
     }
     if !body_half.arrive() {
         thread.own_frame();
-        wait_for(thread, (Awaited::Event, 0), None, || {}, || body_half.is_complete());
+        wait_for(
+            thread,
+            (Awaited::Event, 0),
+            None,
+            || {},
+            || body_half.is_complete(),
+        );
     }
 }
 
@@ -227,7 +237,10 @@ pub fn begin_enqueue(thread: &Thread, request: &Request) -> u64 {
             Some(dependences) => tracer.dependences(dependences),
             None => tracer.next_id(),
         };
-        tracer.begin(Kind::TaskEnqueue, [request.site as u64, id, parent, depth.into()]);
+        tracer.begin(
+            Kind::TaskEnqueue,
+            [request.site as u64, id, parent, depth.into()],
+        );
         id
     })
 }
@@ -273,6 +286,7 @@ fn place_in_graph(task: Ready, dependences: &Dependences) -> Option<Ready> {
     // SAFETY: nobody else gets the task before the node is sealed.
     let mut task = unsafe { Ready::new(record) };
     task.node = Some(node.clone());
-    let edges = (task.parent().table.borrow_mut().get_or_insert_default()).insert(dependences, &node);
+    let edges =
+        (task.parent().table.borrow_mut().get_or_insert_default()).insert(dependences, &node);
     node.seal(edges).then_some(task)
 }

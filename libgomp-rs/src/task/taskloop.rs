@@ -2,13 +2,16 @@
 //! so that no single thread has to create them all.
 
 use super::enqueue::{announce, enqueue};
+use super::group::{close_group, open_group, register_reductions};
 use super::record::{self, Request, too_large};
 use super::run::is_cancelled;
 use super::spawn::{begin_enqueue, required_in_place, run_as_child, spawn};
 use super::taskwait::throttle;
 use crate::settings::Scheduler;
 use crate::state::plan::{Iterations, even_part};
+use crate::state::reduction::Descriptor;
 use crate::state::task::{Body, Ready, Shape, Task};
+use crate::state::taskgroup::Origin;
 use crate::thread::Thread;
 use instr::clock;
 use instr::event::Kind;
@@ -103,11 +106,41 @@ impl Carrier {
     }
 }
 
-/// Creates the tasks of a loop with at least one iteration. They are children of the current task.
+/// Runs a taskloop. `group` is `None` under `nogroup`, and otherwise holds any reductions.
 ///
 /// # Safety
 /// The request's functions and pointers are as GCC passes them for a taskloop.
-pub unsafe fn taskloop(thread: &Thread, request: &Request, all: Iterations, division: Division) {
+pub unsafe fn taskloop(
+    thread: &Thread,
+    request: &Request,
+    iterations: Iterations,
+    division: Division,
+    group: Option<Option<Descriptor>>,
+) {
+    if iterations.count == 0 || is_cancelled(thread) {
+        group
+            .flatten()
+            .inspect(|reductions| reductions.mark_unused());
+        return;
+    }
+    let caller = crate::thread::caller();
+    if let Some(reductions) = group {
+        open_group(thread, Origin::Construct);
+        reductions.inspect(|&reductions| register_reductions(thread, reductions));
+    }
+    // SAFETY: the caller's contract.
+    unsafe { create_pieces(thread, request, iterations, division) };
+    if group.is_some() {
+        crate::thread::set_caller(caller);
+        close_group(thread);
+    }
+}
+
+/// The pieces are children of the current task.
+///
+/// # Safety
+/// As for [`taskloop`].
+unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, division: Division) {
     let context = thread.context();
     let pieces = Pieces::new(all, division, context.team_size);
     // A copy function reads the creator's variables, so it must run now, for every piece.
@@ -198,7 +231,10 @@ unsafe fn hand_off_half(thread: &Thread, carrier: &mut Carrier, saved: *const u8
     let own = unsafe { &*carrier.task };
     let traced = thread.tracer().map(|tracer| {
         let (id, (parent, depth)) = (tracer.next_id(), own.parent().trace);
-        tracer.begin(Kind::TaskEnqueue, [own.site as u64, id, parent, depth.into()]);
+        tracer.begin(
+            Kind::TaskEnqueue,
+            [own.site as u64, id, parent, depth.into()],
+        );
         (tracer, id)
     });
     own.parent().unfinished.share();

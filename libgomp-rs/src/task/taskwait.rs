@@ -36,7 +36,10 @@ pub fn wait_for(
 /// The current task's deferred children, if it has had any.
 #[inline]
 pub fn children(thread: &Thread) -> Option<&Family> {
-    thread.frame().family().filter(|_| !thread.is_frameless.get())
+    thread
+        .frame()
+        .family()
+        .filter(|_| !thread.is_frameless.get())
 }
 
 #[inline(always)]
@@ -57,7 +60,13 @@ fn wait_for_children(thread: &Thread) {
     };
     let join = &family.unfinished;
     let is_over = || join.unfinished() == 0;
-    wait_for(thread, (Awaited::Children, 0), None, || join.publish(), is_over);
+    wait_for(
+        thread,
+        (Awaited::Children, 0),
+        None,
+        || join.publish(),
+        is_over,
+    );
     drop(family.table.take());
 }
 

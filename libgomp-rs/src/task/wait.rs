@@ -1,6 +1,7 @@
 //! The one loop in which a thread runs tasks until something has happened.
 
 use super::enqueue::{enqueue, wake_one_idle};
+use super::in_place::end_frame;
 use super::run::run;
 use super::search::{Found, Reach, Search};
 use crate::state::task::Ready;
@@ -33,9 +34,7 @@ pub fn wait_for_descendants(thread: &Thread, is_abandoned: impl Fn() -> bool) {
             wait_at_barrier(thread, || join.unfinished() == 0 || is_abandoned());
         }
     }
-    if let Some(family) = frame.family() {
-        drop(family.table.take());
-    }
+    end_frame(thread, frame);
 }
 
 /// Runs tasks in `reach` until `is_over`. Whoever makes that true unparks this thread.
@@ -117,7 +116,14 @@ fn idle(
     };
     if let Some(tracer) = tracer {
         let was_shared = found.as_ref().is_some_and(|found| found.was_shared);
-        tracer.end_idle(kind, if was_shared { searched_at } else { clock::now() });
+        tracer.end_idle(
+            kind,
+            if was_shared {
+                searched_at
+            } else {
+                clock::now()
+            },
+        );
         if was_shared {
             tracer.queue_access(searched_at);
         }
@@ -164,7 +170,11 @@ fn sleep(search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Found> {
                 interest.group.store(group.cast_mut(), Relaxed);
                 (interest.descendants_since).store(since.unwrap_or(u64::MAX), Relaxed);
             };
-            declare(family.cast(), group.cast(), descendants_of.map(|stamp| stamp.count()));
+            declare(
+                family.cast(),
+                group.cast(),
+                descendants_of.map(|stamp| stamp.count()),
+            );
             team.waiters_asleep.fetch_add(1, Relaxed);
             member.parker.park_unless(|| last_search(search));
             team.waiters_asleep.fetch_sub(1, Relaxed);

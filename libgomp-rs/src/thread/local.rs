@@ -36,6 +36,12 @@ pub fn caller() -> usize {
     read::<CALLER>()
 }
 
+/// Puts back what [`caller`] gave, after code of the program's has made calls of its own.
+pub fn set_caller(caller: usize) {
+    // SAFETY: the word is this thread's own.
+    unsafe { words().byte_add(CALLER).write(caller) }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn read<const OFFSET: usize>() -> usize {

@@ -4,7 +4,7 @@ mod lifecycle;
 mod local;
 
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
-pub use local::caller;
+pub use local::{caller, set_caller};
 
 use crate::settings::affinity::Facts;
 use crate::settings::{self, Controls};

@@ -10,13 +10,21 @@ const MOST_HELD: usize = 64;
 impl Tracer {
     pub fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
         self.begin(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
+        self.sample_usage();
+    }
+
+    pub fn end_lock_wait(&self) {
+        self.end_idle(Kind::LockWait, instr::clock::now());
     }
 
     pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
         if !waited && !self.budget.admits(self.lane()) {
             return self.budget.count(self.lane(), caller, Folded::Lock(kind));
         }
-        self.instant(Kind::LockAcquired, [caller as u64, lock as u64, kind as u64]);
+        self.instant(
+            Kind::LockAcquired,
+            [caller as u64, lock as u64, kind as u64],
+        );
         let mut held = self.held.borrow_mut();
         if held.len() == MOST_HELD {
             self.instant(Kind::LockReleased, [held.remove(0) as u64]);

@@ -14,7 +14,7 @@ pub use tasks::Running;
 
 use budget::Budget;
 use instr::Lane;
-use instr::event::Kind;
+use instr::event::{Kind, Mark};
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -142,6 +142,12 @@ impl Tracer {
         if let Some(lane) = self.lane() {
             self.budget.flush(lane);
         }
+    }
+
+    pub fn mark(&self, mark: Mark) {
+        self.flush_counts();
+        self.lane().inspect(|lane| lane.force_usage());
+        self.instant(Kind::Mark, [mark as u64]);
     }
 
     pub fn set_closing(&self, is_closing: bool) {

@@ -164,7 +164,8 @@ impl Tracer {
         if task.id == 0 {
             let (depth, why) = (task.children_depth - 1, task.why);
             (self.budget).count(self.lane(), task.site, Folded::Task { depth, why });
-            self.folded.update(|[count, _]| [count + 1, task.site as u64]);
+            self.folded
+                .update(|[count, _]| [count + 1, task.site as u64]);
         } else {
             if task.kind == Kind::ImplicitTask {
                 self.flush_counts();

@@ -1,0 +1,137 @@
+//! The profiler's plain names, such as `get_event_id`, which other libraries may use too.
+//!
+//! A preloaded library's definition wins over theirs. So each plain name first looks for the
+//! function that its caller would have reached without this library, and jumps to that with all
+//! of its arguments, whatever they are.
+
+use crate::thread;
+use std::arch::naked_asm;
+use std::ffi::{CStr, c_void};
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const CALLERS_REMEMBERED: usize = 16;
+
+pub struct Name {
+    text: &'static CStr,
+    own: *const (),
+    /// Return addresses for which the search found no other function.
+    own_callers: [AtomicUsize; CALLERS_REMEMBERED],
+}
+
+// SAFETY: `own` is the address of code.
+unsafe impl Sync for Name {}
+
+impl Name {
+    pub const fn new(text_with_nul: &'static str, own: *const ()) -> Self {
+        let Ok(text) = CStr::from_bytes_with_nul(text_with_nul.as_bytes()) else {
+            panic!("the name must end with its only nul");
+        };
+        let own_callers = [const { AtomicUsize::new(0) }; CALLERS_REMEMBERED];
+        Self {
+            text,
+            own,
+            own_callers,
+        }
+    }
+}
+
+/// Exports `$name` under its own name, to be used only if there is no other of that name.
+macro_rules! export_namesake {
+    ($name:ident) => {
+        mod $name {
+            use $crate::abi::namesakes::{Name, forward};
+
+            static NAME: Name = Name::new(concat!(stringify!($name), "\0"), super::$name as _);
+
+            export!(with_caller stringify!($name), "GOMP_RS_1.0", entry);
+            #[unsafe(naked)]
+            extern "C" fn entry() {
+                #[cfg(target_arch = "x86_64")]
+                std::arch::naked_asm!("lea r11, [rip + {}]", "jmp {}", sym NAME, sym forward);
+                #[cfg(target_arch = "aarch64")]
+                std::arch::naked_asm!("adrp x9, {0}", "add x9, x9, :lo12:{0}", "b {1}", sym NAME, sym forward);
+            }
+        }
+    };
+}
+
+/// Calls [`resolve`] for the name in a scratch register, keeping every argument register.
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+pub extern "C" fn forward() {
+    naked_asm!(
+        ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax", "push \\register", ".endr",
+        "sub rsp, 128",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "movups [rsp + 16 * \\n], xmm\\n", ".endr",
+        "mov rdi, r11",
+        "call {resolve}",
+        "mov r11, rax",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "movups xmm\\n, [rsp + 16 * \\n]", ".endr",
+        "add rsp, 128",
+        ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi", "pop \\register", ".endr",
+        "jmp r11",
+        resolve = sym resolve,
+    )
+}
+
+#[cfg(target_arch = "aarch64")]
+#[unsafe(naked)]
+pub extern "C" fn forward() {
+    naked_asm!(
+        "sub sp, sp, 208",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "str q\\n, [sp, 16 * \\n]", "str x\\n, [sp, 128 + 8 * \\n]", ".endr",
+        "stp x8, x30, [sp, 192]",
+        "mov x0, x9",
+        "bl {resolve}",
+        "mov x16, x0",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "ldr q\\n, [sp, 16 * \\n]", "ldr x\\n, [sp, 128 + 8 * \\n]", ".endr",
+        "ldp x8, x30, [sp, 192]",
+        "add sp, sp, 208",
+        "br x16",
+        resolve = sym resolve,
+    )
+}
+
+extern "C" fn resolve(name: &Name) -> *const () {
+    let caller = thread::caller();
+    let remembered = &name.own_callers[caller % CALLERS_REMEMBERED];
+    if remembered.load(Relaxed) != caller {
+        if let Some(other) = find_other(name, caller) {
+            return other.cast();
+        }
+        remembered.store(caller, Relaxed);
+    }
+    name.own
+}
+
+/// Looks among the libraries that all can see, and then among the caller's own, as a plug-in has.
+fn find_other(name: &Name, caller: usize) -> Option<*const c_void> {
+    let this_library = library_at(name.own.cast())?.dli_fbase;
+    let search = |scope| {
+        // SAFETY: the scope is a handle, and the name a C string.
+        let found = unsafe { libc::dlsym(scope, name.text.as_ptr()) }.cast_const();
+        library_at(found)
+            .filter(|library| library.dli_fbase != this_library)
+            .map(|_| found)
+    };
+    // SAFETY: the handle is of a library that is loaded already, and is closed again. The program
+    // must not take this search's errors for its own.
+    unsafe {
+        let found = search(libc::RTLD_NEXT).or_else(|| {
+            let path = library_at(caller as *const c_void)?.dli_fname;
+            let handle = libc::dlopen(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let found = search(Some(handle).filter(|handle| !handle.is_null())?);
+            libc::dlclose(handle);
+            found
+        });
+        libc::dlerror();
+        found
+    }
+}
+
+fn library_at(address: *const c_void) -> Option<libc::Dl_info> {
+    let mut library = MaybeUninit::uninit();
+    // SAFETY: `dladdr` takes any address, and fills in the result when it returns non-zero.
+    unsafe { (libc::dladdr(address, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }
+}

@@ -1,0 +1,167 @@
+//! Regions, barriers, cancellation and `teams`.
+
+use crate::settings::ProcBind;
+use crate::state::plan::Plan;
+use crate::state::reduction::Descriptor;
+use crate::state::task::Body;
+use crate::state::team::League;
+use crate::team::{self, Cancellable, Launch};
+use crate::thread::Thread;
+use std::ffi::c_void;
+
+/// The low bits of `flags` are the `proc_bind` clause.
+pub fn launch(body: Body, data: *mut c_void, num_threads: u32, flags: u32) -> Launch {
+    let proc_bind = match flags & 7 {
+        2 => Some(ProcBind::Primary),
+        3 => Some(ProcBind::Close),
+        4 => Some(ProcBind::Spread),
+        _ => None,
+    };
+    Launch {
+        body,
+        data,
+        num_threads,
+        proc_bind,
+        first_loop: None,
+        reductions: None,
+    }
+}
+
+/// Runs a combined construct or, with no `flags`, begins one in the old manner.
+///
+/// # Safety
+/// The module's contract.
+pub unsafe fn combined(
+    body: Body,
+    data: *mut c_void,
+    threads: u32,
+    flags: Option<u32>,
+    plan: Plan,
+) {
+    let launch = Launch {
+        first_loop: Some(plan),
+        ..launch(body, data, threads, flags.unwrap_or(0))
+    };
+    // SAFETY: the caller's contract.
+    unsafe {
+        match flags {
+            Some(_) => _ = run(&launch),
+            None => team::begin_split_region(Thread::current(), &launch),
+        }
+    }
+}
+
+/// # Safety
+/// The module's contract.
+#[inline(never)]
+unsafe fn run(launch: &Launch) -> u32 {
+    // SAFETY: the caller's contract.
+    unsafe { team::parallel(Thread::current(), launch) }
+}
+
+export!("GOMP_parallel", "GOMP_4.0", parallel);
+unsafe extern "C" fn parallel(body: Body, data: *mut c_void, num_threads: u32, flags: u32) {
+    // SAFETY: the module's contract.
+    unsafe { run(&launch(body, data, num_threads, flags)) };
+}
+
+export!("GOMP_parallel_reductions", "GOMP_5.0", parallel_reductions);
+unsafe extern "C" fn parallel_reductions(
+    body: Body,
+    data: *mut c_void,
+    threads: u32,
+    flags: u32,
+) -> u32 {
+    // SAFETY: the module's contract. The data begins with the descriptor's address.
+    unsafe {
+        run(&Launch {
+            reductions: Descriptor::new(data.cast::<*mut usize>().read()),
+            ..launch(body, data, threads, flags)
+        })
+    }
+}
+
+export!("GOMP_parallel_start", "GOMP_1.0", parallel_start);
+unsafe extern "C" fn parallel_start(body: Body, data: *mut c_void, num_threads: u32) {
+    // SAFETY: the module's contract.
+    unsafe { team::begin_split_region(Thread::current(), &launch(body, data, num_threads, 0)) }
+}
+
+export!("GOMP_parallel_end", "GOMP_1.0", parallel_end);
+unsafe extern "C" fn parallel_end() {
+    // SAFETY: the module's contract.
+    unsafe { team::end_split_region(Thread::current()) }
+}
+
+export!(with_caller "GOMP_barrier", "GOMP_1.0", barrier);
+export!(with_caller "GOMP_barrier_cancel", "GOMP_4.0", barrier);
+pub extern "C" fn barrier() -> bool {
+    team::barrier(Thread::current())
+}
+
+fn cancellable(which: i32) -> Cancellable {
+    const LOOP_OR_SECTIONS: i32 = 2 | 4;
+    const TASKGROUP: i32 = 8;
+    if which & LOOP_OR_SECTIONS != 0 {
+        Cancellable::Workshare
+    } else if which & TASKGROUP != 0 {
+        Cancellable::Taskgroup
+    } else {
+        Cancellable::Parallel
+    }
+}
+
+export!("GOMP_cancel", "GOMP_4.0", cancel);
+/// With a false `if` clause it is only a cancellation point.
+extern "C" fn cancel(which: i32, condition: bool) -> bool {
+    match condition {
+        true => team::cancel(Thread::current(), cancellable(which)),
+        false => cancellation_point(which),
+    }
+}
+
+export!("GOMP_cancellation_point", "GOMP_4.0", cancellation_point);
+extern "C" fn cancellation_point(which: i32) -> bool {
+    team::is_cancelled(Thread::current(), cancellable(which))
+}
+
+export!("GOMP_teams_reg", "GOMP_5.0", teams_on_host);
+unsafe extern "C" fn teams_on_host(body: Body, data: *mut c_void, teams: u32, limit: u32, _: u32) {
+    // SAFETY: the module's contract.
+    team::run_league(Thread::current(), teams, limit, || unsafe { body(data) });
+}
+
+export!("GOMP_teams", "GOMP_4.0", teams);
+/// Before GCC 12, a target region's `teams` runs once, as a league of one.
+extern "C" fn teams(_num_teams: u32, thread_limit: u32) {
+    Thread::current().update_controls(|controls| team::limit_threads(controls, thread_limit));
+}
+
+export!("GOMP_teams4", "GOMP_5.1", next_team);
+/// A target region runs its `teams` body for as long as this returns true.
+extern "C" fn next_team(fewest: u32, _most: u32, thread_limit: u32, is_first: bool) -> bool {
+    let league = &Thread::current().context().league;
+    let League {
+        team_num,
+        num_teams,
+    } = league.get();
+    if is_first {
+        teams(fewest, thread_limit);
+        let num_teams = team::league_size(fewest, 1);
+        league.set(League {
+            team_num: 0,
+            num_teams,
+        });
+        return true;
+    }
+    let (team_num, has_next) = (team_num + 1, team_num + 1 < num_teams);
+    league.set(if has_next {
+        League {
+            team_num,
+            num_teams,
+        }
+    } else {
+        League::ALONE
+    });
+    has_next
+}

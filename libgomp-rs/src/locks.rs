@@ -1,0 +1,114 @@
+//! OpenMP's locks and critical sections, as a thread takes and releases them.
+
+use crate::sync::lock::Lock;
+use crate::thread::{self, Thread};
+use instr::event::LockKind;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+/// The most moments between two tries. Meanwhile the holder keeps the lock's line in its cache.
+const LONGEST_BACK_OFF: u32 = 64;
+
+#[inline]
+pub fn acquire(thread: &Thread, lock: &Lock, kind: LockKind) {
+    let is_contended = !lock.try_acquire();
+    if is_contended {
+        wait_for(thread, lock, kind);
+    }
+    note_acquired(thread, lock, kind, is_contended);
+}
+
+#[inline]
+pub fn try_acquire(thread: &Thread, lock: &Lock, kind: LockKind) -> bool {
+    let acquired = lock.try_acquire();
+    if acquired {
+        note_acquired(thread, lock, kind, false);
+    }
+    acquired
+}
+
+#[inline(never)]
+fn wait_for(thread: &Thread, lock: &Lock, kind: LockKind) {
+    let tracer = thread.tracer();
+    tracer.inspect(|tracer| tracer.begin_lock_wait(thread::caller(), address(lock), kind));
+    let (mut spinner, mut moments) = (thread.patience.spinner(), 1);
+    lock.acquire(|| {
+        moments = LONGEST_BACK_OFF.min(2 * moments);
+        spinner.back_off(moments)
+    });
+    tracer.inspect(|tracer| tracer.end_lock_wait());
+}
+
+#[inline]
+fn note_acquired(thread: &Thread, lock: &Lock, kind: LockKind, waited: bool) {
+    thread.locks_held.update(|held| held.saturating_add(1));
+    thread.cutoff.close();
+    if let Some(tracer) = thread.tracer() {
+        tracer.lock_acquired(thread::caller(), address(lock), kind, waited);
+    }
+}
+
+#[inline]
+pub fn release(thread: &Thread, lock: &Lock) {
+    // Programs do release locks that another thread took, and libgomp lets them.
+    thread.locks_held.update(|held| held.saturating_sub(1));
+    if let Some(tracer) = thread.tracer() {
+        tracer.lock_released(address(lock));
+    }
+    lock.release();
+}
+
+fn address(lock: &Lock) -> usize {
+    ptr::from_ref(lock).addr()
+}
+
+/// `omp_nest_lock_t`. Only the holder writes `depth` and `owner`, and only the owner can find its
+/// own name there, so neither needs ordering.
+#[derive(Default)]
+#[repr(C)]
+pub struct NestLock {
+    lock: Lock,
+    depth: AtomicU32,
+    owner: AtomicUsize,
+}
+
+/// Whom a nest lock belongs to.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Task,
+    /// As in OpenMP 2.5, which had no tasks.
+    Thread,
+}
+
+impl NestLock {
+    /// Returns the new depth, or 0 if another owner has the lock and `may_wait` is false.
+    #[inline]
+    pub fn acquire(&self, thread: &Thread, owner: Owner, may_wait: bool) -> u32 {
+        let name = match owner {
+            Owner::Task => ptr::from_ref(thread.own_frame()).addr(),
+            Owner::Thread => ptr::from_ref(thread).addr(),
+        };
+        if self.owner.load(Relaxed) != name {
+            if may_wait {
+                acquire(thread, &self.lock, LockKind::NestLock);
+            } else if !try_acquire(thread, &self.lock, LockKind::NestLock) {
+                return 0;
+            }
+            self.owner.store(name, Relaxed);
+        }
+        let depth = self.depth.load(Relaxed) + 1;
+        self.depth.store(depth, Relaxed);
+        depth
+    }
+
+    #[inline]
+    pub fn release(&self, thread: &Thread) {
+        let depth = self.depth.load(Relaxed).saturating_sub(1);
+        self.depth.store(depth, Relaxed);
+        if depth == 0 {
+            self.owner.store(0, Relaxed);
+            release(thread, &self.lock);
+        }
+    }
+}

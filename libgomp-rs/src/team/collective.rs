@@ -1,0 +1,63 @@
+//! What a worksharing construct shares beside its iterations: `copyprivate`, scratch memory and
+//! task reductions.
+
+use super::barrier::barrier;
+use crate::state::plan::Plan;
+use crate::state::reduction::{Descriptor, Storage};
+use crate::state::taskgroup::Origin;
+use crate::state::workshare::Workshare;
+use crate::sync::primitive::relax;
+use crate::thread::Thread;
+use crate::{task, worksharing};
+use std::ffi::c_void;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// Returns `None` to the thread that is to run the `single`, and to the others what it then gives
+/// [`end_copyprivate`].
+pub fn begin_copyprivate(thread: &Thread) -> Option<NonNull<c_void>> {
+    let (workshare, is_first) = worksharing::enter(thread, Plan::empty());
+    if is_first {
+        return None;
+    }
+    barrier(thread);
+    // A cancelled region's barrier holds nobody, so the data may still be on its way.
+    (0..).find_map(|attempt: u64| {
+        let data = NonNull::new(workshare.copyprivate.load(Acquire));
+        data.is_none()
+            .then(|| relax(attempt.try_into().unwrap_or(u32::MAX)));
+        data
+    })
+}
+
+pub fn end_copyprivate(thread: &Thread, data: *mut c_void) {
+    if let Some(workshare) = thread.context().cursor.workshare() {
+        workshare.copyprivate.store(data, Release);
+    }
+    barrier(thread);
+}
+
+/// Zeroed memory, the same for the whole team, that lasts until its next construct.
+pub fn shared_scratch(workshare: &Workshare, bytes: usize) -> usize {
+    let allocate = || Box::new(Storage::scratch(bytes));
+    workshare.scratch.get_or_init(allocate).start()
+}
+
+/// Opens this thread's taskgroup for a construct with `reduction(task, ...)`.
+pub fn begin_workshare_reductions(thread: &Thread, workshare: &Workshare, own: Descriptor) {
+    let allocate = || Arc::new(Storage::new(own, thread.context().team_size));
+    let storage = workshare.reductions.get_or_init(allocate);
+    own.attach(storage);
+    let group = task::open_group(thread, Origin::Workshare);
+    group.reductions.set(Some(own));
+    group.shared_storage.set(Some(storage.clone()));
+}
+
+/// The barrier keeps the others from reading the result before thread 0 has merged it.
+pub fn end_workshare_reductions(thread: &Thread, was_cancelled: bool) {
+    task::close_group(thread);
+    if !was_cancelled {
+        barrier(thread);
+    }
+}

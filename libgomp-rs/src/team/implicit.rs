@@ -1,0 +1,82 @@
+//! What every thread of a team does at the start and at the end of a region.
+
+use super::barrier::join;
+use crate::settings::{self, affinity};
+use crate::state::implicit::ImplicitTask;
+use crate::state::team::{Assignment, Setup, Team};
+use crate::sync::barrier::followers;
+use crate::thread::{Suspended, Thread};
+use crate::trace::{Running, Tracer};
+use crate::worksharing;
+
+/// Starts the threads that follow this one. The whole team starts in logarithmic time.
+#[inline]
+pub fn start_followers(team: &Team, own: &Assignment) {
+    for thread_num in followers(own.thread_num, team.size()) {
+        if let Some(inbox) = &team.member(thread_num).inbox {
+            // SAFETY: the worker read its last order before it arrived at that region's join,
+            // which the leader saw complete before it began this region.
+            unsafe { inbox.post(Some(Assignment { thread_num, ..*own })) };
+        }
+    }
+}
+
+pub struct Entered {
+    suspended: Suspended,
+    traced: Option<(&'static Tracer, Running)>,
+}
+
+/// # Safety
+/// `task` was made for `assignment` and `setup`, and stays where it is until [`leave`].
+#[inline]
+pub unsafe fn enter(
+    thread: &Thread,
+    task: &mut ImplicitTask,
+    assignment: &Assignment,
+    setup: &Setup,
+) -> Entered {
+    // SAFETY: the caller's contract.
+    let suspended = unsafe { thread.enter(task.anchor()) };
+    let context = thread.context();
+    context
+        .member()
+        .counts
+        .regions
+        .update(|regions| regions + 1);
+    thread.cutoff.fill(context.team().task_limit);
+    thread.take_place();
+    if settings::get().display_affinity {
+        display_affinity(thread);
+    }
+    let traced = thread.tracer().map(|tracer| {
+        let (site, place) = (
+            assignment.body as usize,
+            [context.thread_num, context.team_size],
+        );
+        (tracer, tracer.enter_implicit(site, assignment.trace, place))
+    });
+    if let Some(plan) = setup.first_loop {
+        worksharing::enter(thread, plan);
+    }
+    Entered { suspended, traced }
+}
+
+#[inline]
+pub fn leave(thread: &Thread, entered: &Entered) {
+    worksharing::end_loop(thread);
+    join(thread);
+    if let Some((tracer, outer)) = entered.traced {
+        tracer.leave(outer);
+        tracer.set_closing(false);
+    }
+    thread.resume(&entered.suspended);
+}
+
+/// Shows each thread's affinity when it first has company, and again when it has changed.
+#[cold]
+fn display_affinity(thread: &Thread) {
+    let facts = thread.context().affinity_facts();
+    if facts.team_size > 1 && thread.displayed_affinity.replace(Some(facts)) != Some(facts) {
+        affinity::display(facts);
+    }
+}

@@ -1,0 +1,95 @@
+//! Code that runs as a fresh initial thread: a target region on the host, or one team of a league.
+
+use super::region::solo_team;
+use crate::settings::{self, Controls, ProcBind};
+use crate::state::float_mode::FloatMode;
+use crate::state::implicit::ImplicitTask;
+use crate::state::team::{League, Setup};
+use crate::sync::primitive::AtomicU32;
+use crate::thread::Thread;
+use std::ptr;
+
+/// What a `teams` construct on the host gets when nobody has chosen, as under libgomp.
+const DEFAULT_LEAGUE_SIZE: u32 = 3;
+
+/// Runs `body` outside every region, with the environment's control variables.
+pub fn run_as_initial_thread(thread: &Thread, thread_limit: Option<u32>, body: impl FnOnce()) {
+    let initial = settings::get().controls;
+    let controls = Controls {
+        thread_limit: thread_limit.unwrap_or(initial.thread_limit),
+        ..initial
+    };
+    run_initial_task(thread, controls, League::ALONE, body);
+}
+
+/// The number of teams for a clause of `requested`, which is 0 if there is none.
+pub fn league_size(requested: u32, default: u32) -> u32 {
+    let choices = [requested, settings::num_teams()];
+    choices
+        .into_iter()
+        .find(|&teams| teams != 0)
+        .unwrap_or(default)
+}
+
+/// Applies a `teams` construct's `thread_limit` clause, which is 0 if there is none.
+pub fn limit_threads(controls: &mut Controls, clause: u32) {
+    match [clause, settings::teams_thread_limit()]
+        .into_iter()
+        .find(|&limit| limit != 0)
+    {
+        Some(limit) if i32::try_from(limit).is_ok() => controls.thread_limit = limit,
+        Some(_) => controls.thread_limit = u32::MAX,
+        None => {}
+    }
+}
+
+/// Runs the teams of a league one after another. Each has the whole machine for its regions.
+pub fn run_league(thread: &Thread, num_teams: u32, thread_limit: u32, body: impl Fn()) {
+    let num_teams = league_size(num_teams, DEFAULT_LEAGUE_SIZE);
+    let mut controls = thread.controls();
+    limit_threads(&mut controls, thread_limit);
+    for team_num in 0..num_teams {
+        run_initial_task(
+            thread,
+            controls,
+            League {
+                team_num,
+                num_teams,
+            },
+            &body,
+        );
+    }
+}
+
+fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: impl FnOnce()) {
+    thread.refresh_recording();
+    let (team, busy_workers) = (solo_team(thread), AtomicU32::new(0));
+    let setup = Setup {
+        controls,
+        level: 0,
+        active_level: 0,
+        parent: ptr::null(),
+        placement: thread.context().placement,
+        bind: ProcBind::False,
+        league,
+        busy_workers: &busy_workers,
+        float_mode: FloatMode::of_this_thread(),
+        is_recorded: thread.tracer().is_some(),
+        reductions: None,
+        first_loop: None,
+    };
+    team.member(0).counts.regions.update(|regions| regions + 1);
+    // SAFETY: the task, its team and the count all stay in this frame until it has ended. Outside
+    // a region no task is deferred, so nothing else points to them.
+    unsafe {
+        let mut task = ImplicitTask::new(&team, 0, &setup);
+        let suspended = thread.enter(task.anchor());
+        body();
+        thread.resume(&suspended);
+        team.workshares.clear(&thread.blocks);
+    }
+    team.check_wear(team.member(0));
+    if team.is_reusable() {
+        thread.solo_teams.borrow_mut().push(team);
+    }
+}

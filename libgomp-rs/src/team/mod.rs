@@ -1,0 +1,18 @@
+//! Parallel regions: their workers, barriers and cancellation, and the constructs built on those.
+
+mod barrier;
+mod cancel;
+mod collective;
+mod implicit;
+mod initial;
+mod region;
+mod worker;
+
+pub use barrier::barrier;
+pub use cancel::{Cancellable, cancel, is_cancelled};
+pub use collective::{
+    begin_copyprivate, begin_workshare_reductions, end_copyprivate, end_workshare_reductions,
+    shared_scratch,
+};
+pub use initial::{league_size, limit_threads, run_as_initial_thread, run_league};
+pub use region::{Launch, begin_split_region, end_split_region, parallel, pause};

@@ -1,0 +1,260 @@
+//! A parallel region, as the thread that opens it sees it.
+
+use super::implicit::{self, Entered};
+use super::worker::recruit;
+use crate::settings::{self, ProcBind};
+use crate::state::crew::Crew;
+use crate::state::float_mode::FloatMode;
+use crate::state::implicit::ImplicitTask;
+use crate::state::lineage::MAX_TEAM_SIZE;
+use crate::state::plan::{Plan, Sharing};
+use crate::state::reduction::Descriptor;
+use crate::state::task::Body;
+use crate::state::team::{Assignment, Setup, Team};
+use crate::thread::Thread;
+use crate::trace::Tracer;
+use instr::event::Kind;
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A `parallel` construct and its clauses.
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub body: Body,
+    pub data: *mut c_void,
+    /// 0 without the clause.
+    pub num_threads: u32,
+    pub proc_bind: Option<ProcBind>,
+    pub first_loop: Option<Plan>,
+    pub reductions: Option<Descriptor>,
+}
+
+/// Runs a region, and returns the size of its team.
+///
+/// # Safety
+/// Each thread may call the body with the data.
+#[inline]
+pub unsafe fn parallel(thread: &Thread, launch: &Launch) -> u32 {
+    let region = Region::fork(thread, launch);
+    // SAFETY: the caller's contract. The region outlives the task, which stays in this frame.
+    unsafe {
+        let mut task = ImplicitTask::new(&region.team, 0, region.setup());
+        let entered = implicit::enter(thread, &mut task, &region.assignment, region.setup());
+        (launch.body)(launch.data);
+        implicit::leave(thread, &entered);
+    }
+    region.finish(thread)
+}
+
+/// A region of GCC before 4.9, where the program itself calls the body between two calls.
+struct SplitRegion {
+    region: Region,
+    task: ImplicitTask,
+    entered: Option<Entered>,
+}
+
+/// # Safety
+/// As for [`parallel`]. The thread then calls [`end_split_region`].
+pub unsafe fn begin_split_region(thread: &Thread, launch: &Launch) {
+    let region = Region::fork(thread, launch);
+    // SAFETY: the box keeps the region and the task in place until `end_split_region`.
+    unsafe {
+        let task = ImplicitTask::new(&region.team, 0, region.setup());
+        let entered = None;
+        let split = Box::leak(Box::new(SplitRegion {
+            region,
+            task,
+            entered,
+        }));
+        let (assignment, setup) = (&split.region.assignment, split.region.setup());
+        split.entered = Some(implicit::enter(thread, &mut split.task, assignment, setup));
+    }
+}
+
+/// # Safety
+/// The thread's innermost region came from [`begin_split_region`].
+pub unsafe fn end_split_region(thread: &Thread) {
+    let offset = std::mem::offset_of!(SplitRegion, task.context);
+    let address = std::ptr::from_ref(thread.context()).addr() - offset;
+    // SAFETY: by the caller's contract, the current context lies in a leaked `SplitRegion`.
+    let split = unsafe { Box::from_raw(address as *mut SplitRegion) };
+    split
+        .entered
+        .iter()
+        .for_each(|entered| implicit::leave(thread, entered));
+    split.region.finish(thread);
+}
+
+/// Ends the calling thread's workers. Returns false inside a region, where it cannot.
+pub fn pause(thread: &Thread) -> bool {
+    let is_outside = !thread.context().is_in_region();
+    if is_outside && thread.is_at_top_level() {
+        thread.dismiss_workers();
+    }
+    is_outside
+}
+
+struct Region {
+    team: Arc<Team>,
+    /// `None` for a team of one.
+    crew: Option<Crew>,
+    /// The workers that count against a thread limit.
+    reserved: u32,
+    assignment: Assignment,
+    tracer: Option<&'static Tracer>,
+}
+
+impl Region {
+    #[inline]
+    fn fork(thread: &Thread, launch: &Launch) -> Self {
+        thread.refresh_recording();
+        thread.take_place();
+        let (wanted, reserved) = choose_size(thread, launch);
+        let (team, crew) = gather(thread, wanted);
+        let setup = make_setup(thread, launch, team.size());
+        (launch.reductions).inspect(|reductions| reductions.allocate_copies(team.size()));
+        // SAFETY: every member read the setup before it arrived at the last region's join.
+        team.setup.with_mut(|shared| unsafe {
+            if (*shared).as_ref() != Some(&setup) {
+                *shared = Some(setup);
+            }
+        });
+        let tracer = thread.tracer();
+        let begin =
+            |tracer: &Tracer| tracer.begin_parallel(launch.body as usize, team.size(), setup.level);
+        let assignment = Assignment {
+            team: Arc::as_ptr(&team),
+            thread_num: 0,
+            body: launch.body,
+            data: launch.data,
+            trace: tracer.map_or([0; 2], begin),
+        };
+        implicit::start_followers(&team, &assignment);
+        Self {
+            team,
+            crew,
+            reserved,
+            assignment,
+            tracer,
+        }
+    }
+
+    #[inline]
+    fn setup(&self) -> &Setup {
+        // SAFETY: only `fork` writes it, and the team is this region's until `finish`.
+        let setup = self.team.setup.with(|setup| unsafe { (*setup).as_ref() });
+        setup.expect("`fork` has written the setup")
+    }
+
+    /// Puts the team and its workers to rest after the join. Returns the team's size.
+    #[inline]
+    fn finish(self, thread: &Thread) -> u32 {
+        let Self { team, crew, .. } = self;
+        let size = team.size();
+        self.tracer.inspect(|tracer| tracer.end(Kind::Parallel, []));
+        if self.reserved != 0 {
+            (thread.context().busy_workers()).fetch_sub(self.reserved, Relaxed);
+        }
+        if team.is_abandoned.load(Relaxed) {
+            std::mem::forget((team, crew));
+            return size;
+        }
+        // SAFETY: every thread has arrived at the join.
+        unsafe { team.workshares.clear(&thread.blocks) };
+        match crew {
+            Some(crew) if !keeps_crew(thread, self.reserved) => thread.pool.borrow().absorb(crew),
+            Some(mut crew) => {
+                crew.keep(team);
+                thread.crews.borrow_mut().push(crew);
+            }
+            None if team.is_reusable() => thread.solo_teams.borrow_mut().push(team),
+            None => {}
+        }
+        size
+    }
+}
+
+/// Crews at rest would pile up under deep nesting, and past a thread limit.
+#[inline]
+fn keeps_crew(thread: &Thread, reserved: u32) -> bool {
+    match thread.context().active_level {
+        0 => true,
+        1 => reserved == 0,
+        _ => false,
+    }
+}
+
+/// The size that the region should have, and the workers reserved for it under a thread limit.
+#[inline]
+fn choose_size(thread: &Thread, launch: &Launch) -> (u32, u32) {
+    let (context, controls) = (thread.context(), thread.controls());
+    if context.active_level >= controls.max_active_levels.into() {
+        return (1, 0);
+    }
+    let mut size = match launch.num_threads {
+        0 => controls.num_threads,
+        clause => clause,
+    };
+    if controls.dynamic {
+        size = settings::dynamic_max_threads(size);
+        if let Some(plan) = launch
+            .first_loop
+            .filter(|plan| plan.sharing == Sharing::Sections)
+        {
+            size = plan.iterations.count.min(size.into()) as u32;
+        }
+    }
+    size = size.clamp(1, MAX_TEAM_SIZE);
+    if controls.thread_limit == u32::MAX || size == 1 {
+        return (size, 0);
+    }
+    let granted = |busy: u32| (size - 1).min(controls.thread_limit.saturating_sub(busy + 1));
+    let busy = (context.busy_workers()).update(Relaxed, Relaxed, |busy| busy + granted(busy));
+    (granted(busy) + 1, granted(busy))
+}
+
+/// A team of `size` threads, or of as many as can be had.
+#[inline]
+fn gather(thread: &Thread, size: u32) -> (Arc<Team>, Option<Crew>) {
+    if size > 1 {
+        let mut crew = thread.crews.borrow_mut().pop().unwrap_or_default();
+        let workers = size as usize - 1;
+        if crew.workers.len() < workers {
+            recruit(thread, &mut crew, workers);
+        }
+        if !crew.workers.is_empty() {
+            let size = crew.workers.len().min(workers) as u32 + 1;
+            return (crew.team(thread.parker, size), Some(crew));
+        }
+    }
+    (solo_team(thread), None)
+}
+
+pub fn solo_team(thread: &Thread) -> Arc<Team> {
+    let at_rest = thread.solo_teams.borrow_mut().pop();
+    at_rest.unwrap_or_else(|| Team::new(thread.parker, std::iter::empty()))
+}
+
+#[inline]
+fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
+    let (context, controls) = (thread.context(), thread.controls());
+    Setup {
+        controls: controls.for_level(context.level + 1),
+        level: context.level + 1,
+        active_level: context.active_level + u32::from(size > 1),
+        parent: context.as_parent(),
+        placement: context.placement,
+        // The clause cannot turn on binding that the environment has turned off.
+        bind: match (controls.proc_bind, launch.proc_bind) {
+            (ProcBind::False, _) | (_, None) => controls.proc_bind,
+            (_, Some(clause)) => clause,
+        },
+        league: context.league.get(),
+        busy_workers: context.busy_workers(),
+        float_mode: FloatMode::of_this_thread(),
+        is_recorded: thread.tracer().is_some(),
+        reductions: launch.reductions,
+        first_loop: launch.first_loop,
+    }
+}

@@ -1,0 +1,124 @@
+//! Starts worker threads, and is what they run.
+
+use super::implicit;
+use crate::diagnostic;
+use crate::settings;
+use crate::state::crew::{Crew, Pool, Worker};
+use crate::state::float_mode::FloatMode;
+use crate::state::implicit::ImplicitTask;
+use crate::state::team::{Assignment, Inbox, Team};
+use crate::thread::{self, Thread};
+use std::ffi::c_void;
+use std::io;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Grows `crew` to `wanted` workers, or as near as the system allows.
+#[cold]
+pub fn recruit(thread: &Thread, crew: &mut Crew, wanted: usize) {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    let pool = thread.pool.borrow().clone();
+    while crew.workers.len() < wanted {
+        match pool.take().map_or_else(|| start(pool.clone()), Ok) {
+            Ok(worker) => crew.workers.push(worker),
+            Err(error) => {
+                if !HAS_WARNED.swap(true, Relaxed) {
+                    diagnostic::warn(format_args!(
+                        "cannot create a thread ({error}), so a team has {} threads, not {}",
+                        crew.workers.len() + 1,
+                        wanted + 1
+                    ));
+                }
+                return;
+            }
+        }
+    }
+}
+
+struct Birth {
+    inbox: Arc<Inbox>,
+    pool: Arc<Pool>,
+}
+
+/// Uses pthreads directly for their default stack, which programs count on. Rust's is smaller.
+fn start(pool: Arc<Pool>) -> io::Result<Worker> {
+    let inbox = Arc::new(Inbox::new(thread::lease_parker(), None));
+    let birth = Box::into_raw(Box::new(Birth {
+        inbox: inbox.clone(),
+        pool,
+    }));
+    let (mut attributes, mut handle) = (MaybeUninit::uninit(), 0);
+    // SAFETY: the attributes are set up before use. The new thread takes over `birth`; if there is
+    // none, it is taken back.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        if let Some(size) = settings::get().stack_size {
+            libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), size);
+        }
+        let error = libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast());
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        if error != 0 {
+            drop(Box::from_raw(birth));
+            thread::release_parker(inbox.parker);
+            return Err(io::Error::from_raw_os_error(error));
+        }
+    }
+    Ok(Worker { inbox, handle })
+}
+
+extern "C" fn main(birth: *mut c_void) -> *mut c_void {
+    // SAFETY: `start` gave this box to this thread.
+    let Birth { inbox, pool } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
+    let thread = thread::adopt_worker(inbox.parker, pool);
+    let mut state = State {
+        team: None,
+        float_mode: FloatMode::of_this_thread(),
+    };
+    let mut serial = 0;
+    loop {
+        let mut spinner = thread.patience.spinner();
+        let order;
+        (serial, order) = inbox.receive(serial, || spinner.spin());
+        match order {
+            Some(assignment) => state.serve(thread, &assignment),
+            None => return ptr::null_mut(),
+        }
+    }
+}
+
+struct State {
+    /// The leader may drop a team while this thread is still on its way out of the join.
+    team: Option<Arc<Team>>,
+    /// The mode last taken on. One that the program sets on a worker lasts until the leader's
+    /// changes.
+    float_mode: FloatMode,
+}
+
+impl State {
+    #[inline]
+    fn serve(&mut self, thread: &Thread, assignment: &Assignment) {
+        // SAFETY: the leader holds the team's `Arc`, and leaves its setup and the region's data
+        // alone, until this thread has arrived at the join. The task stays in this frame.
+        unsafe {
+            let team = &*assignment.team;
+            implicit::start_followers(team, assignment);
+            if self.team.as_ref().map(Arc::as_ptr) != Some(assignment.team) {
+                Arc::increment_strong_count(assignment.team);
+                self.team = Some(Arc::from_raw(assignment.team));
+            }
+            let setup = team.setup.with(|setup| (*setup).as_ref());
+            let setup = setup.expect("the leader has written the setup");
+            if self.float_mode != setup.float_mode {
+                self.float_mode = setup.float_mode;
+                setup.float_mode.apply();
+            }
+            thread.set_recording(setup.is_recorded);
+            let mut task = ImplicitTask::new(team, assignment.thread_num, setup);
+            let entered = implicit::enter(thread, &mut task, assignment, setup);
+            (assignment.body)(assignment.data);
+            implicit::leave(thread, &entered);
+        }
+    }
+}

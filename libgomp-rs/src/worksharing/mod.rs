@@ -1,0 +1,12 @@
+//! Loops, sections, `single` and `ordered`: how a team divides the work of a region.
+
+mod doacross;
+mod nonmonotonic;
+mod ordered;
+mod schedule;
+mod single;
+
+pub use doacross::{doacross_dimensions, doacross_post, doacross_wait, prepare_doacross};
+pub use ordered::{begin_ordered, end_ordered};
+pub use schedule::{end_loop, enter, next_chunk, runtime_schedule};
+pub use single::claim_single;

@@ -1,0 +1,140 @@
+//! Enters a worksharing construct, and hands out its chunks.
+
+use super::{nonmonotonic, ordered};
+use crate::settings::ScheduleKind;
+use crate::state::context::Context;
+use crate::state::plan::{Plan, Sharing, even_part};
+use crate::state::workshare::Workshare;
+use crate::sync::ranges::MAX_CHUNKS;
+use crate::thread::{self, Thread};
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What `schedule(runtime)` means now: the sharing and the chunk size.
+pub fn runtime_schedule(thread: &Thread, may_be_nonmonotonic: bool) -> (Sharing, u64) {
+    let schedule = thread.controls().schedule;
+    let sharing = match schedule.kind {
+        ScheduleKind::Static if schedule.chunk > 0 => Sharing::Cyclic,
+        ScheduleKind::Static | ScheduleKind::Auto => Sharing::Blocks,
+        ScheduleKind::Dynamic if may_be_nonmonotonic && !schedule.monotonic => {
+            Sharing::Nonmonotonic
+        }
+        ScheduleKind::Dynamic => Sharing::Dynamic,
+        ScheduleKind::Guided => Sharing::Guided,
+    };
+    (sharing, schedule.chunk.unsigned_abs().into())
+}
+
+/// Moves the thread on to its team's next construct, which has `plan` if the thread is the first
+/// there. Returns what the team shares for it, and whether the thread was first.
+#[inline]
+pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
+    let context = thread.context();
+    let (cursor, chain) = (&context.cursor, &context.team().workshares);
+    let make = || Workshare::new(plan);
+    // SAFETY: the cursor holds the thread's latest link, and lasts only for this region.
+    let (workshare, is_first) = unsafe {
+        let (link, made) =
+            chain.advance(cursor.link.get(), context.team_size, &thread.blocks, make);
+        cursor.link.set(Some(link));
+        (&link.as_ref().value, made)
+    };
+    cursor.plan.set(workshare.plan);
+    cursor.taken.set(0);
+    cursor.is_done.set(workshare.plan.iterations.count == 0);
+    cursor.range.set(None);
+    cursor.batch.set((1, 0));
+    cursor.turn.set(None);
+    (workshare, is_first)
+}
+
+/// The first value and the bound of the thread's next chunk.
+#[inline(always)]
+pub fn next_chunk(thread: &Thread) -> Option<[u64; 2]> {
+    let cursor = &thread.context().cursor;
+    if thread.tracer().is_none()
+        && let Some(index) = nonmonotonic::from_own_range(cursor)
+    {
+        let plan = cursor.plan.get();
+        return Some(plan.iterations.bounds(plan.chunk_at(index)));
+    }
+    next_chunk_slowly(thread)
+}
+
+#[inline(never)]
+fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
+    let context = thread.context();
+    let cursor = &context.cursor;
+    let (workshare, plan) = (cursor.workshare()?, cursor.plan.get());
+    let tracer = thread.tracer();
+    tracer.inspect(|tracer| tracer.request_chunk(thread::caller(), &plan));
+    if plan.is_ordered {
+        ordered::pass_turn(thread, workshare);
+    }
+    let Some(chunk) = (!cursor.is_done.get())
+        .then(|| take(thread, workshare, &plan))
+        .flatten()
+    else {
+        end_loop(thread);
+        return None;
+    };
+    cursor.taken.update(|taken| taken + 1);
+    if plan.is_ordered {
+        cursor.turn.set(Some((chunk.start, chunk.end)));
+        cursor.ordered_run.set(0);
+    }
+    tracer.inspect(|tracer| tracer.begin_chunk(&chunk));
+    Some(plan.iterations.bounds(chunk))
+}
+
+#[inline]
+fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
+    let context = thread.context();
+    let (threads, thread_num) = (context.team_size.into(), context.thread_num.into());
+    let block = || {
+        context.cursor.is_done.set(true);
+        Some(even_part(plan.iterations.count, threads, thread_num)).filter(|part| !part.is_empty())
+    };
+    let index = match plan.sharing {
+        Sharing::Blocks => return block(),
+        Sharing::Guided => return take_guided(context, workshare, plan),
+        Sharing::Nonmonotonic if threads == 1 && thread.tracer().is_none() => return block(),
+        Sharing::Nonmonotonic if plan.chunks() < MAX_CHUNKS => {
+            nonmonotonic::take(thread, workshare, plan.chunks())?
+        }
+        Sharing::Cyclic => {
+            (context.cursor.taken.get().checked_mul(threads))?.checked_add(thread_num)?
+        }
+        // Each thread overshoots once, so the counter cannot wrap in any loop that could end.
+        Sharing::Dynamic | Sharing::Nonmonotonic | Sharing::Sections => {
+            workshare.progress.next.fetch_add(1, Relaxed)
+        }
+    };
+    (index < plan.chunks()).then(|| plan.chunk_at(index))
+}
+
+fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
+    let end_from = |start: u64| {
+        let left = plan.iterations.count - start;
+        let size = left.div_ceil(context.team_size.into()).max(plan.chunk);
+        (left != 0).then(|| start + size.min(left))
+    };
+    let start = (workshare
+        .progress
+        .next
+        .fetch_update(Relaxed, Relaxed, end_from))
+    .ok()?;
+    Some(start..end_from(start)?)
+}
+
+/// Ends the thread's share of a loop or of sections. A second call does nothing.
+#[inline]
+pub fn end_loop(thread: &Thread) {
+    let cursor = &thread.context().cursor;
+    cursor.is_done.set(true);
+    cursor.range.set(None);
+    if cursor.turn.get().is_some() {
+        (cursor.workshare()).inspect(|workshare| ordered::pass_turn(thread, workshare));
+    }
+    (thread.tracer()).inspect(|tracer| tracer.end_loop(cursor.taken.get()));
+}
