@@ -17,7 +17,7 @@ pub mod whatif;
 
 pub use metrics::Baseline;
 
-use crate::events::walk;
+use crate::events::{Observer, walk};
 use crate::input::Input;
 use crate::report::{Report, SiteId, seconds};
 use pass::Pass;
@@ -79,18 +79,30 @@ pub fn report(input: &mut Input) -> Report {
 }
 
 /// Also gives the critical path in time order, but for stretches whose graph was too large to keep.
-pub fn report_with_path(input: &mut Input) -> (Report, Vec<PathStep>) {
+/// `companion` hears the same pass.
+pub fn report_with_path(
+    input: &mut Input,
+    companion: &mut impl Observer,
+) -> (Report, Vec<PathStep>) {
     let options = Options {
         keeps_path: true,
         ..Options::default()
     };
-    analyse(input, &options)
+    analyse_beside(input, &options, companion)
 }
 
 pub fn analyse(input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {
+    analyse_beside(input, options, &mut ())
+}
+
+fn analyse_beside(
+    input: &mut Input,
+    options: &Options,
+    companion: &mut impl Observer,
+) -> (Report, Vec<PathStep>) {
     let end = input.trace.duration_nanoseconds();
     let mut pass = Pass::new(input.trace.lanes().len(), end, options);
-    walk(input, &mut pass);
+    walk(input, &mut (&mut pass, companion));
 
     let mut report = describe_run(input);
     for (id, tally) in pass.tallies.iter() {

@@ -17,6 +17,7 @@ Examples:
   gomprof run -- ./app input          record ./app, and print where its time went
   gomprof run --baseline -- ./app     the same, with the speedup over one thread
   gomprof report app.gomptrace --sites
+  gomprof view app.gomptrace          see the run on a timeline, in a browser
   gomprof whatif app.gomptrace --site solve.c:42 --speedup 2
   gomprof scale -- ./app              see which loss grows with the threads
   gomprof exec -- ./app               run on the gomp-rs runtime, recording nothing";

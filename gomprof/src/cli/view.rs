@@ -1,14 +1,15 @@
 //! `gomprof view`.
 
+use super::{output, say};
 use crate::input::Input;
 use crate::report::seconds;
 use crate::view;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use std::env;
+use std::io::Write;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, fs};
 
 #[derive(clap::Args)]
 pub struct View {
@@ -34,22 +35,20 @@ impl View {
         let window = self.window(input.trace.duration_nanoseconds())?;
         let beside_trace = || self.file.with_added_extension("html");
         let path = self.output.clone().unwrap_or_else(beside_trace);
-        let name = path.display();
-        ensure!(
-            identity(&path) != identity(&self.file),
-            "{name} is the trace itself; name another file with -o"
-        );
-        let page = view::run_page(&mut input, window, !self.no_source);
-        fs::write(&path, page).with_context(|| format!("cannot write {name}"))?;
+        output::to_file(&path, &[&self.file], |out| {
+            out.write_all(view::run_page(&mut input, window, !self.no_source).as_bytes())
+        })?;
         if self.output.is_none() {
             // With no display, the system would start a text browser, which cannot show the page.
             let has_display = ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"]
                 .iter()
                 .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
-            match has_display && open::that_detached(std::path::absolute(&path)?).is_ok() {
-                true => eprintln!("Wrote {name}, and asked your browser to open it."),
-                false => eprintln!("Wrote {name}. Open it in a browser, here or elsewhere."),
-            }
+            let is_opened = has_display && open::that_detached(std::path::absolute(&path)?).is_ok();
+            let next = match is_opened {
+                true => "it should open in your browser",
+                false => "open it in a browser, here or on another machine",
+            };
+            say(format!("wrote {}; {next}", path.display()));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -68,10 +67,6 @@ impl View {
         );
         Ok(from..self.to.unwrap_or(duration).min(duration))
     }
-}
-
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
 }
 
 fn nanoseconds(text: &str) -> Result<u64, &'static str> {

@@ -1,6 +1,7 @@
 //! One streaming pass that turns a trace's records into finished events.
 
 pub mod dependences;
+mod pair;
 mod state;
 mod walk;
 

@@ -20,7 +20,7 @@ use source::Excerpt;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
-use timeline::Timeline;
+use timeline::{Gatherer, Timeline};
 
 #[derive(Serialize)]
 #[serde(tag = "page", rename_all = "snake_case")]
@@ -43,11 +43,12 @@ enum Page<'a> {
 
 /// The report is of the whole run, and the timeline of `window`, in nanoseconds.
 pub fn run_page(input: &mut Input, window: Range<u64>, with_source: bool) -> String {
-    let (report, path) = analysis::report_with_path(input);
+    let mut gatherer = Gatherer::new(&input.trace, window);
+    let (report, path) = analysis::report_with_path(input, &mut gatherer);
     let since_epoch = Duration::from_nanos(input.trace.process().start_unix_nanoseconds);
     let run_start = SystemTime::UNIX_EPOCH + since_epoch;
     render(Page::Run {
-        timeline: &Timeline::gather(input, window, &path),
+        timeline: &gatherer.into_timeline(&input.trace, &path),
         sources: with_source.then(|| source::excerpts(&report.sites, run_start)),
         quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
         report: &report,

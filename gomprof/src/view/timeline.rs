@@ -1,4 +1,4 @@
-//! Gathers a page's timeline in one pass over the trace.
+//! Gathers a page's timeline during a pass over the trace.
 
 use super::activity::{Activities, PackedActivities};
 use super::columns::Column;
@@ -6,10 +6,9 @@ use super::kinds::{self, Kind, PageKind};
 use super::listing::{Listing, NOTES, PackedEvents};
 use super::predecessors::Predecessors;
 use crate::analysis::PathStep;
-use crate::events::{Activity, Event, EventKind, Observer, State, walk};
-use crate::input::Input;
-use instr::Record;
+use crate::events::{Activity, Event, EventKind, Observer, State};
 use instr::event::{DependenceKind, Kind as RecordKind};
+use instr::{Record, Trace};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -48,35 +47,6 @@ struct PackedPath {
     elapsed: Column,
 }
 
-impl Timeline {
-    pub fn gather(input: &mut Input, window: Range<u64>, path: &[PathStep]) -> Self {
-        let lanes = input.trace.lanes().len();
-        let mut gatherer = Gatherer {
-            activities: Activities::new(window.clone(), lanes, MOST_SHARES),
-            listing: Listing::new(window.clone(), MOST_EVENTS),
-            predecessors: Predecessors::default(),
-        };
-        walk(input, &mut gatherer);
-        let (shortest_listed, events) = gatherer.listing.pack(lanes);
-        let describe = |lane| Lane {
-            label: format!("Thread {lane}"),
-            group: "Threads".into(),
-        };
-        Self {
-            from: window.start,
-            to: window.end,
-            duration: input.trace.duration_nanoseconds(),
-            kinds: kinds::table(),
-            notes: &NOTES,
-            lanes: (0..lanes).map(describe).collect(),
-            shortest_listed,
-            activity: gatherer.activities.pack(),
-            events,
-            critical_path: pack_path(path, &window),
-        }
-    }
-}
-
 /// Keeps the longest of the steps within the window.
 fn pack_path(path: &[PathStep], window: &Range<u64>) -> PackedPath {
     let within = |step: &&PathStep| step.end > window.start && step.start < window.end;
@@ -93,13 +63,44 @@ fn pack_path(path: &[PathStep], window: &Range<u64>) -> PackedPath {
     }
 }
 
-struct Gatherer {
+pub struct Gatherer {
+    window: Range<u64>,
     activities: Activities,
     listing: Listing,
     predecessors: Predecessors,
 }
 
 impl Gatherer {
+    pub fn new(trace: &Trace, window: Range<u64>) -> Self {
+        Self {
+            activities: Activities::new(window.clone(), trace.lanes().len(), MOST_SHARES),
+            listing: Listing::new(window.clone(), MOST_EVENTS),
+            predecessors: Predecessors::default(),
+            window,
+        }
+    }
+
+    pub fn into_timeline(self, trace: &Trace, path: &[PathStep]) -> Timeline {
+        let lanes = trace.lanes().len();
+        let (shortest_listed, events) = self.listing.pack(lanes);
+        let describe = |lane| Lane {
+            label: format!("Thread {lane}"),
+            group: "Threads".into(),
+        };
+        Timeline {
+            from: self.window.start,
+            to: self.window.end,
+            duration: trace.duration_nanoseconds(),
+            kinds: kinds::table(),
+            notes: &NOTES,
+            lanes: (0..lanes).map(describe).collect(),
+            shortest_listed,
+            activity: self.activities.pack(),
+            events,
+            critical_path: pack_path(path, &self.window),
+        }
+    }
+
     /// Only a thread of the program's own has a task outside regions.
     fn outside_regions(&mut self, state: &State, lane: usize, time: Range<u64>) {
         if state.lanes[lane].top.task != 0 {
