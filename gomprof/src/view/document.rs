@@ -29,6 +29,8 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' data:; \
 
 pub fn render(data: &impl Serialize) -> String {
     let entry = |&(name, source): &(&str, &str)| {
+        // Stack traces then name the module, and not its whole address.
+        let source = format!("{source}//# sourceURL={name}.js");
         let url = format!("data:text/javascript;base64,{}", STANDARD.encode(source));
         (format!("#{name}"), Value::from(url))
     };

@@ -134,6 +134,7 @@ export class Events {
     const add = (list, relative) => {
       if (this.run[relative] !== NO_EVENT) list.push(this.run[relative]);
     };
+    if (event === NO_EVENT) return found;
     add(found.parent, parent[event]);
     if (task === NO_TASK) return found;
     for (let other = 0; other < this.length; other++) {

@@ -30,6 +30,9 @@ function rangeOfSeconds(from, to) {
 function fiveMetrics(report) {
   const { speedup, tasks, task_overhead: overhead } = report;
   const extra = report.extra_parallel_computation;
+  const descheduled = report.cpu.extra_off_cpu_seconds ?? 0;
+  const offCpu =
+    descheduled > 0 ? ` For ${seconds(descheduled)} of it, threads were off the CPU.` : "";
   const noTasks = tasks.created === 0 && "The program created no tasks.";
   return tiles([
     [
@@ -56,7 +59,7 @@ function fiveMetrics(report) {
       percent(extra),
       extra === null
         ? "Work beyond the sequential version's. Needs the sequential time too."
-        : "Work that the threads did beyond what the sequential version does.",
+        : `Work beyond what the sequential version does.${offCpu}`,
     ],
     [
       "Synchronization overhead",

@@ -54,7 +54,8 @@ export class Plot {
     this.#palette = new Palette(timeline, state.now.colourBy);
     this.#relatives = timeline.events.relatives(NO_EVENT);
     state.watch(["colourBy"], () => (this.#palette = new Palette(timeline, state.now.colourBy)));
-    state.watch(["tab", "colourBy", "dark", "nesting", "opened"], () => this.#arrange());
+    state.watch(["event"], () => (this.#relatives = timeline.events.relatives(state.now.event)));
+    state.watch(["colourBy", "dark", "nesting", "opened"], () => this.#arrange());
     state.watch(["event"], () => this.#followSelection());
     state.watch(["view", "range", "event", "criticalPath"], () => this.#requestDraw());
     this.element.addEventListener("scroll", () => this.#requestDraw());
@@ -141,7 +142,6 @@ export class Plot {
   #followSelection() {
     const { events } = this.#state.timeline;
     const { event } = this.#state.now;
-    this.#relatives = events.relatives(event);
     if (event === NO_EVENT || !this.#raster) return;
     const [lane, row] = [events.lane[event], events.row[event]];
     const box = this.#boxes[lane];

@@ -34,6 +34,7 @@ export interface Report {
   parallelism: number | null;
   parallelism_is_lower_bound: boolean;
   predictions: { threads: number; seconds: number; speedup: number }[];
+  cpu: { extra_off_cpu_seconds: number | null };
   sites: Site[];
   findings: Finding[];
   unfinished: Unfinished[];

@@ -127,7 +127,7 @@ export class State {
     const { view } = this.now;
     const isPlain = range.from >= view.from && range.to <= view.to;
     if (!isPlain || range.to - range.from < this.span / 100) this.frame(range, 3);
-    this.set({ tab: "timeline", event });
+    this.set({ event });
   }
 
   /** @param {number} event */

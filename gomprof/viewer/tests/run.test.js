@@ -191,6 +191,7 @@ test("a dragged range has its own breakdown, and filters the table", () =>
     await page.mouse.down();
     await page.mouse.move(end.x, end.y, { steps: 2 });
     await page.mouse.up();
+    await page.keyboard.up("Shift");
     const shares = (await cells(page, "Time by kind")).map(([kind, , share]) => [kind, share]);
     assert.deepEqual(shares, [
       [row[TYPE], "33.3%"],
@@ -290,5 +291,5 @@ test("nothing overflows a narrow window", () =>
         assert.deepEqual(overflow, [0, 0], name);
       }
     },
-    { viewport: { width: 390, height: 800 } },
+    { width: 390 },
   ));

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-/** @import { BrowserContextOptions, Locator, Page } from "playwright-core" */
+/** @import { Locator, Page } from "playwright-core" */
 /** @import { Report } from "../src/report.d.ts" */
 
 const { GOMPROF = "", CHROMIUM = "" } = process.env;
@@ -102,18 +102,20 @@ export const browser = await chromium.launch({
   args: ["--disable-gpu", "--disable-quic"],
 });
 
+/** Every visit uses this one, since starting another takes longer than most tests. */
+const page = await browser.newPage({ offline: true });
+
 /**
- * Opens a page for `use`, and fails if it logs anything, throws, or asks for any other file.
+ * Opens a file for `use`, and fails if it logs anything, throws, or asks for any other file.
  * @template T
  * @param {string} file
  * @param {string} tab
  * @param {(page: Page) => Promise<T>} use
- * @param {BrowserContextOptions} options
+ * @param {{width?: number, colorScheme?: "light" | "dark"}} options
  */
-export async function visit(file, tab, use, options = {}) {
-  const viewport = { width: 1440, height: 900 };
-  const page = await browser.newPage({ viewport, offline: true, ...options });
-  const address = pathToFileURL(file).href;
+export async function visit(file, tab, use, { width = 1440, colorScheme = "light" } = {}) {
+  // A new query makes even the same file load afresh.
+  const address = `${pathToFileURL(file).href}?${files++}`;
   /** @type {string[]} */
   const faults = [];
   page.on("console", (message) => faults.push(message.text()));
@@ -124,11 +126,14 @@ export async function visit(file, tab, use, options = {}) {
     }
   });
   try {
+    await page.setViewportSize({ width, height: 900 });
+    await page.emulateMedia({ colorScheme });
     await page.goto(`${address}#${tab}`);
-    await page.locator("main .document, main canvas").first().waitFor();
+    await page.waitForFunction(() => document.querySelector("main") !== null);
     return await use(page);
   } finally {
-    await page.close();
+    await page.mouse.move(0, 0);
+    page.removeAllListeners();
     assert.deepEqual(faults, []);
   }
 }
@@ -171,7 +176,7 @@ const UNITS = { s: 1, ms: 1e-3, µs: 1e-6, ns: 1e-9, "%": 0.01, "×": 1, "": 1 }
  * @param {string} text
  */
 export function read(text) {
-  const match = /(-?[\d,]+(?:\.(\d+))?) ?(s\b|ms|µs|ns|%|×|)/.exec(text.replace("−", "-"));
+  const match = /(-?\d[\d,]*(?:\.(\d+))?) ?(s\b|ms|µs|ns|%|×|)/.exec(text.replace("−", "-"));
   assert(match, `no number in "${text}"`);
   const [, digits, decimals = "", unit] = match;
   const value = Number(digits.replaceAll(",", "")) * UNITS[unit];
