@@ -20,5 +20,7 @@ mod run;
 pub use case::Case;
 pub use compile::{Compiler, Program, Source};
 pub use process::{Outcome, execute};
-pub use products::{gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root};
+pub use products::{
+    counting_library, gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root,
+};
 pub use run::{Recorded, Run, Runtime, report, run_gomprof};

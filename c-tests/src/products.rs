@@ -64,6 +64,20 @@ pub fn gomprof() -> &'static Path {
     PATH.get_or_init(|| product("gomprof", "gomprof"))
 }
 
+/// A build of the library that counts its writes to shared cache lines.
+pub fn counting_library() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| {
+        cargo_build(&[
+            "--package",
+            "libgomp-rs",
+            "--features",
+            "count-shared-writes",
+        ]);
+        target_dir().join("debug/libgomp_rs.so")
+    })
+}
+
 /// A folder in which `libgomp.so` and `libgomp.so.1` are our library, for `-L` and `-rpath`.
 pub fn link_dir() -> PathBuf {
     let dir = cache_dir("lib");
@@ -91,16 +105,16 @@ fn product(package: &str, file: &str) -> PathBuf {
     let stamp = dir.join(package);
     let run_id = env::var("NEXTEST_RUN_ID").ok();
     if run_id.is_none() || fs::read_to_string(&stamp).ok() != run_id {
-        cargo_build(package);
+        cargo_build(&["--release", "--package", package]);
         fs::write(stamp, run_id.unwrap_or_default()).expect("a stamp file");
     }
     target_dir().join("release").join(file)
 }
 
-fn cargo_build(package: &str) {
+fn cargo_build(arguments: &[&str]) {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(workspace_root());
-    cargo.args(["build", "--release", "--package", package]);
+    cargo.arg("build").args(arguments);
     // These describe the test's own package; a build script that watches one would run again.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();

@@ -1,6 +1,7 @@
 //! The runtime's behaviour, seen from programs that GCC built.
 
 mod abi;
+mod contention;
 mod host;
 mod newer;
 mod routines;

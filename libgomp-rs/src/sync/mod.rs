@@ -1,10 +1,12 @@
 //! The protocols by which threads wait for each other. `README.md` beside this file explains them.
 //!
-//! `tests/loom` compiles every module here but `primitive` and `spin` against loom, so they import
+//! `tests/loom` compiles every module here but `primitive`, `counted` and `spin` against loom, so they import
 //! only from `super` and from other crates.
 
 pub mod barrier;
 pub mod chain;
+#[cfg(feature = "count-shared-writes")]
+pub mod counted;
 pub mod idle;
 pub mod join;
 pub mod lock;

@@ -16,10 +16,11 @@ impl Parker {
     /// Sleeps until [`Parker::unpark`], unless `stays_awake`. Only the owning thread calls this.
     /// A wake-up proves nothing: the caller checks again.
     pub fn park_unless(&self, stays_awake: impl FnOnce() -> bool) {
-        self.0.store(ASLEEP, Relaxed);
+        // Stores would do, but the model checker orders only exchanges with a waker's.
+        self.0.swap(ASLEEP, Relaxed);
         fence(SeqCst);
         if stays_awake() {
-            self.0.store(AWAKE, Relaxed);
+            self.0.swap(AWAKE, Relaxed);
         }
         while self.0.load(Relaxed) == ASLEEP {
             futex_wait(&self.0, ASLEEP);

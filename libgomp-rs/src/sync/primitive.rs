@@ -2,8 +2,12 @@
 
 use std::ptr;
 
+#[cfg(feature = "count-shared-writes")]
+pub use super::counted::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 pub use std::sync::Arc;
-pub use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
+pub use std::sync::atomic::fence;
+#[cfg(not(feature = "count-shared-writes"))]
+pub use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 /// A value with a cache line to itself.
 #[derive(Default)]

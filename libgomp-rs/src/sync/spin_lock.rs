@@ -3,7 +3,7 @@
 use super::primitive::{AtomicBool, UnsafeCell, relax};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// `value` belongs to the thread whose swap found `locked` false, until its Release store.
+/// `value` belongs to the thread whose exchange found `locked` false, until its Release store.
 pub struct SpinLock<T> {
     locked: AtomicBool,
     value: UnsafeCell<T>,
@@ -24,7 +24,7 @@ impl<T: Default> Default for SpinLock<T> {
 impl<T> SpinLock<T> {
     #[inline]
     pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
-        if self.locked.swap(true, Acquire) {
+        if !self.try_lock() {
             self.lock_contended();
         }
         // SAFETY: this thread holds the lock.
@@ -33,10 +33,15 @@ impl<T> SpinLock<T> {
         result
     }
 
+    #[inline]
+    fn try_lock(&self) -> bool {
+        (self.locked.compare_exchange(false, true, Acquire, Relaxed)).is_ok()
+    }
+
     #[cold]
     fn lock_contended(&self) {
         let mut attempt = 0_u32;
-        while self.locked.load(Relaxed) || self.locked.swap(true, Acquire) {
+        while self.locked.load(Relaxed) || !self.try_lock() {
             relax(attempt);
             attempt = attempt.saturating_add(1);
         }

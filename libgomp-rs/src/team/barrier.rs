@@ -14,7 +14,7 @@ pub fn barrier(thread: &Thread) -> bool {
     let context = thread.context();
     let (team, member) = (context.team(), context.member());
     let tracer = thread.tracer().filter(|_| context.is_in_region());
-    tracer.inspect(|tracer| tracer.begin(Kind::Barrier, [thread::caller() as u64, 0]));
+    tracer.inspect(|tracer| tracer.begin_after_work(Kind::Barrier, [thread::caller() as u64, 0]));
     wait_for_descendants(thread, || team.is_abandoned.load(Relaxed));
     let round = member.counts.barriers.get() + 1;
     let is_cancelled = || team.is_cancelled.load(Acquire);
@@ -37,7 +37,7 @@ pub fn join(thread: &Thread) {
     let context = thread.context();
     let team = context.team();
     let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.begin(Kind::Barrier, [0, 1]));
+    tracer.inspect(|tracer| tracer.begin_after_work(Kind::Barrier, [0, 1]));
     let is_abandoned = || team.is_abandoned.load(Relaxed);
     wait_for_descendants(thread, is_abandoned);
     team.check_wear(context.member());

@@ -9,8 +9,7 @@ const MOST_HELD: usize = 64;
 
 impl Tracer {
     pub fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
-        self.begin(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
-        self.sample_usage();
+        self.begin_after_work(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
     }
 
     pub fn end_lock_wait(&self) {

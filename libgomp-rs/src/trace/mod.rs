@@ -114,6 +114,14 @@ impl Tracer {
         }
     }
 
+    /// As [`Tracer::begin`], for a wait that ends a stretch of work. It notes the CPU time too.
+    pub fn begin_after_work<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+        self.reveal();
+        if let Some(lane) = self.lane() {
+            lane.sample_usage(lane.begin(kind, fields));
+        }
+    }
+
     /// Opens an interval in which the thread has nothing to do. Its CPU time is no work.
     pub fn begin_idle(&self, kind: Kind) {
         if let Some(lane) = self.lane() {

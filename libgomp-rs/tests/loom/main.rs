@@ -1,0 +1,34 @@
+//! Model checks of the protocols in `src/sync`, compiled against loom in place of the machine.
+
+#![allow(dead_code)]
+
+#[path = "../../src/sync/barrier.rs"]
+mod barrier;
+#[path = "../../src/sync/chain.rs"]
+mod chain;
+#[path = "../../src/sync/idle.rs"]
+mod idle;
+#[path = "../../src/sync/join.rs"]
+mod join;
+#[path = "../../src/sync/lock.rs"]
+mod lock;
+#[path = "../../src/sync/mailbox.rs"]
+mod mailbox;
+#[path = "../../src/sync/node.rs"]
+mod node;
+#[path = "../../src/sync/parker.rs"]
+mod parker;
+#[path = "../../src/sync/queue.rs"]
+mod queue;
+#[path = "../../src/sync/ranges.rs"]
+mod ranges;
+#[path = "../../src/sync/signal.rs"]
+mod signal;
+#[path = "../../src/sync/spin_lock.rs"]
+mod spin_lock;
+
+mod primitive;
+mod support;
+mod tasks;
+mod teams;
+mod waits;

@@ -1,0 +1,113 @@
+//! The completion of tasks, their dependences, and their way to a sleeping thread.
+
+use crate::idle::IdleSet;
+use crate::join::{Join, Remains};
+use crate::node::Node;
+use crate::primitive::fence;
+use crate::queue::Queue;
+use crate::support::{Data, check, parker, sleep_until, team};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+#[test]
+fn a_parent_wakes_to_all_that_its_children_did() {
+    check(3, || {
+        let owner = parker();
+        let join = Join::new(owner);
+        (0..2).for_each(|_| join.add());
+        let shared = (join, owner, [Data::default(), Data::default()]);
+        team(3, shared, |(join, owner, results), thread| {
+            if thread == 0 {
+                join.publish();
+                sleep_until(owner, || join.unfinished() == 0);
+                assert!(results.iter().all(|result| result.get() == 1));
+            } else {
+                results[thread as usize - 1].add(1);
+                // SAFETY: this thread holds a unit.
+                assert_eq!(unsafe { Join::finish(join, parker()) }, Remains::Others);
+            }
+        });
+    });
+}
+
+#[test]
+fn exactly_one_thread_frees_an_orphan_and_it_is_the_last() {
+    check(3, || {
+        let join = Join::new(parker());
+        (0..2).for_each(|_| join.add());
+        let shared = team(3, (join, Data::default()), |(join, record), thread| {
+            record.get();
+            // SAFETY: thread 0 is the owner, and each of the others holds a unit.
+            let remains = unsafe {
+                match thread {
+                    0 => Join::orphan(join),
+                    _ => Join::finish(join, parker()),
+                }
+            };
+            if remains == Remains::Nothing {
+                record.add(1);
+            }
+        });
+        assert_eq!(shared.1.get(), 1);
+    });
+}
+
+#[test]
+fn a_successor_starts_once_and_after_both_predecessors() {
+    check(2, || {
+        let predecessors = [(); 2].map(|()| (Node::new(()), Data::default()));
+        let shared = team(
+            3,
+            (predecessors, AtomicU32::new(0)),
+            |(predecessors, runs), thread| {
+                let run_successor = || {
+                    assert!(predecessors.iter().all(|(_, output)| output.get() == 1));
+                    runs.fetch_add(1, Relaxed);
+                };
+                if thread == 0 {
+                    let successor = Node::new(());
+                    let edges = predecessors
+                        .iter()
+                        .filter(|(node, _)| node.precede(&successor));
+                    if successor.seal(edges.count() as u64) {
+                        run_successor();
+                    }
+                } else {
+                    let (node, output) = &predecessors[thread as usize - 1];
+                    output.add(1);
+                    node.finish(|()| run_successor());
+                }
+            },
+        );
+        assert_eq!(shared.1.load(Relaxed), 1);
+    });
+}
+
+#[test]
+fn each_queued_task_reaches_an_idle_thread() {
+    check(3, || {
+        let shared = (Queue::default(), IdleSet::new(2), parker());
+        team(2, shared, |(queue, idle, sleeper), thread| {
+            let find = || (!queue.is_empty()).then(|| queue.take(|tasks| tasks.pop_front()))?;
+            for task in 0..2 {
+                if thread == 0 {
+                    queue.push(task, 0);
+                    fence(SeqCst);
+                    idle.claim().inspect(|_| sleeper.unpark());
+                    continue;
+                }
+                let mut found = find();
+                while found.is_none() {
+                    sleeper.park_unless(|| {
+                        idle.enter(1);
+                        fence(SeqCst);
+                        found = find();
+                        found.is_some()
+                    });
+                    idle.leave(1);
+                }
+                assert_eq!(found, Some(task));
+            }
+        });
+    });
+}

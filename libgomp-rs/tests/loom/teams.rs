@@ -1,0 +1,144 @@
+//! Barriers and worksharing.
+
+use crate::barrier::{Barrier, followers};
+use crate::chain::{Allocator, Chain};
+use crate::parker::Parker;
+use crate::ranges::StealableRange;
+use crate::support::{Data, check, parker, sleep_until, team};
+use std::ptr::NonNull;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+struct Meeting {
+    barrier: Barrier,
+    parkers: Vec<&'static Parker>,
+    data: Vec<Data>,
+}
+
+impl Meeting {
+    fn new(threads: u32) -> Self {
+        Self {
+            barrier: Barrier::new(threads),
+            parkers: (0..threads).map(|_| parker()).collect(),
+            data: (0..threads).map(|_| Data::default()).collect(),
+        }
+    }
+
+    fn meet(&self, thread: u32, round: u64) {
+        if !self.barrier.arrive(thread, round) {
+            sleep_until(self.parkers[thread as usize], || {
+                self.barrier.is_complete(round)
+            });
+        } else if thread != 0 {
+            self.parkers[0].unpark();
+        }
+        for follower in followers(thread, self.parkers.len() as u32) {
+            self.parkers[follower as usize].unpark();
+        }
+    }
+}
+
+#[test]
+fn a_tree_barrier_orders_and_wakes_everyone() {
+    check(2, || {
+        team(3, Meeting::new(3), |meeting, thread| {
+            meeting.data[thread as usize].add(1);
+            meeting.meet(thread, 1);
+            assert!(meeting.data.iter().all(|data| data.get() == 1));
+        });
+    });
+}
+
+#[test]
+fn the_rounds_of_a_barrier_do_not_mix() {
+    check(3, || {
+        team(2, Meeting::new(2), |meeting, thread| {
+            for round in 1..=2 {
+                meeting.data[(thread + round) as usize % 2].add(1);
+                meeting.meet(thread, round.into());
+            }
+            assert!(meeting.data.iter().all(|data| data.get() == 2));
+        });
+    });
+}
+
+/// Counts what is alive.
+#[derive(Default)]
+struct Heap(AtomicI32);
+
+impl<T> Allocator<T> for Heap {
+    fn create(&self, value: T) -> NonNull<T> {
+        self.0.fetch_add(1, Relaxed);
+        NonNull::from(Box::leak(Box::new(value)))
+    }
+
+    unsafe fn destroy(&self, record: NonNull<T>) {
+        self.0.fetch_sub(1, Relaxed);
+        // SAFETY: the trait's contract.
+        drop(unsafe { Box::from_raw(record.as_ptr()) });
+    }
+}
+
+/// Destroying it is a write, which must follow every read.
+struct Construct(Data);
+
+impl Drop for Construct {
+    fn drop(&mut self) {
+        self.0.add(100);
+    }
+}
+
+#[test]
+fn threads_agree_on_each_link_and_free_them_all() {
+    check(3, || {
+        let shared = (Chain::new(), Heap::default(), AtomicI32::new(0));
+        let shared = team(2, shared, |(chain, heap, made), thread| {
+            let mut at = None;
+            // The threads stop at different links, as they do after a cancellation.
+            for position in 1..=2 + thread {
+                let make = || {
+                    let construct = Construct(Data::default());
+                    construct.0.add(position);
+                    construct
+                };
+                // SAFETY: `at` is this thread's latest link, and the new one is alive until the next.
+                unsafe {
+                    let (link, is_first) = chain.advance(at, 2, heap, make);
+                    assert_eq!(link.as_ref().value.0.get(), position);
+                    made.fetch_add(is_first.into(), Relaxed);
+                    at = Some(link);
+                }
+            }
+        });
+        let (chain, heap, made) = &*shared;
+        // SAFETY: the threads have been joined.
+        unsafe { chain.clear(heap) };
+        assert_eq!((made.load(Relaxed), heap.0.load(Relaxed)), (3, 0));
+    });
+}
+
+#[test]
+fn each_chunk_of_a_range_is_taken_or_stolen_once() {
+    check(2, || {
+        let range = StealableRange::default();
+        range.refill(0..3);
+        let shared = team(
+            3,
+            (range, Mutex::new(Vec::new())),
+            |(range, all), thread| {
+                let mut own = Vec::new();
+                if thread == 0 {
+                    own.extend(std::iter::from_fn(|| range.take()));
+                    range.refill(3..5);
+                    own.extend(std::iter::from_fn(|| range.take()));
+                } else {
+                    own.extend(range.steal().into_iter().flatten());
+                }
+                all.lock().unwrap().extend(own);
+            },
+        );
+        let mut all = shared.1.lock().unwrap();
+        all.sort_unstable();
+        assert_eq!(*all, [0, 1, 2, 3, 4]);
+    });
+}
