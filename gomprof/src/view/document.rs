@@ -14,7 +14,7 @@ macro_rules! embedded {
 /// An import map gives the page each of these as `#name`, which is how they import each other.
 const MODULES: &[(&str, &str)] = embedded! {
     "activity" "books" "cards" "columns" "details" "diff" "dom" "event-table" "events" "format"
-    "gestures" "histogram" "layout" "levels" "main" "marks" "overview" "palette" "plot" "raster" "run"
+    "gestures" "help" "histogram" "layout" "levels" "main" "marks" "overview" "palette" "plot" "raster" "run"
     "scale" "scene" "sites" "state" "table" "theme" "timeline" "timeline-tab"
 };
 

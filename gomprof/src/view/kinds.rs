@@ -52,7 +52,7 @@ const STYLES: &[Style] = styles! {
         "The serial version of the work, which the speedup is measured against.";
     Kind::Serial, Work, "Serial code", ["#4a6178", "#9db1c4"],
         "The program's code outside any parallel region.";
-    Kind::Event(Event::ImplicitTask), Work, "Region code", ["#173f73", "#3a66ad"],
+    Kind::Event(Event::ImplicitTask), Work, "Region code", ["#1a4a8c", "#3a66ad"],
         "A thread's share of a parallel region. Static loops count here.";
     Kind::Event(Event::Loop), Work, "Loop", ["#0b6e62", "#17877a"],
         "A thread's share of a loop or of sections that the runtime hands out.";
@@ -68,9 +68,9 @@ const STYLES: &[Style] = styles! {
         "Creating a task and putting it on a queue.";
     Kind::Event(Event::QueueAccess), Runtime, "Queue access", ["#7a3e91", "#9a5bb3"],
         "Getting at the global queue, or at another thread's.";
-    Kind::Event(Event::Taskwait), Runtime, "Taskwait", ["#c9ccd3", "#565b65"],
+    Kind::Event(Event::Taskwait), Runtime, "Taskwait call", ["#c9ccd3", "#565b65"],
         "Inside a wait for tasks. What is not nested in it is the runtime's time.";
-    Kind::Event(Event::Barrier), Runtime, "Barrier", ["#a6aab3", "#737984"],
+    Kind::Event(Event::Barrier), Runtime, "Barrier call", ["#a6aab3", "#737984"],
         "Inside a barrier. What is not nested in it is the runtime's time.";
     Kind::Event(Event::Parallel), Runtime, "Parallel region", ["#80848d", "#959aa4"],
         "A region, on the thread that opens it. What is not nested in it is the fork and join.";
@@ -80,9 +80,9 @@ const STYLES: &[Style] = styles! {
         "Waiting for a lock, a critical section or a turn.";
     Kind::Event(Event::TaskwaitPending), Wait, "Taskwait pending", ["#de5f1c", "#ea7130"],
         "Idle in a taskwait: children are unfinished, and there is nothing that it may run.";
-    Kind::Event(Event::InsufficientTasks), Wait, "Insufficient tasks", ["#f2a324", "#eba834"],
+    Kind::Event(Event::InsufficientTasks), Wait, "Insufficient tasks", ["#ef9a1a", "#eba834"],
         "Idle at a barrier while tasks are still running, with none queued.";
-    Kind::Event(Event::BarrierWait), Wait, "Barrier wait", ["#f3d869", "#e8d67c"],
+    Kind::Event(Event::BarrierWait), Wait, "Barrier wait", ["#eed058", "#e8d67c"],
         "Idle at a barrier with no task outstanding, or waiting for a region to start.";
     Kind::Event(Event::LockHold), Overlay, "Lock held", ["#e58fb1", "#e58fb1"],
         "Holding a lock or a critical section.";

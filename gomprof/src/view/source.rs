@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::SystemTime;
 
-const LINES_BEFORE: usize = 5;
-const LINES_AFTER: usize = 10;
+const LINES_BEFORE: usize = 4;
+const LINES_AFTER: usize = 8;
 const LONGEST_LINE: usize = 200;
 const LARGEST_FILE: u64 = 32 << 20;
 

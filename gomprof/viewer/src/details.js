@@ -3,12 +3,11 @@
 import { facts, fill, html, link } from "#dom";
 import { NO_EVENT, NO_TASK } from "#events";
 import { count, counted, duration, interval, moment, percent } from "#format";
-import { HELP } from "#gestures";
 import { swatch } from "#palette";
 
 /** @import { Child } from "#dom" */
 /** @import { Plot, Spot } from "#plot" */
-/** @import { Range, State } from "#state" */
+/** @import { Choices, Range, State } from "#state" */
 /** @import { Timeline } from "#timeline" */
 
 const MOST_RELATIVES = 12;
@@ -43,6 +42,7 @@ function timeByKind({ activity, kinds }, range, lane) {
   const total = present.reduce((sum, kind) => sum + nanoseconds[kind], 0);
   const working = present.filter((kind) => kinds[kind].class === "work");
   const work = working.reduce((sum, kind) => sum + nanoseconds[kind], 0);
+  present.sort((a, b) => nanoseconds[b] - nanoseconds[a]);
   const rows = present.map((kind) =>
     shareRow([swatch(kinds[kind]), kinds[kind].label], nanoseconds[kind], total),
   );
@@ -83,27 +83,34 @@ export function siteLink(state, site) {
   return name && link(name, () => state.set({ tab: "sites", site }));
 }
 
+/**
+ * @param {State} state
+ * @param {Range} range
+ * @param {Partial<Choices>} cleared
+ */
+function actions(state, range, cleared) {
+  const zoom = link("Zoom to it", () => state.frame(range));
+  return html(
+    "p",
+    { class: "actions" },
+    zoom,
+    link("Clear", () => state.set(cleared)),
+  );
+}
+
 /** @param {State} state */
 function rangeDetails(state) {
   const selected = state.now.range;
   const range = selected ?? state.now.view;
   const { table, atWork, total, summarised } = timeByKind(state.timeline, range);
-  const help = HELP.map(([keys, effect]) => [html("dt", {}, keys), html("dd", {}, effect)]);
   return [
     html("h3", {}, selected ? "Selected range" : "In view", `: ${duration(range.to - range.from)}`),
     html("p", { class: "muted" }, `${interval(range.from, range.to)} · ${atWork}`),
     table,
+    workBySite(state, range, total),
     summarised &&
       html("p", { class: "muted" }, "A summary cut by either end counts in proportion."),
-    workBySite(state, range, total),
-    selected
-      ? html(
-          "p",
-          { class: "actions" },
-          link("Zoom to it", () => state.frame(selected)),
-          link("Clear", () => state.set({ range: null })),
-        )
-      : [html("h4", {}, "Getting around"), html("dl", { class: "facts" }, help)],
+    selected && actions(state, selected, { range: null }),
   ];
 }
 
@@ -134,16 +141,20 @@ function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
  * @param {number} event
  */
 function eventDetails(state, event) {
-  const { events, kinds, lanes, shortestListed } = state.timeline;
-  const { kind, task, parent } = events.columns;
-  /** @type {(other: number, text: string) => Child} */
+  const { events, kinds, lanes, sites, shortestListed } = state.timeline;
+  const { kind, site, task, parent } = events.columns;
+  /** @type {(other: number, text: string) => HTMLElement} */
   const jump = (other, text) => link(text, () => state.showEvent(other));
+  /** @param {number} other */
+  const relative = (other) => {
+    const button = jump(other, sites[site[other]]);
+    button.title = `Task ${events.taskId(task[other])}`;
+    return html("div", {}, button);
+  };
   /** @param {number[]} others */
   const tasks = (others) =>
     others.length > 0 && [
-      others
-        .slice(0, MOST_RELATIVES)
-        .map((other) => [jump(other, events.taskId(task[other])), " "]),
+      others.slice(0, MOST_RELATIVES).map(relative),
       others.length > MOST_RELATIVES && `and ${count(others.length - MOST_RELATIVES)} more`,
     ];
   /** @param {number} other */
@@ -161,7 +172,6 @@ function eventDetails(state, event) {
   const hasOmissions = shortestListed > 0 && task[event] !== NO_TASK;
   return [
     heading,
-    html("p", { class: "muted" }, `${kinds[kind[event]].meaning} (${kinds[kind[event]].name})`),
     facts([
       ...rows,
       ["Created", elsewhere(events.creation[task[event]])],
@@ -171,14 +181,10 @@ function eventDetails(state, event) {
       ["Depends on", tasks(relatives.predecessors)],
       ["Needed by", tasks(relatives.successors)],
     ]),
+    html("p", { class: "muted" }, `${kinds[kind[event]].meaning} (${kinds[kind[event]].name})`),
     hasOmissions &&
       html("p", { class: "muted" }, `Relatives under ${duration(shortestListed)} are not listed.`),
-    html(
-      "p",
-      { class: "actions" },
-      link("Zoom to it", () => state.frame(state.rangeOf(event))),
-      link("Clear", () => state.set({ event: NO_EVENT })),
-    ),
+    actions(state, state.rangeOf(event), { event: NO_EVENT }),
   ];
 }
 

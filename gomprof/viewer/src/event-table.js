@@ -123,7 +123,7 @@ export class EventTable {
     state.watch(["event"], () => this.#followSelection());
     this.#grid.addEventListener("scroll", () => this.#fillRows());
     this.#grid.addEventListener("keydown", (key) => this.#pressKey(key));
-    new ResizeObserver(() => this.#fillRows()).observe(this.#grid);
+    new ResizeObserver(() => this.#followSelection()).observe(this.#grid);
   }
 
   #controls() {

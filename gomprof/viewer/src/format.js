@@ -18,7 +18,7 @@ const threeDigits = new Intl.NumberFormat("en-US", {
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @param {number} nanoseconds */
-export function unitFor(nanoseconds) {
+function unitFor(nanoseconds) {
   return UNITS.find(([size]) => Math.abs(nanoseconds) >= size * 0.9995) ?? UNITS[3];
 }
 
@@ -42,6 +42,7 @@ export function seconds(value) {
  * @param {number} scale A time whose unit to use.
  */
 export function moment(nanoseconds, precision, scale = nanoseconds) {
+  if (nanoseconds === 0) return "0";
   const [size, name] = unitFor(scale);
   const digits = Math.ceil(Math.log10(size / Math.max(precision, 1)) - 1e-9);
   return `${(nanoseconds / size).toFixed(Math.max(digits, 0))} ${name}`;
@@ -58,13 +59,14 @@ export function interval(from, to) {
 
 /** @param {number | null} fraction */
 export function percent(fraction) {
-  return fraction === null ? UNKNOWN : `${(fraction * 100).toFixed(1)}%`;
+  if (fraction === null) return UNKNOWN;
+  return `${fraction >= 10 ? whole.format(fraction * 100) : (fraction * 100).toFixed(1)}%`;
 }
 
 /** @param {number | null} ratio */
 export function times(ratio) {
   if (ratio === null) return UNKNOWN;
-  return `${ratio > 0 && ratio < 0.1 ? ratio.toPrecision(2) : ratio.toFixed(2)}×`;
+  return `${(ratio >= 1000 ? whole : threeDigits).format(ratio)}×`;
 }
 
 /** @param {number} value */

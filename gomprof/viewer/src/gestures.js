@@ -9,17 +9,6 @@ import { NO_EVENT } from "#events";
 const DRAG_PIXELS = 4;
 const PIXELS_PER_WHEEL_LINE = 30;
 
-/** @type {[keys: string, effect: string][]} */
-export const HELP = [
-  ["Wheel, + −", "zoom"],
-  ["Drag, arrows", "pan"],
-  ["Click", "select an event"],
-  ["Shift + drag", "select a time range"],
-  ["F", "zoom to the selection"],
-  ["0", "show the whole run"],
-  ["Esc", "clear the selection"],
-];
-
 /**
  * @param {Plot} plot
  * @param {State} state
@@ -98,7 +87,7 @@ function followDrag(plot, state, press) {
 function pressKey(plot, state, key) {
   const isTyping = key.target instanceof Element && key.target.matches("select, [type=search]");
   if (state.now.tab !== "timeline" || isTyping || key.defaultPrevented) return;
-  if (key.ctrlKey || key.metaKey || key.altKey) return;
+  if (key.ctrlKey || key.metaKey || key.altKey || document.querySelector(":popover-open")) return;
   /** @type {[keys: string[], action: () => void][]} */
   const bindings = [
     [["+", "=", "w"], () => state.zoom(2)],

@@ -1,7 +1,7 @@
 // Histograms of task time, on a logarithmic axis.
 
 import { svg } from "#dom";
-import { count, counted, seconds } from "#format";
+import { counted, seconds } from "#format";
 
 /** @import { Bucket } from "./report.d.ts" */
 /** @typedef {{low: number, high: number}} Decades Powers of ten of nanoseconds. */
@@ -58,7 +58,7 @@ export function smallHistogram(buckets, decades) {
 
 /** @param {Bucket[]} buckets */
 export function histogram(buckets) {
-  const [width, height] = [380, 100];
+  const [width, height] = [440, 84];
   const { low, high } = decadesOf(buckets);
   const ticks = Array.from({ length: high - low + 1 }, (_, step) => {
     const x = (step / (high - low)) * width;
@@ -76,7 +76,7 @@ export function histogram(buckets) {
     "svg",
     { class: "chart", viewBox, role: "img", "aria-label": "Histogram of task time" },
     ticks,
-    svg("text", { y: -6 }, `tallest bar: ${count(most)}`),
+    svg("text", { y: -6 }, `tallest bar: ${counted(most, "task")}`),
     bars(buckets, { low, high }, width, height),
   );
 }

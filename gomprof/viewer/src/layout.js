@@ -32,7 +32,8 @@ const GAP = 10;
  */
 function fit(rows, height) {
   const perLane = Math.floor(height / Math.max(rows.length, 1));
-  const spare = height - rows.length * (FULL_STRIP + GAP + 2);
+  const tall = perLane >= 4 * FULL_STRIP ? FULL_STRIP + 12 : FULL_STRIP;
+  const spare = height - rows.length * (tall + GAP + 2);
   if (spare < rows.length * 3 * THINNEST_ROW) {
     const gap = perLane >= 16 ? 3 : Number(perLane >= 5);
     const strip = Math.max(THINNEST_STRIP, Math.min(perLane - gap, FULL_STRIP));
@@ -42,7 +43,7 @@ function fit(rows, height) {
   const fitting = Math.min(Math.floor(spare / allRows), FULL_ROW);
   const rowHeight = Math.max(fitting, THINNEST_ROW);
   const mostRows = fitting < THINNEST_ROW ? Math.floor(spare / rows.length / rowHeight) : Infinity;
-  return { strip: FULL_STRIP, gap: GAP, rowHeight, mostRows };
+  return { strip: tall, gap: GAP, rowHeight, mostRows };
 }
 
 /**

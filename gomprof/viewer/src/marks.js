@@ -77,23 +77,12 @@ export class Marks {
   /** @param {Caption[]} captions */
   captions(captions) {
     const { context } = this;
-    const { events, kinds, sites } = this.scene.timeline;
-    for (const { event, left, right, top, ink } of captions) {
-      const kind = kinds[events.columns.kind[event]];
-      const site = sites[events.columns.site[event]];
-      const text = site ? `${kind.label} · ${site}` : kind.label;
+    for (const { texts, left, right, middle, ink } of captions) {
       const room = right - left - 8;
-      const short = kind.role === "runs" && site ? site : kind.label;
-      let shown = context.measureText(text).width <= room ? text : short;
-      const width = context.measureText(shown).width;
-      if (width > room) shown = `${shown.slice(0, Math.floor((shown.length * room) / width) - 2)}…`;
+      const text = texts.find((it) => context.measureText(it).width <= room);
+      if (!text) continue;
       context.fillStyle = ink;
-      context.fillText(
-        shown,
-        left + 4,
-        top + this.scene.boxes[events.lane[event]].rowHeight / 2,
-        room,
-      );
+      context.fillText(text, left + 4, middle);
     }
   }
 
@@ -118,23 +107,30 @@ export class Marks {
     context.fillStyle = `${inks.background}a6`;
     context.fillRect(0, 0, this.width, this.height);
     context.fillStyle = inks.path;
+    context.strokeStyle = inks.path;
+    context.lineWidth = 1;
+    context.beginPath();
+    /** @param {number} step */
+    const y = (step) => boxes[lane[step]].top + offset + boxes[lane[step]].strip / 2;
+    // Steps and links that fall on pixels already drawn are skipped.
     const paintedTo = new Float64Array(boxes.length).fill(-Infinity);
-    let joinedTo = -Infinity;
+    let linkedTo = -Infinity;
     for (let step = 0; step < lane.length; step++) {
-      if (start[step] + elapsed[step] < view.from || start[step] > view.to) continue;
-      const box = boxes[lane[step]];
+      const end = start[step] + elapsed[step];
       const left = Math.floor(this.#x(start[step]));
-      const right = Math.max(Math.ceil(this.#x(start[step] + elapsed[step])), left + 1);
-      const y = box.top + offset + box.strip / 2;
-      const thickness = Math.max(box.strip / 3, 2);
-      if (right > paintedTo[box.lane])
-        context.fillRect(left, y - thickness / 2, right - left, thickness);
-      paintedTo[box.lane] = Math.max(right, paintedTo[box.lane]);
-      if (step === 0 || left < joinedTo + 3) continue;
-      const before = boxes[lane[step - 1]];
-      context.fillRect(left, y, 1, before.top + offset + before.strip / 2 - y);
-      joinedTo = left;
+      const right = Math.max(Math.ceil(this.#x(end)), left + 1);
+      if (step > 0 && left >= linkedTo + 4) {
+        context.moveTo(this.#x(start[step - 1] + elapsed[step - 1]), y(step - 1));
+        context.lineTo(left, y(step));
+        linkedTo = left;
+      }
+      if (start[step] > view.to) break;
+      if (right <= paintedTo[lane[step]]) continue;
+      const thickness = Math.max(boxes[lane[step]].strip / 3, 2);
+      context.fillRect(left, y(step) - thickness / 2, right - left, thickness);
+      paintedTo[lane[step]] = right;
     }
+    context.stroke();
   }
 
   /** @param {number} event */

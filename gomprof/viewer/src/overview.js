@@ -155,6 +155,24 @@ function whereTimeWent({ timeline }, { books, lanes, thread_seconds: total }, te
 }
 
 /** @param {Report} report */
+function predictionTable({ predictions }) {
+  /** @type {(title: string, text: (row: Report["predictions"][number]) => string) => HTMLElement} */
+  const line = (title, text) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row", class: "unbroken" }, title),
+      predictions.map((row) => html("td", { class: "number" }, text(row))),
+    );
+  const lines = [
+    line("Threads", (row) => count(row.threads)),
+    line("Predicted time", (row) => seconds(row.seconds)),
+    line("Over one thread", (row) => times(row.speedup)),
+  ];
+  return html("div", { class: "table" }, html("table", { "aria-label": "Predictions" }, lines));
+}
+
+/** @param {Report} report */
 function scaling(report) {
   const bound = report.parallelism_is_lower_bound ? "at least " : "";
   return section(
@@ -168,12 +186,7 @@ function scaling(report) {
       html("b", { "data-fact": "Parallelism" }, bound + times(report.parallelism)),
       ".",
     ),
-    report.predictions.length > 0 &&
-      table("Predictions", report.predictions, [
-        numbers("Threads", (row) => row.threads, count),
-        numbers("Predicted time", (row) => row.seconds, seconds),
-        numbers("Over one thread", (row) => row.speedup, times),
-      ]),
+    report.predictions.length > 0 && predictionTable(report),
   );
 }
 

@@ -27,7 +27,7 @@ const SITE_COLOURS = [
 const BY_CLASS = [
   { class: "work", label: "Other work", meaning: "", colours: ["#66788a", "#8496a8"] },
   { class: "runtime", label: "Runtime", meaning: "", colours: ["#a9adb5", "#62676f"] },
-  { class: "wait", label: "Waiting", meaning: "", colours: ["#d5d7dc", "#3f434b"] },
+  { class: "wait", label: "Waiting", meaning: "", colours: ["#d5d7dc", "#484d57"] },
   { class: "overlay", label: "Other regions", meaning: "", colours: ["#b9b3a0", "#7d7866"] },
   { class: "absent", label: "Not in a team", meaning: "", colours: ["#f3f4f6", "#1d2026"] },
 ];

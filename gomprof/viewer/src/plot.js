@@ -59,7 +59,11 @@ export class Plot {
     state.watch(["event"], () => this.#followSelection());
     state.watch(["view", "range", "event", "criticalPath"], () => this.#requestDraw());
     this.element.addEventListener("scroll", () => this.#requestDraw());
-    new ResizeObserver(() => this.#arrange()).observe(this.element);
+    new ResizeObserver(() => {
+      const wasHidden = !this.#raster;
+      this.#arrange();
+      if (wasHidden) this.#followSelection();
+    }).observe(this.element);
   }
 
   /** @returns {Inks} */

@@ -16,12 +16,24 @@ import { timelineTab } from "#timeline-tab";
 /** @typedef {{report: Report, quoted_file: string, timeline: PackedTimeline, sources: Sources}} RunData */
 
 /**
+ * A site that shares its name with an earlier one, as a loop may with its region, gets its kind too.
+ * @param {Report} report
+ */
+function siteNames({ sites }) {
+  const taken = new Set();
+  return sites.map(({ id, name, kind }) => {
+    const distinct = taken.has(name) ? `${name} (${kind})` : name;
+    taken.add(name);
+    return id === 0 ? "" : distinct;
+  });
+}
+
+/**
  * @param {RunData} data
  * @param {Term[]} terms
  */
 export async function showRun({ report, quoted_file, timeline, sources }, terms) {
-  const sites = report.sites.map(({ id, name }) => (id === 0 ? "" : name));
-  const state = new State(await unpackTimeline(timeline, sites), isDark());
+  const state = new State(await unpackTimeline(timeline, siteNames(report)), isDark());
   const tabs = [
     { title: "Overview", build: () => overviewTab(state, report, terms) },
     { title: "Timeline", build: () => timelineTab(state, quoted_file) },

@@ -20,7 +20,10 @@ import { forEachOmission } from "#timeline";
  * @property {number} offset Added to a lane's coordinates, it gives the canvas's.
  */
 
-/** @typedef {{event: number, left: number, right: number, top: number, ink: string}} Caption */
+/**
+ * @typedef {{texts: string[], left: number, right: number, middle: number, ink: string}} Caption
+ * The first of its texts that fits is shown.
+ */
 
 /** Strips thinner than this cannot show shares by height, and blend their colours instead. */
 const THINNEST_STACK = 8;
@@ -31,7 +34,7 @@ const NARROWEST_PARTED = 4;
 /**
  * Fills the raster.
  * @param {Scene} scene
- * @returns {{captions: Caption[], summarised: Uint8Array}} The events wide enough to be named, and
+ * @returns {{captions: Caption[], summarised: Uint8Array}} What is wide enough to be named, and
  *   the columns that lack detail.
  */
 export function paintScene(scene) {
@@ -49,7 +52,9 @@ export function paintScene(scene) {
     activity.addTo(box.lane, view, palette.ofActivity, isStacked ? ofLane : ofAll);
     if (isStacked) {
       ofAll.add(ofLane);
-      raster.stack(ofLane.fractions(), 1, box.top + offset, box.strip);
+      const shares = ofLane.fractions();
+      raster.stack(shares, 1, box.top + offset, box.strip);
+      if (box.strip >= FULL_ROW) captionStrip(scene, box, shares, captions);
       ofLane.clear();
     } else if (isShown) {
       activity.blend(box.lane, view, raster.meanColours(activity, palette.ofActivity), blended);
@@ -74,13 +79,49 @@ export function paintScene(scene) {
 }
 
 /**
+ * Names the long runs of a strip's columns that have a single colour.
+ * @param {Scene} scene
+ * @param {LaneBox} box
+ * @param {Float64Array} shares By column, and then by paint.
+ * @param {Caption[]} captions
+ */
+function captionStrip({ palette: { paints }, raster, offset }, box, shares, captions) {
+  const middle = box.top + offset + box.strip / 2;
+  paints.forEach(({ label }, paint) => {
+    for (let left = 0, right = 0; left < raster.width; left = ++right) {
+      while (right < raster.width && shares[right * paints.length + paint] > 0.98) right++;
+      if (right - left < NARROWEST_CAPTION + 7 * label.length) continue;
+      captions.push({ texts: [label], left, right, middle, ink: raster.inkOn(paint) });
+    }
+  });
+}
+
+/**
+ * @param {Timeline} timeline
+ * @param {number} event
+ */
+function textsOf({ events, kinds, sites }, event) {
+  const { label, role, class: group } = kinds[events.columns.kind[event]];
+  const site = sites[events.columns.site[event]];
+  if (!site) return [label];
+  const parts = site.split(" ");
+  const shortSite =
+    group === "overlay" ? parts[0] : (parts.findLast((it) => it.includes(":")) ?? site);
+  return [
+    `${label} · ${site}`,
+    ...(role === "runs" || group === "overlay" ? [site, shortSite] : [label]),
+  ];
+}
+
+/**
  * Paints a row of a lane's events. A column takes the colour of the event that covers most of it.
  * @param {Scene} scene
  * @param {LaneBox} box
  * @param {number} row
  * @param {Caption[]} captions
  */
-function paintRow({ timeline: { events }, palette, raster, view, offset }, box, row, captions) {
+function paintRow({ timeline, palette, raster, view, offset }, box, row, captions) {
+  const { events } = timeline;
   const top = box.rowsTop + offset + row * box.rowHeight;
   if (top + box.rowHeight <= HEADER_HEIGHT || top >= raster.height) return;
   const { width } = raster;
@@ -105,7 +146,9 @@ function paintRow({ timeline: { events }, palette, raster, view, offset }, box, 
     if (right - left < NARROWEST_PARTED) continue;
     if (start >= 0) cover[left | 0] = 0.01;
     if (box.rowHeight >= FULL_ROW - 4 && right - left >= NARROWEST_CAPTION) {
-      captions.push({ event, left, right, top, ink: raster.inkOn(paint) });
+      const middle = top + box.rowHeight / 2;
+      const texts = textsOf(timeline, event);
+      captions.push({ texts, left, right, middle, ink: raster.inkOn(paint) });
     }
   }
   raster.row(paints, cover, top, box.rowHeight - Number(box.rowHeight > 4));

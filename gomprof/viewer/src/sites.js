@@ -1,7 +1,8 @@
 // The Sites tab: the places in the program, and the figures and source of the chosen one.
 
 import { siteLink } from "#details";
-import { facts, fill, html, section } from "#dom";
+import { facts, fill, html, link, section } from "#dom";
+import { NO_EVENT } from "#events";
 import { count, percent, seconds, words } from "#format";
 import { decadesOf, histogram, smallHistogram } from "#histogram";
 import { numbers, table } from "#table";
@@ -101,6 +102,24 @@ function sourceLines({ id, file, line }, sources) {
   ];
 }
 
+/**
+ * @param {State} state
+ * @param {Site} site
+ */
+function longestEventLink(state, { id }) {
+  const { site, elapsed } = state.timeline.events.columns;
+  let longest = NO_EVENT;
+  for (let event = 0; event < site.length; event++) {
+    if (site[event] === id && (longest === NO_EVENT || elapsed[event] > elapsed[longest]))
+      longest = event;
+  }
+  const show = () => {
+    state.set({ tab: "timeline", range: null });
+    state.showEvent(longest);
+  };
+  return longest !== NO_EVENT && link("Show its longest event on the timeline", show);
+}
+
 /** @param {TaskSite} tasks */
 function taskDetails(tasks) {
   /** @type {Column<TaskTimes>[]} */
@@ -142,6 +161,7 @@ function siteDetails(state, site, sources) {
   return [
     html("h3", {}, `${words(site.kind)}: ${site.name}`),
     site.file && html("p", { class: "muted" }, html("code", {}, site.file)),
+    longestEventLink(state, site),
     sourceLines(site, sources),
     facts([
       ["Work", time(site.work_seconds)],

@@ -5,6 +5,7 @@ import { fill, html, menu } from "#dom";
 import { EventTable } from "#event-table";
 import { count, duration, interval } from "#format";
 import { listenForGestures } from "#gestures";
+import { helpButton } from "#help";
 import { legend, Palette } from "#palette";
 import { Plot } from "#plot";
 import { forEachOmission } from "#timeline";
@@ -50,7 +51,14 @@ function toolbar(state, lower) {
     ],
     (value) => state.set({ nesting: value, opened: new Map() }),
   );
-  const pathHint = "The longest chain of work that has to run in order";
+  const hasPath = state.timeline.criticalPath.lane.length > 0;
+  const pathHint = hasPath
+    ? "The longest chain of work that has to run in order"
+    : "No path was kept here. Either no region ran, or its graph of tasks was too large";
+  const path = checkbox("Critical path", pathHint, false, (criticalPath) =>
+    state.set({ criticalPath }),
+  );
+  path.control?.toggleAttribute("disabled", !hasPath);
   return html(
     "div",
     { class: "toolbar" },
@@ -63,10 +71,9 @@ function toolbar(state, lower) {
     ),
     colourBy,
     nesting,
-    state.timeline.criticalPath.lane.length > 0 &&
-      checkbox("Critical path", pathHint, false, (criticalPath) => state.set({ criticalPath })),
+    path,
     checkbox("Table", "Show the events and details", true, (on) => (lower.hidden = !on)),
-    html("span", { class: "muted hint" }, "Wheel zooms · drag pans · Shift + drag selects"),
+    helpButton(),
     shown,
   );
 }
@@ -107,17 +114,22 @@ function summaryNote(state, file) {
   const command = html("code");
   state.watch(["view"], () => {
     const { from, to } = state.now.view;
-    const window = `--from ${Math.floor(from) / 1e6}ms --to ${Math.ceil(to) / 1e6}ms`;
-    fill(command, `gomprof view ${file} ${window}`);
+    const digits = Math.min(Math.max(Math.ceil(Math.log10(1e8 / (to - from))), 0), 6);
+    const step = 10 ** (6 - digits);
+    const [first, last] = [Math.floor(from / step), Math.ceil(to / step)].map((steps) =>
+      ((steps * step) / 1e6).toFixed(digits),
+    );
+    fill(command, `gomprof view ${file} --from ${first}ms --to ${last}ms`);
   });
   return html(
     "p",
     { class: "summary-note", role: "note" },
     html("span", { class: "swatch summarised" }),
     html("b", {}, "Summary. "),
-    "Where this mark runs under the chart, colours show true totals but not their order. ",
-    omitted > 0 &&
-      `${count(omitted)} events under ${duration(timeline.shortestListed)} are not listed. `,
+    "Where marked, totals are exact but ",
+    omitted > 0
+      ? `${count(omitted)} events under ${duration(timeline.shortestListed)} are not listed. `
+      : "the finest order is lost. ",
     "For full detail, zoom in and run ",
     command,
   );

@@ -159,8 +159,11 @@ test("a task can be hovered and clicked, and names its relatives", () =>
     await page.mouse.click(point.x, point.y);
     const details = page.getByLabel("Details");
     /** @param {string} name */
-    const ids = async (name) => (await fact(details, name)).trim().split(/\s+/).sort();
-    assert.deepEqual(await ids("Task"), [row[TASK]]);
+    const ids = (name) =>
+      details
+        .locator(`[data-fact="${name}"] button`)
+        .evaluateAll((links) => links.map((link) => link.title.replace("Task ", "")).sort());
+    assert.equal(await fact(details, "Task"), row[TASK]);
     assert.deepEqual(await ids("Parent"), [row[PARENT]]);
     assert.deepEqual(await ids("Children"), children.map((child) => child[TASK]).sort());
     assert.deepEqual(await ids("Depends on"), [first[TASK]]);
@@ -169,7 +172,7 @@ test("a task can be hovered and clicked, and names its relatives", () =>
     const selected = page.locator(".row[aria-selected=true] > div");
     assert.deepEqual(await selected.allTextContents(), row);
 
-    await details.getByRole("button", { name: last[TASK], exact: true }).click();
+    await details.getByTitle(`Task ${last[TASK]}`, { exact: true }).click();
     assert.equal((await ids("Depends on")).length, 2);
   }));
 
@@ -194,8 +197,8 @@ test("a dragged range has its own breakdown, and filters the table", () =>
     await page.keyboard.up("Shift");
     const shares = (await cells(page, "Time by kind")).map(([kind, , share]) => [kind, share]);
     assert.deepEqual(shares, [
-      [row[TYPE], "33.3%"],
       ["Insufficient tasks", "66.7%"],
+      [row[TYPE], "33.3%"],
     ]);
     const rows = await cells(page, "Events");
     assert(rows.some((other) => other[TASK] === row[TASK]));
@@ -255,6 +258,8 @@ test("a site shows its figures, histogram and source, unless that is left out", 
       bars.map((bar) => read(bar).value),
       site.tasks?.histogram.map((it) => it.count),
     );
+    await page.getByText("Show its longest event").click();
+    assert.equal(await fact(page, "Site"), site.name);
   });
   const bare = pageOf(trace, "--no-source");
   assert(!readFileSync(bare, "utf8").includes("#pragma"));
