@@ -138,7 +138,7 @@ coded! {
         /// Instant: a region that hybrid scheduling placed has ended. `nanoseconds` is what it cost
         /// there, copies included. `[site, on_device, nanoseconds, bytes]`
         HybridRegion = 40,
-        /// Instant: what `gomprof calibrate` found on this machine. A region that takes less on the
+        /// Instant: what `gomprof calibrate` found for the queue's device. A region that takes less on the
         /// device than one of the last two is faster on one core, or on all. Those are 0 where the
         /// device never won. `[launch_nanoseconds, bytes_per_second_to, bytes_per_second_from,
         /// one_core_nanoseconds, all_cores_nanoseconds]`

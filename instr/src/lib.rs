@@ -4,6 +4,7 @@
 //! [`Trace`] reads that file, and [`Writer`] builds one by hand. `docs/trace-format.md` describes
 //! the bytes.
 
+pub mod calibration;
 pub mod clock;
 pub mod event;
 mod format;

@@ -1,62 +1,49 @@
-//! Target constructs as tasks.
+//! Target constructs: where each runs, and when.
 
-use smallvec::SmallVec;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::device;
-use crate::device::item::{Body, Item, Items, Limits, PrivateCopies};
+use instr::event::TargetConstruct;
+
+use super::driver::{Result, Waiting};
+use super::instance::Device;
+use super::item::{Item, Items, Kind};
+use super::mapping::{Held, Purpose};
+use super::operation::Operation;
+use super::record::{self, Cause};
+use super::region::Region;
+use super::{Place, deferred, hybrid, lock, modules};
+use crate::diagnostic;
+use crate::settings::{self, TargetOffload};
 use crate::task::{self, Dependences};
-use crate::team;
 use crate::thread::Thread;
+
+/// What GCC passes when a construct has no `device` clause.
+const NO_CLAUSE: i32 = -1;
+/// What GCC passes for `omp_initial_device`, or for a false `if` clause.
+const ON_HOST: i32 = -2;
 
 /// The clauses that all target constructs share.
 pub struct Directive {
     pub caller: usize,
-    /// As GCC passes it to a construct.
     pub device: i32,
     pub nowait: bool,
     pub dependences: Dependences,
 }
 
-#[derive(Clone, Copy)]
-pub enum Movement {
-    Enter,
-    Exit,
-    Update,
-}
-
-pub struct Region {
-    body: Body,
-    items: Items,
-    limits: Limits,
-    _copies: PrivateCopies,
-}
-
-impl Region {
-    /// # Safety
-    /// `items` are those of `body`, and their memory is valid until the region ends.
-    pub unsafe fn new(body: Body, mut items: Items, limits: Limits) -> Self {
-        // SAFETY: the caller's contract.
-        let copies = unsafe { PrivateCopies::take(&mut items) };
-        Self {
-            body,
-            items,
-            limits,
-            _copies: copies,
-        }
-    }
-
-    fn run_on_host(self) {
-        let mut arguments: SmallVec<[usize; 16]> = self.items.iter().map(|it| it.host).collect();
-        let thread_limit = u32::try_from(self.limits.threads).ok().filter(|&it| it > 0);
-        // SAFETY: the contract of `new`.
-        let body = || unsafe { (self.body)(arguments.as_mut_ptr()) };
-        team::run_as_initial_thread(Thread::current(), thread_limit, body);
-    }
-}
-
 impl Directive {
-    fn require_host(&self, thread: &'static Thread) {
-        device::require_host(self.device, thread.controls().default_device);
+    /// `None` for the host, which also stands in for a missing device.
+    fn device(&self, thread: &'static Thread, site: usize) -> Option<&'static Device> {
+        let number = match self.device {
+            NO_CLAUSE => super::DEFAULT,
+            ON_HOST => return None,
+            number => number,
+        };
+        let Place::Device(device) = Place::of(number, thread.controls().default_device) else {
+            return None;
+        };
+        (device.load_images()).unwrap_or_else(|error| record::stop(device, site, &error));
+        Some(device)
     }
 
     /// Orders later tasks as a construct with no work of its own does.
@@ -72,42 +59,199 @@ impl Directive {
     }
 }
 
-pub fn target(thread: &'static Thread, directive: &Directive, region: Region) {
-    directive.require_host(thread);
-    if directive.nowait {
-        let site = region.body as usize;
-        task::spawn_closure(thread, site, &directive.dependences, || {
-            region.run_on_host()
-        });
-    } else {
-        directive.pass(thread);
-        region.run_on_host();
+/// Does `work` on the calling thread, and ends the program if it fails.
+fn perform<T>(
+    device: &Device,
+    construct: TargetConstruct,
+    site: usize,
+    work: impl FnOnce(Cause) -> Result<T>,
+) -> T {
+    let result = Cause::awaited(device, construct, site, work);
+    result.unwrap_or_else(|error| record::stop(device, site, &error))
+}
+
+pub fn target(thread: &'static Thread, directive: &Directive, mut region: Region) {
+    let site = region.site();
+    let device = directive.device(thread, site);
+    let device = device.filter(|device| has_code(device, &region));
+    if directive.nowait || !directive.dependences.is_empty() {
+        region.capture();
+    }
+    match (device, directive.nowait) {
+        (None, true) => {
+            task::spawn_closure(thread, site, &directive.dependences, || {
+                region.run_on_host()
+            });
+        }
+        (None, false) => {
+            directive.pass(thread);
+            region.run_on_host();
+        }
+        (Some(device), true) => defer_region(thread, directive, device, region),
+        (Some(device), false) => {
+            directive.pass(thread);
+            let run = |cause| region.run_on(device, cause, Waiting::Spinning);
+            perform(device, TargetConstruct::Region, site, run);
+        }
     }
 }
 
+fn has_code(device: &Device, region: &Region) -> bool {
+    let has_code = device.driver.can_run(region.body);
+    if !has_code && settings::get().target_offload == TargetOffload::Mandatory {
+        diagnostic::fatal(format_args!(
+            "OMP_TARGET_OFFLOAD is set to MANDATORY, but device cannot be used for offloading: \
+             {} was not built with -foffload=nvptx-none by GCC 12 or earlier",
+            modules::describe(region.site())
+        ));
+    }
+    has_code
+}
+
+fn defer_region(
+    thread: &'static Thread,
+    directive: &Directive,
+    home: &'static Device,
+    region: Region,
+) {
+    let site = region.site();
+    let cause = Cause::handed_over(home, TargetConstruct::Region, site);
+    let job = move |completion| hybrid::Job {
+        region,
+        home,
+        cause,
+        completion,
+    };
+    let dependences = &directive.dependences;
+    if settings::get().hybrid && directive.device == NO_CLAUSE {
+        deferred::spawn(thread, site, dependences, |it| hybrid::post(job(it)));
+    } else {
+        deferred::spawn(thread, site, dependences, |completion| {
+            job(completion).send_home();
+            || {}
+        });
+    }
+}
+
+/// A `target data` region that has begun.
+struct DataRegion {
+    /// Tasks stay on their thread and nest on its stack, so a thread's regions end in reverse order.
+    thread: usize,
+    caller: usize,
+    /// `None` on the host.
+    mapped: Option<(&'static Device, Held)>,
+}
+
+/// Empty while there are no devices.
+static DATA_REGIONS: Mutex<Vec<DataRegion>> = Mutex::new(Vec::new());
+
+/// Calls `translated` with the index and the value of each `use_device_ptr` item.
+///
 /// # Safety
 /// The items' memory is valid until [`end_data`].
 pub unsafe fn begin_data(
     thread: &'static Thread,
     directive: &Directive,
-    _items: &[Item],
-    _translated: impl FnMut(usize, usize),
+    items: &[Item],
+    mut translated: impl FnMut(usize, usize),
 ) {
-    directive.require_host(thread);
+    let caller = directive.caller;
+    let mapped = directive.device(thread, caller).map(|device| {
+        // SAFETY: the caller's contract.
+        let enter = |it: &mut Operation| unsafe { it.enter(items, Purpose::DataRegion) };
+        let enter = |cause| Operation::perform(device, cause, enter);
+        let entered = perform(device, TargetConstruct::EnterData, caller, enter);
+        for (index, item) in items.iter().enumerate() {
+            if item.kind == Kind::UseDevicePointer {
+                device.gave_out_pointers.store(true, Relaxed);
+                translated(index, entered.values[index]);
+            }
+        }
+        (device, entered.held)
+    });
+    if !super::all().is_empty() {
+        lock(&DATA_REGIONS).push(DataRegion {
+            thread: std::ptr::from_ref(thread) as usize,
+            caller,
+            mapped,
+        });
+    }
 }
 
-pub fn end_data(_thread: &'static Thread) {}
+pub fn end_data(thread: &'static Thread) {
+    if super::all().is_empty() {
+        return;
+    }
+    let region = {
+        let mut regions = lock(&DATA_REGIONS);
+        let is_own = |region: &DataRegion| region.thread == std::ptr::from_ref(thread) as usize;
+        let index = regions.iter().rposition(is_own);
+        index.map(|index| regions.remove(index))
+    };
+    if let Some(region) = region
+        && let Some((device, held)) = region.mapped
+    {
+        // SAFETY: the contract of `begin_data`.
+        let exit = |cause| Operation::perform(device, cause, |it| unsafe { it.exit(held) });
+        perform(device, TargetConstruct::ExitData, region.caller, exit);
+    }
+}
 
+#[derive(Clone, Copy)]
+pub enum Movement {
+    Enter,
+    Exit,
+    Update,
+}
+
+/// As in libgomp, `nowait` defers the movement only together with `depend`.
+///
 /// # Safety
 /// The items' memory is valid until the construct ends.
-pub unsafe fn move_data(thread: &'static Thread, directive: &Directive, _: Movement, _: Items) {
-    directive.require_host(thread);
-    directive.pass(thread);
+pub unsafe fn move_data(
+    thread: &'static Thread,
+    directive: &Directive,
+    movement: Movement,
+    items: Items,
+) {
+    let site = directive.caller;
+    let Some(device) = directive.device(thread, site) else {
+        return directive.pass(thread);
+    };
+    let construct = match movement {
+        Movement::Enter => TargetConstruct::EnterData,
+        Movement::Exit => TargetConstruct::ExitData,
+        Movement::Update => TargetConstruct::Update,
+    };
+    let work = move |cause| {
+        // SAFETY: the caller's contract.
+        Operation::perform(device, cause, |operation| unsafe {
+            match movement {
+                Movement::Enter => operation.enter(&items, Purpose::EnterData).map(drop),
+                Movement::Exit => operation.exit_data(&items),
+                Movement::Update => operation.update(&items),
+            }
+        })
+    };
+    if directive.nowait && !directive.dependences.is_empty() {
+        let cause = Cause::handed_over(device, construct, site);
+        deferred::spawn(thread, site, &directive.dependences, move |completion| {
+            device.attend(Box::new(move || {
+                work(cause).unwrap_or_else(|error| record::stop(device, site, &error));
+                completion.finish();
+            }));
+            || {}
+        });
+    } else if !task::is_cancelled(thread) {
+        directive.pass(thread);
+        perform(device, construct, site, work);
+    }
 }
 
+/// No device offers a foreign runtime, so only the construct's ordering is left.
 pub fn interop(thread: &'static Thread, directive: &Directive, initializes: bool) {
     if initializes {
-        directive.require_host(thread);
+        directive.device(thread, directive.caller);
     }
     directive.pass(thread);
 }

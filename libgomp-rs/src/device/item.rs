@@ -35,10 +35,6 @@ impl Motion {
         present: false,
         implicit: false,
     };
-    pub const TO: Self = Self {
-        to: true,
-        ..Self::NONE
-    };
 }
 
 /// For the kinds that name a pointer, [`Item::host`] is where the pointer lies, and
@@ -101,8 +97,9 @@ impl Item {
 }
 
 /// The copies of a region's `firstprivate` items.
-#[derive(Default)]
-pub struct PrivateCopies(Vec<Vec<u8>>);
+pub struct PrivateCopies {
+    _buffers: Vec<Vec<u8>>,
+}
 
 impl PrivateCopies {
     /// Copies each `firstprivate` item, and makes the item name its copy.
@@ -119,6 +116,8 @@ impl PrivateCopies {
             item.host = start;
             buffer
         };
-        Self(items.iter_mut().filter(is_private).map(copy).collect())
+        Self {
+            _buffers: items.iter_mut().filter(is_private).map(copy).collect(),
+        }
     }
 }

@@ -1,101 +1,186 @@
-//! Devices. The host is the only one, so every target region runs on it.
+//! Devices: which there are, and how they are numbered.
+//!
+//! [`construct`] and [`memory`] are the ways in. Each becomes an `operation` on a device, which
+//! changes the device's `mapping` table and hands the resulting copies to its `driver`.
 
+mod attendants;
+mod claims;
+pub mod construct;
+mod cuda;
+mod deferred;
+mod driver;
+mod emulated;
+mod host;
+mod hybrid;
+pub mod image;
+mod instance;
 pub mod interop;
 pub mod item;
+mod mapping;
 pub mod memory;
+mod modules;
+mod operation;
+mod record;
+pub mod region;
 mod volume;
 
 use std::ffi::CStr;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use instr::calibration::Calibration;
 
 use crate::diagnostic;
-use crate::settings::{self, Controls, TargetOffload};
+use crate::settings::{self, Controls, Devices, TargetOffload};
+use driver::{Driver, Result};
+use emulated::Emulated;
+pub use host::emulated_device;
+use instance::Device;
 
-/// How many devices there are besides the host.
-pub const COUNT: i32 = 0;
-/// The host's number, which follows those of the other devices.
-pub const HOST: i32 = COUNT;
-/// `omp_initial_device`, another name for the host.
+/// `omp_initial_device`, another name for the host, whose number follows the other devices'.
 const INITIAL: i32 = -1;
 /// `omp_default_device`, which stands for the task's default device.
 pub const DEFAULT: i32 = -5;
 
 const HOST_UID: &CStr = c"OMP_INITIAL_DEVICE";
+const NO_IMAGE: &str = "the program was not built with -foffload=nvptx-none";
 
-/// Returns if a target construct for `device` may run on the host, and else ends the program.
-///
-/// `device` is as GCC passes it to a construct: -1 when there is no `device` clause, and -2 for
-/// `omp_initial_device` or a false `if` clause.
-pub fn require_host(device: i32, default_device: i32) {
-    let device = match device {
-        -1 => DEFAULT,
-        -2 => INITIAL,
-        other => other,
-    };
-    is_host(device, default_device);
+/// At least one device, or why there is none.
+static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
+
+/// Nothing panics while it holds a lock, since a panic aborts.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Whether a routine's `device` argument names the host rather than a device that is missing.
-/// Ends the program where OpenMP makes a missing device an error.
-pub fn is_host(device: i32, default_device: i32) -> bool {
-    let offload = settings::get().target_offload;
-    classify(or_default(device, default_device), offload)
-        .unwrap_or_else(|error| diagnostic::fatal(error))
+fn discover() -> Result<Vec<Device>> {
+    fn numbered<D: Driver + 'static>(drivers: impl IntoIterator<Item = D>) -> Vec<Device> {
+        let device = |(number, driver): (_, D)| Device::new(number, Box::leak(Box::new(driver)));
+        (0..).zip(drivers).map(device).collect()
+    }
+
+    let images = image::registered();
+    match settings::get().devices {
+        Devices::Emulated(count) => {
+            let emulated = |number| Emulated::new(number, host::Role::Emulated(number));
+            Ok(numbered((0..count).map(emulated)))
+        }
+        Devices::Auto if images.is_empty() => Err(NO_IMAGE.to_owned()),
+        Devices::Auto if images.iter().all(|image| image.ptx.is_none()) => {
+            const TOO_NEW: &str =
+                "the program's device code is from GCC 13 or later, which is not supported";
+            cuda::discover()?;
+            diagnostic::warn(format_args!("not using the GPU: {TOO_NEW}"));
+            Err(TOO_NEW.to_owned())
+        }
+        Devices::Auto | Devices::Cuda => cuda::discover().map(numbered),
+    }
 }
 
-fn or_default(device: i32, default_device: i32) -> i32 {
-    if device == DEFAULT {
-        default_device
+/// Unless `settles`, a program with no image may still get devices by loading a library with one.
+fn find(settles: bool) -> std::result::Result<&'static [Device], &'static str> {
+    let settings = settings::get();
+    if settings.target_offload == TargetOffload::Disabled {
+        return Ok(&[]);
+    }
+    if !settles && settings.devices == Devices::Auto && image::generation() == 0 {
+        return Err(NO_IMAGE);
+    }
+    DEVICES
+        .get_or_init(discover)
+        .as_deref()
+        .map_err(String::as_str)
+}
+
+fn all() -> &'static [Device] {
+    find(false).unwrap_or_default()
+}
+
+/// How many devices there are besides the host, which is the host's number. It never changes.
+pub fn count() -> i32 {
+    find(true).unwrap_or_default().len() as i32
+}
+
+/// The default device, given the control variable. When offloading is mandatory that starts out
+/// invalid, and stays so only if there is no device.
+pub fn default_device(control: i32) -> i32 {
+    let is_unset = control == Controls::INVALID_DEVICE
+        && settings::get().controls.default_device == Controls::INVALID_DEVICE;
+    if is_unset && !all().is_empty() {
+        0
     } else {
-        device
+        control
     }
 }
 
-fn classify(device: i32, offload: TargetOffload) -> Result<bool, &'static str> {
-    match (device, offload) {
-        (HOST | INITIAL, _) => Ok(true),
-        (..0, TargetOffload::Mandatory) => {
-            Err("OMP_TARGET_OFFLOAD is set to MANDATORY, but only the host device is available")
+/// What a device number names.
+#[derive(Clone, Copy)]
+enum Place {
+    Host,
+    Device(&'static Device),
+    Missing,
+}
+
+impl Place {
+    fn find(number: i32, control: i32) -> (i32, Self) {
+        let number = match number {
+            DEFAULT => default_device(control),
+            INITIAL => return (number, Self::Host),
+            _ => number,
+        };
+        let devices = all();
+        let place = match usize::try_from(number).ok().and_then(|it| devices.get(it)) {
+            Some(device) => Self::Device(device),
+            None if number == INITIAL || number == devices.len() as i32 => Self::Host,
+            None => Self::Missing,
+        };
+        (number, place)
+    }
+
+    /// Ends the program where OpenMP makes a missing device an error.
+    fn of(number: i32, control: i32) -> Self {
+        let (number, place) = Self::find(number, control);
+        if !matches!(place, Self::Missing) {
+            return place;
         }
-        (_, TargetOffload::Mandatory) => {
-            Err("OMP_TARGET_OFFLOAD is set to MANDATORY, but device not found")
+        if settings::get().target_offload == TargetOffload::Mandatory {
+            let why = match find(false) {
+                Err(why) if number < 0 => format!("only the host device is available: {why}"),
+                Err(why) => format!("device not found: {why}"),
+                Ok(devices) => format!("device not found: {number} is not below {}", devices.len()),
+            };
+            diagnostic::fatal(format_args!(
+                "OMP_TARGET_OFFLOAD is set to MANDATORY, but {why}"
+            ));
         }
-        (Controls::INVALID_DEVICE, _) => Err("omp_invalid_device encountered"),
-        _ => Ok(false),
+        if number == Controls::INVALID_DEVICE {
+            diagnostic::fatal("omp_invalid_device encountered");
+        }
+        place
     }
 }
 
-pub fn uid(device: i32, default_device: i32) -> Option<&'static CStr> {
-    matches!(or_default(device, default_device), HOST | INITIAL).then_some(HOST_UID)
+/// Whether a routine's argument names the host, or else `None` if it names no device.
+pub fn is_host(number: i32, control: i32) -> Option<bool> {
+    memory::Space::of(number, control).map(memory::Space::is_host)
+}
+
+pub fn uid(number: i32, control: i32) -> Option<&'static CStr> {
+    match Place::find(number, control).1 {
+        Place::Host => Some(HOST_UID),
+        Place::Device(device) => Some(device.driver.uid()),
+        Place::Missing => None,
+    }
 }
 
 pub fn from_uid(uid: &[u8]) -> i32 {
     if uid == HOST_UID.to_bytes() {
-        INITIAL
-    } else {
-        Controls::INVALID_DEVICE
+        return INITIAL;
     }
+    let device = all().iter().find(|it| it.driver.uid().to_bytes() == uid);
+    device.map_or(Controls::INVALID_DEVICE, |device| device.number)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_missing_device_is_an_error_only_when_invalid_or_mandatory() {
-        use TargetOffload::{Default, Disabled, Mandatory};
-        let outcomes = |offload| [-4, -1, 0, 1].map(|device| classify(device, offload).ok());
-        assert_eq!(
-            outcomes(Default),
-            [None, Some(true), Some(true), Some(false)]
-        );
-        assert_eq!(outcomes(Disabled), outcomes(Default));
-        assert_eq!(outcomes(Mandatory), [None, Some(true), Some(true), None]);
-    }
-
-    #[test]
-    fn only_the_host_has_a_uid() {
-        assert_eq!(from_uid(uid(DEFAULT, HOST).unwrap().to_bytes()), INITIAL);
-        assert_eq!(uid(DEFAULT, 1), None);
-        assert_eq!(from_uid(b"GPU-0"), Controls::INVALID_DEVICE);
-    }
+/// What `gomprof calibrate` found for this device.
+fn calibration(device: &Device) -> Option<Calibration> {
+    Calibration::load(&device.driver.uid().to_string_lossy())
 }

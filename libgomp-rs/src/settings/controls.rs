@@ -1,5 +1,7 @@
 //! The control variables that each task has its own copy of.
 
+use std::num::NonZeroU8;
+
 /// The values are those of `omp_proc_bind_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -69,6 +71,8 @@ pub struct Controls {
     pub schedule: Schedule,
     pub default_device: i32,
     pub default_allocator: usize,
+    /// One more than the number of the emulated device on which the task runs.
+    pub emulated_device: Option<NonZeroU8>,
 }
 
 impl Controls {

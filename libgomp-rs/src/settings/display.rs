@@ -1,7 +1,7 @@
 //! The text of `OMP_DISPLAY_ENV` and `omp_display_env`.
 
 use super::syntax::{self, Words};
-use super::{Place, Schedule, ScheduleKind, Settings, Verbosity};
+use super::{Devices, Place, Schedule, ScheduleKind, Settings, Verbosity};
 
 const OPENMP_VERSION: &str = "202111";
 const RUNTIME: &str = concat!("gomp-rs ", env!("CARGO_PKG_VERSION"));
@@ -51,12 +51,19 @@ fn standard_rows(settings: &Settings) -> Vec<Row> {
 }
 
 #[rustfmt::skip]
-fn verbose_rows(settings: &Settings) -> [Row; 4] {
+fn verbose_rows(settings: &Settings) -> [Row; 6] {
+    let devices = match settings.devices {
+        Devices::Auto => "AUTO".into(),
+        Devices::Cuda => "CUDA".into(),
+        Devices::Emulated(count) => format!("EMULATED:{count}"),
+    };
     let spin_count = settings.spin_count.map(|count| count.to_string());
     let trace = settings.trace.as_ref().map(|path| path.display().to_string());
     [
         ("GOMP_SPINCOUNT", spin_count.unwrap_or_default()),
         ("GOMP_RS_SCHEDULER", word(settings.scheduler, syntax::SCHEDULERS)),
+        ("GOMP_RS_DEVICES", devices),
+        ("GOMP_RS_HYBRID", word(settings.hybrid, syntax::SWITCHES)),
         ("GOMP_RS_TRACE", trace.unwrap_or_default()),
         ("GOMP_RS_TRACE_DETAIL", word(settings.trace_detail, syntax::TRACE_DETAILS)),
     ]

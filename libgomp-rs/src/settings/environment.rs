@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::machine::Machine;
 use super::syntax::{self, INT_MAX, Words};
 use super::{Controls, Place, ProcBind, Schedule, ScheduleKind, Scheduler, Settings};
-use super::{TargetOffload, affinity, allocator, places};
+use super::{Devices, TargetOffload, affinity, allocator, places};
 
 pub const TRACE: &str = "GOMP_RS_TRACE";
 
@@ -49,6 +49,7 @@ impl Reader<'_> {
                 schedule: self.schedule(),
                 default_device: self.default_device(target_offload),
                 default_allocator: allocator.handle,
+                emulated_device: None,
             },
             nested_num_threads,
             nested_proc_bind,
@@ -62,6 +63,9 @@ impl Reader<'_> {
             max_task_priority: (self.int("OMP_MAX_TASK_PRIORITY", 0)).map_or(0, u32::cast_signed),
             display_affinity: self.flag("OMP_DISPLAY_AFFINITY"),
             target_offload,
+            devices: (self.text("GOMP_RS_DEVICES", syntax::VALID_DEVICES, syntax::devices))
+                .unwrap_or(Devices::Auto),
+            hybrid: (self.word("GOMP_RS_HYBRID", syntax::SWITCHES)).unwrap_or(false),
             allocator_traits: allocator.traits,
             scheduler: (self.word("GOMP_RS_SCHEDULER", syntax::SCHEDULERS))
                 .unwrap_or(Scheduler::Steal),

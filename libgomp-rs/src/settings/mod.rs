@@ -42,6 +42,15 @@ pub enum TargetOffload {
     Disabled,
 }
 
+/// Which devices there are besides the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Devices {
+    /// The GPUs, if the program has code for them.
+    Auto,
+    Cuda,
+    Emulated(u8),
+}
+
 /// How much `OMP_DISPLAY_ENV` or `omp_display_env` shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verbosity {
@@ -71,6 +80,9 @@ pub struct Settings {
     pub max_task_priority: i32,
     pub display_affinity: bool,
     pub target_offload: TargetOffload,
+    pub devices: Devices,
+    /// Whether `target nowait` regions may run on CPU threads too.
+    pub hybrid: bool,
     /// The traits behind [`allocator::FROM_ENVIRONMENT`].
     pub allocator_traits: allocator::Traits,
     pub scheduler: Scheduler,

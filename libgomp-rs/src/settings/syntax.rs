@@ -5,12 +5,15 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::{ProcBind, Schedule, ScheduleKind, Scheduler, TargetOffload, Verbosity, WaitPolicy};
+use super::{
+    Devices, ProcBind, Schedule, ScheduleKind, Scheduler, TargetOffload, Verbosity, WaitPolicy,
+};
 
 /// The words for the values of a `T`. The first word for a value is the one that is displayed.
 pub type Words<T> = &'static [(&'static str, T)];
 
 pub const BOOLEANS: Words<bool> = &[("true", true), ("false", false)];
+pub const SWITCHES: Words<bool> = &[("1", true), ("0", false), ("true", true), ("false", false)];
 pub const WAIT_POLICIES: Words<WaitPolicy> = &[
     ("active", WaitPolicy::Active),
     ("passive", WaitPolicy::Passive),
@@ -76,6 +79,18 @@ pub fn split_optional(text: &str, separator: char) -> (&str, Option<&str>) {
     match text.split_once(separator) {
         Some((head, tail)) => (head, Some(tail)),
         None => (text, None),
+    }
+}
+
+pub const VALID_DEVICES: &str = "auto, cuda, or emulated:N with N from 1 to 64";
+
+pub fn devices(text: &str) -> Option<Devices> {
+    let (kind, count) = split_optional(text, ':');
+    match (kind.trim(), count) {
+        ("auto", None) => Some(Devices::Auto),
+        ("cuda", None) => Some(Devices::Cuda),
+        ("emulated", count) => number(count.unwrap_or("1"), 1..=64).map(Devices::Emulated),
+        _ => None,
     }
 }
 

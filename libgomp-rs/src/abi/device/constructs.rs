@@ -5,10 +5,11 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::construct::{self, Directive, Movement, Region};
 use super::maps::{self, MapList, PackedKind};
 use crate::abi::depend;
+use crate::device::construct::{self, Directive, Movement};
 use crate::device::item::Body;
+use crate::device::region::Region;
 use crate::thread::{self, Thread};
 
 const NOWAIT: u32 = 1;

@@ -3,8 +3,8 @@
 use std::ffi::{c_char, c_void};
 
 use super::constructs::directive;
-use super::{array, c_text, construct, fortran_text};
-use crate::device::interop;
+use super::{array, c_text, fortran_text};
+use crate::device::{construct, interop};
 use crate::thread::Thread;
 
 export!(with_caller "GOMP_interop", "GOMP_5.1.3", interop_construct);

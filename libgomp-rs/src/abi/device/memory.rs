@@ -87,7 +87,7 @@ unsafe fn start(caller: usize, transfer: Option<Transfer>, timing: Timing) -> i3
     // SAFETY: the caller's contract.
     unsafe {
         let Timing::Task(count, objects) = timing else {
-            return status(transfer.perform(caller));
+            return status(transfer.perform(caller).is_ok());
         };
         let dependences = depend::decode_objects(count.max(0) as _, objects as _);
         task::spawn_closure(Thread::current(), caller, &dependences, move || {

@@ -1,7 +1,5 @@
 //! Target constructs, offload images, and the routines for devices and their memory.
 
-#[path = "../../device/construct.rs"]
-mod construct;
 mod constructs;
 mod images;
 mod interop;

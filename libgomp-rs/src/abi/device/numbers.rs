@@ -12,25 +12,25 @@ export!("omp_get_num_devices_", "OMP_4.0", count);
 export!("omp_get_initial_device", "OMP_4.5", count);
 export!("omp_get_initial_device_", "OMP_4.5", count);
 extern "C" fn count() -> i32 {
-    device::COUNT
+    device::count()
 }
 
 export!("omp_get_device_num", "OMP_5.0.2", current);
 export!("omp_get_device_num_", "OMP_5.0.2", current);
 extern "C" fn current() -> i32 {
-    device::HOST
+    device::emulated_device(Thread::current()).unwrap_or_else(device::count)
 }
 
 export!("omp_is_initial_device", "OMP_4.0", is_initial);
 export!("omp_is_initial_device_", "OMP_4.0", is_initial);
 extern "C" fn is_initial() -> i32 {
-    1
+    device::emulated_device(Thread::current()).is_none().into()
 }
 
 export!("omp_get_default_device", "OMP_4.0", get_default);
 export!("omp_get_default_device_", "OMP_4.0", get_default);
 extern "C" fn get_default() -> i32 {
-    default_device()
+    device::default_device(default_device())
 }
 
 export!("omp_set_default_device", "OMP_4.0", set_default);

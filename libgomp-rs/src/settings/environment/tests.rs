@@ -49,6 +49,12 @@ const EXAMPLES: &[(&str, &str, &[&str])] = &[
     ("OMP_DISPLAY_ENV", "verbose", &[]),
     ("GOMP_RS_SCHEDULER", "global", &[]),
     ("GOMP_RS_TRACE_DETAIL", "full", &[]),
+    (
+        "GOMP_RS_DEVICES",
+        "emulated:2",
+        &["emulated:0", "emulated:65", "cuda:1"],
+    ),
+    ("GOMP_RS_HYBRID", "1", &["2"]),
 ];
 
 #[test]

@@ -1,0 +1,79 @@
+//! Threads that see `nowait` work through on a device, so that no OpenMP thread waits for it.
+//!
+//! A copy from ordinary memory occupies the thread that asks for it, so streams alone would not do.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+use std::{mem, process, thread};
+
+use super::lock;
+use crate::settings;
+
+/// An idle thread ends after this long, so that it never keeps the process alive.
+const LINGER: Duration = Duration::from_secs(1);
+/// An emulated device runs the program's own code on these threads.
+const DEFAULT_STACK_BYTES: usize = 8 << 20;
+
+pub type Job = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+pub struct Attendants {
+    state: Mutex<State>,
+    posted: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// A forked child has none of its parent's threads.
+    process: u32,
+    jobs: VecDeque<Job>,
+    threads: usize,
+    idle: usize,
+}
+
+impl Attendants {
+    /// Jobs start in order, on at most `most` threads.
+    pub fn post(&'static self, most: usize, job: Job) {
+        let mut state = lock(&self.state);
+        let process = process::id();
+        if state.process != process {
+            mem::forget(mem::take(&mut *state));
+            state.process = process;
+        }
+        state.jobs.push_back(job);
+        if state.idle > 0 {
+            self.posted.notify_one();
+        }
+        if state.jobs.len() <= state.idle || state.threads == most {
+            return;
+        }
+        state.threads += 1;
+        drop(state);
+        let stack = settings::get().stack_size.unwrap_or(DEFAULT_STACK_BYTES);
+        let builder = thread::Builder::new().name("gomp-rs device".into());
+        if builder
+            .stack_size(stack)
+            .spawn(|| self.serve(LINGER))
+            .is_err()
+        {
+            self.serve(Duration::ZERO);
+        }
+    }
+
+    fn serve(&self, linger: Duration) {
+        loop {
+            let mut state = lock(&self.state);
+            state.idle += 1;
+            let waited = (self.posted).wait_timeout_while(state, linger, |it| it.jobs.is_empty());
+            let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            state.idle -= 1;
+            let Some(job) = state.jobs.pop_front() else {
+                state.threads -= 1;
+                return;
+            };
+            drop(state);
+            job();
+        }
+    }
+}

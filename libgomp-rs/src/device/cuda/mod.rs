@@ -1,0 +1,198 @@
+//! NVIDIA's GPUs, through the driver API.
+
+mod api;
+mod gate;
+mod link;
+mod module;
+mod pool;
+mod stream;
+
+use std::ffi::{CStr, CString, c_int};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use rustc_hash::FxHashMap;
+
+use super::driver::{self, Driver, Queue, Result};
+use super::image::{self, Image};
+use super::item::Body;
+use super::lock;
+use api::{Api, Current, Handle, ask, call};
+use module::Kernel;
+use pool::Pool;
+
+/// Enough to copy each way while one kernel runs and the next is queued.
+const CONCURRENCY: usize = 4;
+
+pub struct Gpu {
+    api: &'static Api,
+    /// Its OpenMP device number, which is its place in the driver's list.
+    number: c_int,
+    device: c_int,
+    name: String,
+    uid: CString,
+    multiprocessors: u32,
+    registers_per_multiprocessor: u32,
+    /// Made on first use, since it takes a good part of a second and of the memory.
+    context: OnceLock<Result<Handle>>,
+    pool: Mutex<Pool>,
+    /// By image.
+    modules: Mutex<FxHashMap<u64, Handle>>,
+    /// By the address of the host version.
+    kernels: Mutex<FxHashMap<usize, Arc<Kernel>>>,
+    /// Each kernel reads it while it has its stacks. One that finds no room for them writes it.
+    stacks_in_use: RwLock<()>,
+}
+
+/// At least one, or the reason why there is none.
+pub fn discover() -> Result<Vec<Gpu>> {
+    let api = Api::load()?;
+    // SAFETY: the call writes one integer.
+    match unsafe { ask!(api, cuDeviceGetCount())? } {
+        ..=0 => Err("NVIDIA's driver finds no GPU".to_owned()),
+        count => (0..count).map(|ordinal| Gpu::new(api, ordinal)).collect(),
+    }
+}
+
+fn attribute(api: &Api, device: c_int, attribute: c_int) -> Result<u32> {
+    // SAFETY: the call writes one integer.
+    unsafe { ask!(api, cuDeviceGetAttribute(attribute, device)) }.map(c_int::cast_unsigned)
+}
+
+/// As `nvidia-smi -L` prints it.
+fn uid(uuid: [u8; 16]) -> CString {
+    let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|digits| &hex[digits]);
+    CString::new(format!("GPU-{}", groups.join("-"))).unwrap_or_default()
+}
+
+impl Gpu {
+    fn new(api: &'static Api, ordinal: c_int) -> Result<Self> {
+        let mut name = [0; 256];
+        // SAFETY: each call writes one value of the given size.
+        let (device, uuid, memory): (_, _, usize) = unsafe {
+            let device = ask!(api, cuDeviceGet(ordinal))?;
+            call!(api, cuDeviceGetName(name.as_mut_ptr(), 255, device))?;
+            let uuid = ask!(api, cuDeviceGetUuid_v2(device))?;
+            (device, uuid, ask!(api, cuDeviceTotalMem_v2(device))?)
+        };
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+        let attribute = |which| attribute(api, device, which);
+        Ok(Self {
+            api,
+            number: ordinal,
+            device,
+            name: name.to_string_lossy().into_owned(),
+            uid: uid(uuid),
+            multiprocessors: attribute(api::DEVICE_MULTIPROCESSORS)?,
+            registers_per_multiprocessor: attribute(api::DEVICE_REGISTERS_PER_MULTIPROCESSOR)?,
+            context: OnceLock::new(),
+            pool: Mutex::new(Pool::new(memory / 4)),
+            modules: Mutex::default(),
+            kernels: Mutex::default(),
+            stacks_in_use: RwLock::default(),
+        })
+    }
+
+    /// The primary context is the one that CUDA libraries use, so pointers can be passed to them.
+    fn enter(&self) -> Result<Current> {
+        // SAFETY: the call writes one handle.
+        let retain = || unsafe { ask!(self.api, cuDevicePrimaryCtxRetain(self.device)) };
+        Current::push(self.api, self.context.get_or_init(retain).clone()?)
+    }
+
+    /// `None` if there is no room.
+    fn allocate_new(&self, size: usize) -> Result<Option<usize>> {
+        let _current = self.enter()?;
+        let mut address = 0;
+        // SAFETY: the call writes one address.
+        match unsafe { (self.api.cuMemAlloc_v2)(&raw mut address, size) } {
+            api::OUT_OF_MEMORY => Ok(None),
+            status => (self.api.check(status, "cuMemAlloc_v2")).map(|()| Some(address)),
+        }
+    }
+
+    /// A fault that this meets stays with the context, so the next call reports it.
+    fn give_back(&self, addresses: Vec<usize>) {
+        if !addresses.is_empty()
+            && let Ok(_current) = self.enter()
+        {
+            for address in addresses {
+                // SAFETY: the pool lets go only of blocks that are not in use.
+                unsafe { (self.api.cuMemFree_v2)(address) };
+            }
+        }
+    }
+}
+
+impl Driver for Gpu {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn uid(&self) -> &CStr {
+        &self.uid
+    }
+
+    fn concurrency(&self) -> usize {
+        CONCURRENCY
+    }
+
+    fn image_generation(&self) -> u64 {
+        image::generation()
+    }
+
+    fn images(&self) -> Vec<Image> {
+        let mut images = image::registered();
+        images.retain(|image| image.ptx.is_some());
+        images
+    }
+
+    fn load(&self, image: &Image) -> Result<Vec<usize>> {
+        let _current = self.enter()?;
+        let loaded = module::load(self, image)?;
+        lock(&self.modules).insert(image.id, loaded.module);
+        let kernels = loaded.kernels.into_iter().map(Arc::new);
+        lock(&self.kernels).extend(image.functions.iter().copied().zip(kernels));
+        Ok(loaded.variables)
+    }
+
+    fn unload(&self, image: &Image) {
+        for function in &image.functions {
+            lock(&self.kernels).remove(function);
+        }
+        let module = lock(&self.modules).remove(&image.id);
+        if let (Some(module), Ok(_current)) = (module, self.enter()) {
+            // SAFETY: its library is gone, so none of its kernels runs.
+            unsafe { (self.api.cuModuleUnload)(module) };
+        }
+    }
+
+    fn can_run(&self, body: Body) -> bool {
+        lock(&self.kernels).contains_key(&(body as usize))
+    }
+
+    fn allocate(&self, size: usize) -> Result<usize> {
+        let class = pool::class(size);
+        if let Some(address) = lock(&self.pool).take(class) {
+            return Ok(address);
+        }
+        if let Some(address) = self.allocate_new(class)? {
+            return Ok(address);
+        }
+        let spare = lock(&self.pool).drain();
+        self.give_back(spare);
+        let address = self.allocate_new(size)?;
+        let address = address.ok_or_else(|| driver::out_of_memory(size))?;
+        lock(&self.pool).exclude(address);
+        Ok(address)
+    }
+
+    unsafe fn free(&self, address: usize, size: usize) {
+        let excess = lock(&self.pool).put(address, pool::class(size));
+        self.give_back(excess);
+    }
+
+    fn open_queue(&'static self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(stream::Stream::new(self)?))
+    }
+}

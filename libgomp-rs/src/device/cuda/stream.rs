@@ -1,0 +1,160 @@
+//! A queue on a GPU.
+
+use std::ffi::c_uint;
+use std::ptr;
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use super::Gpu;
+use super::api::{self, Handle, ask, call};
+use super::module::{Grid, WARP_SIZE};
+use crate::device::driver::{Arrived, Block, Command, Launch, Queue, Result, Waiting};
+use crate::device::lock;
+
+/// GCC's code keeps its stack in device memory that the host provides, this much for each warp.
+const STACK_BYTES: usize = 128 << 10;
+
+/// It is reused for as long as the process lives.
+pub struct Stream {
+    gpu: &'static Gpu,
+    stream: Handle,
+    arrived: Handle,
+    started: Handle,
+    ended: Handle,
+    /// Lets a thread sleep until the kernel has ended.
+    alarm: Handle,
+}
+
+impl Stream {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        let _current = gpu.enter()?;
+        // SAFETY: the call writes one handle.
+        let event = |flags: c_uint| unsafe { ask!(gpu.api, cuEventCreate(flags)) };
+        Ok(Self {
+            gpu,
+            // SAFETY: the call writes one handle.
+            stream: unsafe { ask!(gpu.api, cuStreamCreate(api::STREAM_DEFAULT))? },
+            arrived: event(api::EVENT_UNTIMED)?,
+            started: event(0)?,
+            ended: event(0)?,
+            alarm: event(api::EVENT_UNTIMED | api::EVENT_BLOCKING)?,
+        })
+    }
+
+    fn mark(&self, event: Handle) -> Result {
+        // SAFETY: both handles belong to the current context.
+        unsafe { call!(self.gpu.api, cuEventRecord(event, self.stream)) }
+    }
+
+    fn wait_for(&self, event: Handle) -> Result {
+        // SAFETY: the handle is an event.
+        unsafe { call!(self.gpu.api, cuEventSynchronize(event)) }
+    }
+
+    /// Runs `launch` with stacks for the grid. If they do not fit beside other kernels' stacks,
+    /// waits until those have ended.
+    fn with_stacks<T>(&self, grid: &Grid, launch: impl FnOnce(usize) -> Result<T>) -> Result<T> {
+        let size = grid.teams as usize * grid.warps as usize * STACK_BYTES;
+        let in_use = &self.gpu.stacks_in_use;
+        {
+            let _among_others = in_use.read().unwrap_or_else(PoisonError::into_inner);
+            if let Ok(stacks) = Block::new(self.gpu, size, 1) {
+                return launch(stacks.start());
+            }
+        }
+        let _alone = in_use.write().unwrap_or_else(PoisonError::into_inner);
+        let stacks = Block::new(self.gpu, size, 1).map_err(|it| format!("{it} of stack"))?;
+        launch(stacks.start())
+    }
+
+    /// # Safety
+    /// `parameters` are the kernel's arguments, its stacks and their size.
+    unsafe fn launch(&self, function: Handle, grid: &Grid, mut parameters: [usize; 3]) -> Result {
+        let mut pointers = parameters.each_mut().map(ptr::from_mut);
+        let (parameters, extra) = (pointers.as_mut_ptr(), ptr::null_mut());
+        let (&Grid { teams, warps, .. }, stream) = (grid, self.stream);
+        // SAFETY: the caller's contract. The call copies the parameters.
+        unsafe {
+            call!(
+                self.gpu.api,
+                cuLaunchKernel(
+                    function, teams, 1, 1, WARP_SIZE, warps, 1, 0, stream, parameters, extra
+                )
+            )
+        }
+    }
+
+    fn finish(&self, launch: &Launch) -> Result<Duration> {
+        let api = self.gpu.api;
+        if launch.timed {
+            self.mark(self.ended)?;
+        }
+        match launch.waiting {
+            // SAFETY: the handle is a stream.
+            Waiting::Spinning => unsafe { call!(api, cuStreamSynchronize(self.stream)) },
+            Waiting::Sleeping => (self.mark(self.alarm)).and_then(|()| self.wait_for(self.alarm)),
+        }?;
+        if !launch.timed {
+            return Ok(Duration::ZERO);
+        }
+        // SAFETY: both events have happened, and the call writes one number.
+        let milliseconds: f32 = unsafe { ask!(api, cuEventElapsedTime(self.started, self.ended))? };
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+impl Queue for Stream {
+    unsafe fn submit(&mut self, command: Command, length: usize) -> Result {
+        let _current = self.gpu.enter()?;
+        let (api, stream) = (self.gpu.api, self.stream);
+        // SAFETY: the caller's contract.
+        unsafe {
+            match command {
+                Command::Upload { host, device } => {
+                    call!(api, cuMemcpyHtoDAsync_v2(device, host, length, stream))
+                }
+                Command::Download { host, device } => {
+                    call!(api, cuMemcpyDtoHAsync_v2(host, device, length, stream))
+                }
+                Command::Copy { to, from } => {
+                    call!(api, cuMemcpyDtoDAsync_v2(to, from, length, stream))
+                }
+                Command::Fill { device, value } => {
+                    call!(api, cuMemsetD8Async(device, value, length, stream))
+                }
+            }
+        }
+    }
+
+    fn wait(&mut self) -> Result {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the handle is a stream.
+        unsafe { call!(self.gpu.api, cuStreamSynchronize(self.stream)) }
+    }
+
+    unsafe fn run(&mut self, launch: &Launch, arrived: Arrived) -> Result<Duration> {
+        let kernel = lock(&self.gpu.kernels)
+            .get(&(launch.body as usize))
+            .cloned();
+        let kernel = kernel.ok_or("its library was unloaded")?;
+        let grid = kernel.grid(launch.limits);
+        let _current = self.gpu.enter()?;
+        let _inside = kernel.gate.enter(grid.shape);
+        self.with_stacks(&grid, |stacks| {
+            if arrived.is_some() {
+                self.mark(self.arrived)?;
+            }
+            if launch.timed {
+                self.mark(self.started)?;
+            }
+            let parameters = [launch.arguments, stacks, STACK_BYTES];
+            // SAFETY: the caller's contract; the stacks are kept until the kernel has ended.
+            unsafe { self.launch(kernel.function, &grid, parameters)? };
+            if let Some(arrived) = arrived {
+                self.wait_for(self.arrived)?;
+                arrived();
+            }
+            self.finish(launch)
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! Shares `target nowait` regions between CPU threads and devices.
+//!
+//! A region's result must be the one that it would have on the default device. Anywhere else, it
+//! therefore runs only if that device holds none of its data, and it claims what it maps back
+//! there, so that other constructs find either the old data or the new.
+
+mod board;
+
+use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
+
+use instr::Lane;
+use instr::event::Kind as RecordKind;
+
+use super::claims::Claim;
+use super::deferred::Completion;
+use super::driver::Waiting;
+use super::emulated::Emulated;
+use super::host::Role;
+use super::instance::Device;
+use super::item::{Item, Kind};
+use super::operation::Operation;
+use super::record::{self, Cause};
+use super::region::Region;
+use super::{all, lock};
+use crate::thread::Thread;
+use board::{Board, Class, Ticket, Turn};
+
+pub struct Job {
+    pub region: Region,
+    /// The default device.
+    pub home: &'static Device,
+    pub cause: Cause,
+    pub completion: Completion,
+}
+
+struct Shared {
+    board: Mutex<Board<Job>>,
+    start: Instant,
+    /// Gives a region on a CPU its private copies.
+    cpu: Emulated,
+}
+
+fn shared() -> &'static Shared {
+    static SHARED: OnceLock<Shared> = OnceLock::new();
+    SHARED.get_or_init(|| {
+        let calibration = all().first().and_then(super::calibration);
+        let nanoseconds = calibration.map_or(0, |it| it.one_core_nanoseconds);
+        Shared {
+            board: Mutex::new(Board::new(all().len(), nanoseconds as f64 / 1e9)),
+            start: Instant::now(),
+            cpu: Emulated::new(0, Role::Hybrid),
+        }
+    })
+}
+
+/// Gives `work` the board and the time.
+fn with_board<T>(work: impl FnOnce(&mut Board<Job>, f64) -> T) -> T {
+    let mut board = lock(&shared().board);
+    work(&mut board, shared().start.elapsed().as_secs_f64())
+}
+
+/// Offers a ready region, and gives what its task must do.
+pub fn post(job: Job) -> impl FnOnce() {
+    let ticket = if job.reserve_home().is_some() {
+        let (class, cpus) = (job.class(), Thread::current().context().team_size);
+        let ticket = with_board(|board, _| board.post(class, job, cpus as usize));
+        alert_devices();
+        Some(ticket)
+    } else {
+        job.send_home();
+        None
+    };
+    move || ticket.into_iter().for_each(cpu_turn)
+}
+
+fn alert_devices() {
+    for device in all() {
+        device.attend(Box::new(move || while device_turn(device) {}));
+    }
+}
+
+fn cpu_turn(ticket: Ticket) {
+    let turn = with_board(|board, now| board.cpu_turn(ticket, now));
+    let job = match turn {
+        Turn::Take(job) => job,
+        Turn::Leave => return alert_devices(),
+        Turn::Gone => return,
+    };
+    let seconds = job.reserve_home().map(|_claim| job.run_on_cpu());
+    with_board(|board, _| board.cpu_finished(ticket, job.class(), seconds));
+    match seconds {
+        Some(seconds) => {
+            job.record(Thread::current().lane(), false, seconds);
+            job.completion.finish();
+        }
+        None => job.send_home(),
+    }
+}
+
+/// Whether there was a region to take.
+fn device_turn(device: &'static Device) -> bool {
+    let index = device.number as usize;
+    // Linking is slow, and must count in no region's time.
+    let is_loaded = device.load_images().is_ok();
+    let turn = with_board(|board, now| board.device_turn(index, now));
+    let Some(job) = turn else { return false };
+    let ran = if device.number == job.home.number {
+        job.run_on(device);
+        true
+    } else {
+        let is_free = is_loaded && job.ignores(device);
+        let claim = is_free.then(|| job.reserve_home()).flatten();
+        claim.map(|_claim| job.run_on(device)).is_some()
+    };
+    let seconds = with_board(|board, now| board.device_finished(index, job.class(), now, ran));
+    if !ran {
+        job.send_home();
+        return true;
+    }
+    if job.cause.is_recorded() {
+        let _ = Operation::perform(device, job.cause, |operation| {
+            job.record(operation.lane(), true, seconds);
+            Ok(())
+        });
+    }
+    job.completion.finish();
+    true
+}
+
+fn is_mapped_back(item: &&Item) -> bool {
+    matches!(item.kind, Kind::Storage(motion) if motion.from)
+}
+
+impl Job {
+    fn bytes(&self) -> usize {
+        let sizes = self.region.items.iter().map(|item| item.range().len());
+        sizes.fold(0, usize::saturating_add)
+    }
+
+    fn class(&self) -> Class {
+        Class::new(self.region.site(), self.bytes())
+    }
+
+    fn ignores(&self, device: &Device) -> bool {
+        !device.has_state_for(self.region.body)
+            && (device.table.lock().table).is_irrelevant_to(&self.region.items)
+    }
+
+    /// `None` if the region must run on the default device.
+    fn reserve_home(&self) -> Option<Claim<'static>> {
+        let items = &self.region.items;
+        let must_be_present = |it: &Item| matches!(it.kind, Kind::Storage(it) if it.present);
+        if self.home.has_state_for(self.region.body) || items.iter().any(must_be_present) {
+            return None;
+        }
+        let state = self.home.table.lock();
+        let written = items.iter().filter(is_mapped_back).map(Item::range);
+        let is_free = state.table.is_irrelevant_to(items) && !state.is_claimed(written.clone());
+        is_free.then(|| self.home.table.claim(state, written.collect()))
+    }
+
+    pub fn send_home(self) {
+        self.home.attend(Box::new(move || {
+            self.run_on(self.home);
+            self.completion.finish();
+        }));
+    }
+
+    fn run_on(&self, device: &Device) {
+        let ran = self.region.run_on(device, self.cause, Waiting::Sleeping);
+        ran.unwrap_or_else(|error| record::stop(device, self.cause.site, &error));
+    }
+
+    fn run_on_cpu(&self) -> f64 {
+        let (start, site) = (Instant::now(), self.cause.site);
+        let cpu = Device::new(all().len() as i32, &shared().cpu);
+        let ran = (self.region).run_on(&cpu, Cause::unrecorded(site), Waiting::Spinning);
+        ran.unwrap_or_else(|error| record::stop(&cpu, site, &error));
+        start.elapsed().as_secs_f64()
+    }
+
+    fn record(&self, lane: Option<&Lane>, on_device: bool, seconds: f64) {
+        let (site, nanoseconds) = (self.cause.site as u64, (seconds * 1e9) as u64);
+        let fields = [site, on_device.into(), nanoseconds, self.bytes() as u64];
+        lane.map(|lane| lane.instant(RecordKind::HybridRegion, fields));
+    }
+}

@@ -1,0 +1,105 @@
+//! One device: its driver, its mapping table, its loaded images and its queues.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use instr::Lane;
+
+use super::attendants::{Attendants, Job};
+use super::claims::SharedTable;
+use super::driver::{Driver, Queue, Result};
+use super::image::Image;
+use super::item::Body;
+use super::lock;
+
+/// A queue, and its lane if it has been used while recording.
+pub struct Channel {
+    pub queue: Box<dyn Queue>,
+    /// With the id of the process that opened it, since a forked child must leave it alone.
+    pub lane: Option<(u32, Lane)>,
+}
+
+pub struct Device {
+    pub number: i32,
+    pub driver: &'static dyn Driver,
+    pub table: SharedTable,
+    /// The program holds addresses on this device, which any region might use.
+    pub gave_out_pointers: AtomicBool,
+    attendants: Attendants,
+    idle_channels: Mutex<Vec<Channel>>,
+    images: Mutex<Vec<Image>>,
+    /// The driver's generation that `images` is up to date with. Stored under their lock.
+    generation: AtomicU64,
+}
+
+impl Device {
+    pub fn new(number: i32, driver: &'static dyn Driver) -> Self {
+        Self {
+            number,
+            driver,
+            table: SharedTable::default(),
+            gave_out_pointers: AtomicBool::new(false),
+            attendants: Attendants::default(),
+            idle_channels: Mutex::default(),
+            images: Mutex::default(),
+            generation: AtomicU64::new(0),
+        }
+    }
+
+    /// Runs `job` on a thread that may wait for this device.
+    pub fn attend(&'static self, job: Job) {
+        self.attendants.post(self.driver.concurrency(), job);
+    }
+
+    pub fn take_channel(&self) -> Result<Channel> {
+        let idle = lock(&self.idle_channels).pop();
+        match idle {
+            Some(channel) => Ok(channel),
+            None => Ok(Channel {
+                queue: self.driver.open_queue()?,
+                lane: None,
+            }),
+        }
+    }
+
+    pub fn return_channel(&self, channel: Channel) {
+        lock(&self.idle_channels).push(channel);
+    }
+
+    /// Catches up with the libraries that were loaded and unloaded.
+    pub fn load_images(&self) -> Result {
+        let generation = self.driver.image_generation();
+        if self.generation.load(Ordering::Acquire) == generation {
+            return Ok(());
+        }
+        let mut loaded = lock(&self.images);
+        let current = self.driver.images();
+        let is_in = |list: &[Image], image: &Image| list.iter().any(|it| it.id == image.id);
+        for image in loaded.extract_if(.., |image| !is_in(&current, image)) {
+            let table = &mut self.table.lock().table;
+            (image.variables.iter()).for_each(|&variable| table.remove_variable(variable));
+            self.driver.unload(&image);
+        }
+        for image in current {
+            if is_in(&loaded, &image) {
+                continue;
+            }
+            let addresses = self.driver.load(&image)?;
+            let table = &mut self.table.lock().table;
+            for (&variable, address) in image.variables.iter().zip(addresses) {
+                table.add_variable(variable, address);
+            }
+            loaded.push(image);
+        }
+        self.generation.store(generation, Ordering::Release);
+        Ok(())
+    }
+
+    /// Whether `body` may depend on state that only this device has.
+    pub fn has_state_for(&self, body: Body) -> bool {
+        let is_tied = |image: &Image| {
+            !image.variables.is_empty() && image.functions.contains(&(body as usize))
+        };
+        self.gave_out_pointers.load(Ordering::Relaxed) || lock(&self.images).iter().any(is_tied)
+    }
+}

@@ -1,0 +1,152 @@
+//! Unmaps what a construct holds or names, and carries out `target update`.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::plan::Plan;
+use super::table::{Lifetime, MappingId, Table, not_present, partly_mapped};
+use crate::device::driver::{Block, Result};
+use crate::device::item::{Item, Kind, Motion, POINTER_SIZE};
+
+/// One item's hold on a mapping.
+pub(super) struct Release {
+    pub mapping: MappingId,
+    pub range: Range<usize>,
+    pub motion: Motion,
+    pub deletes: bool,
+}
+
+/// What a construct lets go of at its end.
+#[derive(Default)]
+pub struct Held {
+    pub(super) releases: Vec<Release>,
+    /// The host addresses of the pointers that it attached.
+    pub(super) attached: Vec<usize>,
+    /// A region's arguments and `firstprivate` items.
+    pub(super) private: Vec<Arc<Block>>,
+}
+
+impl Held {
+    /// What the items of `target exit data` name.
+    pub fn named(table: &Table, items: &[Item]) -> Result<Self> {
+        let mut held = Self::default();
+        for item in items {
+            let (motion, deletes) = match item.kind {
+                Kind::Storage(motion) => (motion, false),
+                Kind::Delete => (Motion::NONE, true),
+                Kind::EmptySection { delete } => (Motion::NONE, delete),
+                Kind::Descriptor => (Motion::NONE, false),
+                Kind::Detach => {
+                    held.attached.push(item.host);
+                    continue;
+                }
+                Kind::Unknown(code) => {
+                    return Err(format!("map kind {code:#04x} is not supported"));
+                }
+                _ => continue,
+            };
+            let wanted = item.range();
+            match table.find(&wanted) {
+                Some(entry) => held.releases.push(Release {
+                    mapping: entry.mapping,
+                    range: wanted.start.max(entry.host.start)..wanted.end.min(entry.host.end),
+                    motion,
+                    deletes,
+                }),
+                None if motion.present && !wanted.is_empty() => return Err(not_present(&wanted)),
+                None => {}
+            }
+        }
+        Ok(held)
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> + Clone {
+        let pointers = self.attached.iter().map(|&host| host..host + POINTER_SIZE);
+        let releases = self.releases.iter().map(|it| it.range.clone());
+        releases.chain(pointers)
+    }
+}
+
+/// A mapping that `delete` has removed meanwhile is passed over.
+///
+/// # Safety
+/// The attached pointers can be read.
+pub unsafe fn exit(table: &mut Table, held: &Held) -> Plan {
+    let mut plan = Plan::default();
+    let ended = count_down(table, &held.releases);
+    for release in &held.releases {
+        let Motion { from, always, .. } = release.motion;
+        if from
+            && (always || ended.contains(&release.mapping))
+            && let Some(entry) = table.find(&release.range)
+            && entry.mapping == release.mapping
+        {
+            plan.download(table, entry, release.range.clone());
+        }
+    }
+    for &mapping in &ended {
+        plan.blocks.extend(table.remove(mapping));
+    }
+    for &host in &held.attached {
+        if detach(table, host)
+            && let Some(entry) = table.at(host)
+        {
+            // SAFETY: the caller's contract.
+            let value = unsafe { (host as *const usize).read_unaligned() };
+            plan.set_pointer(table, entry, host, value);
+        }
+    }
+    plan
+}
+
+/// Gives the mappings that nothing holds any more.
+fn count_down(table: &mut Table, releases: &[Release]) -> FxHashSet<MappingId> {
+    let (mut counted, mut ended) = (FxHashSet::default(), FxHashSet::default());
+    for release in releases {
+        let lifetime = table.mapping(release.mapping).map(|it| &mut it.lifetime);
+        let Some(Lifetime::Counted(count)) = lifetime else {
+            continue;
+        };
+        if release.deletes {
+            *count = 0;
+        } else if counted.insert(release.mapping) {
+            *count = count.saturating_sub(1);
+        }
+        if *count == 0 {
+            ended.insert(release.mapping);
+        }
+    }
+    ended
+}
+
+/// Whether that was the pointer's last attachment.
+fn detach(table: &mut Table, host: usize) -> bool {
+    let Some(entry) = table.find_mut(&(host..host + POINTER_SIZE)) else {
+        return false;
+    };
+    let Some(count) = entry.attached.get_mut(&host) else {
+        return false;
+    };
+    *count -= 1;
+    *count == 0 && entry.attached.remove(&host).is_some()
+}
+
+pub fn update(table: &Table, items: &[Item]) -> Result<Plan> {
+    let mut plan = Plan::default();
+    for item in items {
+        let range = item.range();
+        let (Kind::Storage(motion), false) = (item.kind, range.is_empty()) else {
+            continue;
+        };
+        match table.find(&range) {
+            Some(entry) if !entry.contains(&range) => return Err(partly_mapped(&range, entry)),
+            Some(entry) if motion.to => plan.upload(table, entry, range),
+            Some(entry) if motion.from => plan.download(table, entry, range),
+            None if motion.present => return Err(not_present(&range)),
+            _ => {}
+        }
+    }
+    Ok(plan)
+}

@@ -1,0 +1,283 @@
+//! One construct's or routine's work on a device, and the records of it.
+
+use std::hash::Hasher;
+use std::mem;
+use std::ops::Range;
+use std::time::Duration;
+
+use instr::event::Kind;
+use instr::{Lane, clock};
+use rustc_hash::FxHasher;
+
+use super::claims::{Claim, State};
+use super::driver::{Block, Command, Launch, Queue, Result, Waiting};
+use super::instance::{Channel, Device};
+use super::item::{Body, Item, Limits, POINTER_SIZE};
+use super::mapping::{self, Entered, Held, Plan, Purpose, Step, UNSET_BYTE};
+use super::record::{self, Cause};
+
+/// Holds one of the device's queues. After an error, the program must end.
+pub struct Operation<'a> {
+    device: &'a Device,
+    cause: Cause,
+    channel: Channel,
+}
+
+/// Copies under way, with all that they need.
+struct InFlight<'a> {
+    claim: Claim<'a>,
+    /// Whether any command has not been waited for.
+    is_pending: bool,
+    _plan: Plan,
+    _frame: Vec<u8>,
+}
+
+impl<'a> Operation<'a> {
+    pub fn perform<T>(
+        device: &'a Device,
+        cause: Cause,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut channel = device.take_channel()?;
+        if cause.is_recorded() {
+            record::open_lane(device, &mut channel.lane);
+        }
+        let mut operation = Self {
+            device,
+            cause,
+            channel,
+        };
+        let result = work(&mut operation);
+        device.return_channel(operation.channel);
+        result
+    }
+
+    pub fn lane(&self) -> Option<&Lane> {
+        let (_, lane) = self.channel.lane.as_ref()?;
+        self.cause.is_recorded().then_some(lane)
+    }
+
+    fn queue(&mut self) -> &mut dyn Queue {
+        &mut *self.channel.queue
+    }
+
+    pub fn allocate(&self, size: usize, align: usize) -> Result<Block> {
+        let Cause { site, id } = self.cause;
+        let lane = self.lane();
+        lane.map(|lane| lane.begin(Kind::DeviceAllocate, [site as u64, id, size as u64]));
+        let block = Block::new(self.device.driver, size, align);
+        lane.map(|lane| lane.end(Kind::DeviceAllocate, []));
+        block
+    }
+
+    /// While recording, each command is waited for, so that its time is its own.
+    ///
+    /// # Safety
+    /// As for [`Queue::submit`].
+    pub unsafe fn submit(&mut self, command: Command, length: usize, is_users: bool) -> Result {
+        let start = self.lane().map(|_| clock::now());
+        // SAFETY: the caller's contract.
+        unsafe { self.queue().submit(command, length)? };
+        let Some(start) = start else { return Ok(()) };
+        self.wait()?;
+        let end = clock::now();
+        let (kind, host) = match command {
+            Command::Upload { host, .. } => (Kind::CopyToDevice, host),
+            Command::Download { host, .. } => (Kind::CopyFromDevice, host),
+            Command::Copy { .. } | Command::Fill { .. } => (Kind::CopyOnDevice, 0),
+        };
+        let [host, sample] = match host {
+            // SAFETY: the caller's contract.
+            1.. if is_users => [host as u64, unsafe { fingerprint(host, length) }],
+            _ => [0, 0],
+        };
+        if let Some(lane) = self.lane() {
+            let Cause { site, id } = self.cause;
+            lane.begin_at(start, kind, [site as u64, id, length as u64, host, sample]);
+            lane.end_at(end, kind, []);
+        }
+        Ok(())
+    }
+
+    pub fn wait(&mut self) -> Result {
+        self.queue().wait()
+    }
+
+    /// Submits the plan's steps, with those for its frame gathered into one.
+    ///
+    /// # Safety
+    /// The steps' host bytes stay valid until the copies are done.
+    unsafe fn start(&mut self, plan: Plan, claim: Claim<'a>) -> Result<InFlight<'a>> {
+        let mut frame = vec![UNSET_BYTE; plan.frame.len()];
+        let mut is_pending = false;
+        for step in &plan.steps {
+            let (command, length) = match *step {
+                Step::Upload { ref host, device } => (upload(host.start, device), host.len()),
+                // The word stays where it is, in the plan's list.
+                Step::Store { device, ref value } => {
+                    (upload(&raw const *value as usize, device), POINTER_SIZE)
+                }
+                Step::Download { ref host, device } => {
+                    let command = Command::Download {
+                        host: host.start,
+                        device,
+                    };
+                    (command, host.len())
+                }
+            };
+            if let Command::Upload { host, device } = command
+                && plan.frame.contains(&device)
+            {
+                // SAFETY: the caller's contract.
+                let bytes = unsafe { std::slice::from_raw_parts(host as *const u8, length) };
+                frame[device - plan.frame.start..][..length].copy_from_slice(bytes);
+                continue;
+            }
+            // SAFETY: the caller's contract; the result keeps the plan and its blocks.
+            unsafe { self.submit(command, length, !matches!(step, Step::Store { .. }))? };
+            is_pending = true;
+        }
+        if !frame.is_empty() {
+            let command = upload(frame.as_ptr() as usize, plan.frame.start);
+            // SAFETY: the result keeps the bytes and the block.
+            unsafe { self.submit(command, frame.len(), false)? };
+            is_pending = true;
+        }
+        Ok(InFlight {
+            claim,
+            is_pending,
+            _plan: plan,
+            _frame: frame,
+        })
+    }
+
+    fn finish(&mut self, in_flight: InFlight) -> Result {
+        if in_flight.is_pending {
+            self.wait()?;
+        }
+        Ok(())
+    }
+
+    /// Plans under the table's lock, and starts the copies outside it.
+    ///
+    /// # Safety
+    /// As for [`Self::start`].
+    unsafe fn change<T>(
+        &mut self,
+        ranges: impl Iterator<Item = Range<usize>> + Clone,
+        plan: impl FnOnce(&Self, &mut State) -> Result<(T, Plan)>,
+    ) -> Result<(T, InFlight<'a>)> {
+        let table = &self.device.table;
+        let mut state = table.lock_unclaimed(ranges);
+        let (value, mut plan) = plan(self, &mut state)?;
+        let claim = table.claim(state, mem::take(&mut plan.claimed));
+        // SAFETY: the caller's contract.
+        Ok((value, unsafe { self.start(plan, claim)? }))
+    }
+
+    /// # Safety
+    /// The items are GCC's, and their memory is valid. So for the other methods that take items.
+    unsafe fn map(&mut self, items: &[Item], purpose: Purpose) -> Result<(Entered, InFlight<'a>)> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.change(items.iter().map(Item::range), |operation, state| {
+                let allocate = &mut |size, align| operation.allocate(size, align);
+                mapping::enter(&mut state.table, items, purpose, allocate)
+            })
+        }
+    }
+
+    pub unsafe fn enter(&mut self, items: &[Item], purpose: Purpose) -> Result<Entered> {
+        // SAFETY: the caller's contract.
+        let (entered, in_flight) = unsafe { self.map(items, purpose)? };
+        self.finish(in_flight).map(|()| entered)
+    }
+
+    pub unsafe fn exit(&mut self, held: Held) -> Result {
+        // SAFETY: the caller's contract.
+        let ((), in_flight) = unsafe {
+            self.change(held.ranges(), |_, state| {
+                Ok(((), mapping::exit(&mut state.table, &held)))
+            })?
+        };
+        self.finish(in_flight)
+    }
+
+    pub unsafe fn exit_data(&mut self, items: &[Item]) -> Result {
+        // SAFETY: the caller's contract.
+        let ((), in_flight) = unsafe {
+            self.change(items.iter().map(Item::range), |_, state| {
+                let held = Held::named(&state.table, items)?;
+                Ok(((), mapping::exit(&mut state.table, &held)))
+            })?
+        };
+        self.finish(in_flight)
+    }
+
+    pub unsafe fn update(&mut self, items: &[Item]) -> Result {
+        let plan = |_: &Self, state: &mut State| Ok(((), mapping::update(&state.table, items)?));
+        // SAFETY: the caller's contract.
+        let ((), in_flight) = unsafe { self.change(items.iter().map(Item::range), plan)? };
+        self.finish(in_flight)
+    }
+
+    /// The kernel is queued behind its copies, with no wait between them.
+    pub unsafe fn run_region(
+        &mut self,
+        (body, items, limits): (Body, &[Item], Limits),
+        waiting: Waiting,
+    ) -> Result {
+        // SAFETY: the caller's contract.
+        let (entered, mut in_flight) = unsafe { self.map(items, Purpose::Region)? };
+        let start = self.lane().map(|_| clock::now());
+        let launch = Launch {
+            body,
+            arguments: entered.arguments,
+            limits,
+            waiting,
+            timed: start.is_some(),
+        };
+        let is_claimed = in_flight.claim.is_held();
+        let mut arrived = || in_flight.claim.release();
+        let arrived = is_claimed.then_some(&mut arrived as _);
+        // SAFETY: the arguments were made from the body's items.
+        let elapsed = unsafe { self.queue().run(&launch, arrived)? };
+        drop(in_flight);
+        if let Some(start) = start {
+            self.record_kernel(start, elapsed);
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.exit(entered.held) }
+    }
+
+    /// The device tells only how long the kernel took, so it is taken to have ended just now.
+    fn record_kernel(&self, asked: u64, elapsed: Duration) {
+        let Some(lane) = self.lane() else { return };
+        let end = clock::now();
+        let start = end.saturating_sub(record::ticks(elapsed)).max(asked);
+        let fields = [self.cause.site as u64, self.cause.id];
+        lane.begin_at(asked, Kind::Launch, fields);
+        lane.end_at(start, Kind::Launch, []);
+        lane.begin_at(start, Kind::Kernel, fields);
+        lane.end_at(end, Kind::Kernel, []);
+    }
+}
+
+fn upload(host: usize, device: usize) -> Command {
+    Command::Upload { host, device }
+}
+
+/// Hashes evenly spaced words, so that the cost does not grow with the copy.
+///
+/// # Safety
+/// The bytes can be read.
+unsafe fn fingerprint(host: usize, length: usize) -> u64 {
+    const SAMPLES: usize = 256;
+    // SAFETY: the caller's contract.
+    let bytes = unsafe { std::slice::from_raw_parts(host as *const u8, length) };
+    let mut hasher = FxHasher::default();
+    for chunk in bytes.chunks(length.div_ceil(SAMPLES).max(POINTER_SIZE)) {
+        hasher.write(&chunk[..chunk.len().min(POINTER_SIZE)]);
+    }
+    hasher.finish()
+}
