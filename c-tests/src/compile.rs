@@ -51,6 +51,7 @@ pub struct Source {
     files: Vec<PathBuf>,
     pub(crate) compiler: Compiler,
     flags: Vec<OsString>,
+    offloading: bool,
     linked: bool,
 }
 
@@ -82,6 +83,7 @@ impl Source {
             files: vec![in_package(file)],
             compiler: Compiler::System,
             flags: Vec::new(),
+            offloading: false,
             linked: false,
         }
     }
@@ -103,6 +105,12 @@ impl Source {
         self
     }
 
+    /// Builds the target regions for NVIDIA's GPUs too.
+    pub fn offloading(mut self) -> Self {
+        self.offloading = true;
+        self
+    }
+
     /// Links against our library, so that the program runs on it with no preload.
     pub fn linked(mut self) -> Self {
         self.linked = true;
@@ -114,7 +122,7 @@ impl Source {
         let main = self.files.last().expect("a main file");
         let name = main.file_stem().expect("a file name");
         let include_dirs = [workspace_root().join("include"), in_package("programs")];
-        let mut command = Command::new(self.compiler.driver_for(main));
+        let mut command = compiler_command(&self.compiler.driver_for(main), self.offloading);
         command.args(FLAGS);
         for dir in &include_dirs {
             command.arg("-I").arg(dir);
@@ -157,6 +165,25 @@ impl Source {
         }
         hasher.finish()
     }
+}
+
+/// Runs `driver`, with Debian's device compiler behind it if `offloading`.
+pub fn compiler_command(driver: &Path, offloading: bool) -> Command {
+    if !offloading {
+        return Command::new(driver);
+    }
+    let mut command = Command::new(workspace_root().join("scripts/with-offload"));
+    command.arg(driver);
+    command
+}
+
+/// A folder for `LD_LIBRARY_PATH`, whose `libcuda.so.1` stands in for NVIDIA's driver.
+pub fn mock_cuda_dir() -> PathBuf {
+    let source = Source::new("programs/devices/libcuda.c");
+    let library = source.flags(["-shared", "-fPIC"]).build().path;
+    // It fails if the link is there already.
+    let _ = std::os::unix::fs::symlink(&library, library.with_file_name("libcuda.so.1"));
+    library.with_file_name("")
 }
 
 fn in_package(path: impl AsRef<Path>) -> PathBuf {

@@ -18,7 +18,7 @@ mod products;
 mod run;
 
 pub use case::Case;
-pub use compile::{Compiler, Program, Source};
+pub use compile::{Compiler, Program, Source, compiler_command, mock_cuda_dir};
 pub use process::{Outcome, execute};
 pub use products::{
     counting_library, gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root,

@@ -17,3 +17,18 @@ fn the_sample_passes_on_both_schedulers() {
         assert!(outcome.assert_success().stdout.contains(&line), "{outcome}");
     }
 }
+
+#[test]
+fn target_tests_pass_on_an_emulated_device() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
+    command.args([
+        "--device",
+        "emulated",
+        "--scheduler",
+        "steal",
+        "--threads",
+        "3",
+    ]);
+    command.args(["libgomp.c/target-1", "struct-elem", "fortran/target-enter"]);
+    execute(&mut command, Duration::from_secs(600)).assert_success();
+}

@@ -16,21 +16,24 @@ use std::{
 /// Stands in for the `config.h` of GCC's own build, which the affinity test includes.
 const CONFIG_H: &str = "#define HAVE_PTHREAD_AFFINITY_NP 1\n";
 
+const HOST_ONLY: &str = "-foffload=disable";
+
 /// Flags that every test gets before its own. Device compilers, where installed, stay out of it.
-const COMMON_OPTIONS: [&str; 5] = ["-fopenmp", "-foffload=disable", "-pipe", "-w", "-I."];
+const COMMON_OPTIONS: [&str; 5] = ["-fopenmp", HOST_ONLY, "-pipe", "-w", "-I."];
 
 /// `-lgomp` is for the tests that ask for `-fno-openmp`.
 const LIBRARIES: [&str; 2] = ["-lgomp", "-lm"];
 
 pub struct Builder {
     release: Release,
+    offloading: bool,
     /// Holds what the installed compilers have built.
     folder: PathBuf,
     include_folders: [PathBuf; 2],
 }
 
 impl Builder {
-    pub fn new(release: Release, tree: &Path, cache: &Path) -> Result<Self> {
+    pub fn new(release: Release, offloading: bool, tree: &Path, cache: &Path) -> Result<Self> {
         let mut versions = Vec::new();
         for language in Language::ALL {
             let compiler = release.compiler(language)?;
@@ -42,6 +45,7 @@ impl Builder {
         let include_folders = suite::HEADERS.map(|header| tree.join(header).with_file_name(""));
         Ok(Self {
             release,
+            offloading,
             folder,
             include_folders,
         })
@@ -51,12 +55,23 @@ impl Builder {
     pub fn build(&self, test: &Test) -> Result<PathBuf> {
         let directives = &test.directives;
         let additional_sources = directives.additional_sources.iter();
-        let mut command = Command::new(self.release.compiler(test.language)?);
+        let compiler = self.release.compiler(test.language)?;
+        let mut command = c_tests::compiler_command(&compiler, self.offloading);
         for folder in &self.include_folders {
             command.arg("-I").arg(folder);
         }
         command
-            .args(COMMON_OPTIONS)
+            .args(
+                COMMON_OPTIONS
+                    .iter()
+                    .filter(|it| !self.offloading || **it != HOST_ONLY),
+            )
+            .args(
+                test.language
+                    .offload_options()
+                    .iter()
+                    .filter(|_| self.offloading),
+            )
             .args(&directives.options)
             .arg(&test.source)
             .args(additional_sources.map(|name| test.source.with_file_name(name)))

@@ -1,6 +1,10 @@
 //! Reads what a test's `dg-` directives ask for.
 
-use crate::{language::Language, selector, tcl};
+use crate::{
+    language::Language,
+    selector::{self, Build},
+    tcl,
+};
 use anyhow::{Result, bail};
 
 const OPTIMIZATION: &str = "-O2";
@@ -20,7 +24,8 @@ pub struct Directives {
 }
 
 impl Directives {
-    pub fn parse(source: &str, language: Language) -> Result<Self> {
+    pub fn parse(source: &str, build: impl Into<Build>) -> Result<Self> {
+        let build = build.into();
         let mut directives = Self {
             options: vec![OPTIMIZATION.to_owned()],
             ..Self::default()
@@ -29,7 +34,7 @@ impl Directives {
         for text in source.lines().filter_map(directive_on_line) {
             let words = tcl::words(text)?;
             let words: Vec<&str> = words.iter().map(String::as_str).collect();
-            directives.apply(&words, language, &mut additional_options)?;
+            directives.apply(&words, build, &mut additional_options)?;
         }
         directives.options.append(&mut additional_options);
         Ok(directives)
@@ -38,10 +43,10 @@ impl Directives {
     fn apply(
         &mut self,
         words: &[&str],
-        language: Language,
+        build: Build,
         additional_options: &mut Vec<String>,
     ) -> Result<()> {
-        let holds = |selector: &str| selector::holds(selector, language);
+        let holds = |selector: &str| selector::holds(selector, build);
         let applies = |rest: &[&str]| rest.first().map_or(Ok(true), |selector| holds(selector));
         match *words {
             ["dg-do", "run"] => {}
@@ -60,7 +65,7 @@ impl Directives {
                 // These replace the default flags. Fortran's level is not one of those:
                 // GCC's harness adds it to whatever the test asks for.
                 self.options
-                    .truncate(usize::from(language == Language::Fortran));
+                    .truncate(usize::from(build.language == Language::Fortran));
                 self.options.extend(tcl::words(options)?);
             }
             ["dg-additional-options", options, ref rest @ ..] if applies(rest)? => {

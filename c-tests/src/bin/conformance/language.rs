@@ -8,6 +8,14 @@ pub enum Language {
 }
 
 impl Language {
+    /// The libraries that GCC's own harness gives to device code.
+    pub fn offload_options(self) -> &'static [&'static str] {
+        match self {
+            Self::Fortran => &["-foffload-options=-lgfortran"],
+            _ => &[],
+        }
+    }
+
     pub const ALL: [Self; 3] = [Self::C, Self::Cxx, Self::Fortran];
 
     pub fn driver(self) -> &'static str {

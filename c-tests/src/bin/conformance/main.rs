@@ -4,6 +4,7 @@
 
 mod build;
 mod cache;
+mod device;
 mod directives;
 mod language;
 mod release;
@@ -16,6 +17,7 @@ mod trial;
 use anyhow::{Context, Result, ensure};
 use c_tests::Runtime;
 use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
+use device::Device;
 use indicatif::{ProgressBar, ProgressStyle};
 use release::Release;
 use report::Summary;
@@ -45,6 +47,9 @@ struct Options {
     /// Run GCC 16's tests, from this source tarball, against GCC 16's libgomp
     #[arg(long, value_name = "TARBALL", conflicts_with = "sample")]
     gcc16: Option<PathBuf>,
+    /// Run only the target tests, on this kind of device
+    #[arg(long)]
+    device: Option<Device>,
     /// Try only this scheduler
     #[arg(long)]
     scheduler: Option<Scheduler>,
@@ -93,10 +98,11 @@ fn run(options: &Options) -> Result<bool> {
     let tarball = options.gcc16.clone();
     let release = tarball.map_or(Release::Gcc12, |tarball| Release::Gcc16 { tarball });
     let tree = suite::unpack(&release.tarball()?, &cache)?;
-    let tests = select(suite::list(&tree)?, options)?;
+    let tests = select(suite::list(&tree, options.device)?, options)?;
     let trial = Trial {
         stock: release.libgomp(),
-        builder: build::Builder::new(release, &tree, &cache)?,
+        device: options.device,
+        builder: build::Builder::new(release, options.device == Some(Device::Cuda), &tree, &cache)?,
         runtimes: match options.scheduler {
             Some(Scheduler::Steal) => vec![Runtime::Steal],
             Some(Scheduler::Global) => vec![Runtime::Global],
@@ -112,7 +118,11 @@ fn run(options: &Options) -> Result<bool> {
         eprintln!("reading traces with {}", c_tests::gomprof().display());
     }
     let summary = judge_all(&tests, &trial, options)?;
-    print!("{}", summary.render(&trial.runtimes));
+    let standard = match options.device {
+        Some(Device::Emulated) => "should pass",
+        _ => report::ON_STOCK,
+    };
+    print!("{}", summary.render(&trial.runtimes, standard));
     Ok(summary.conforms())
 }
 

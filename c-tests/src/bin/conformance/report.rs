@@ -5,6 +5,7 @@ use c_tests::Runtime;
 use std::collections::BTreeMap;
 
 const OUTPUT_LINES_SHOWN: usize = 6;
+pub const ON_STOCK: &str = "pass on stock libgomp";
 
 /// What to say about one test as soon as it is judged. A pass is worth a line only if `verbose`.
 pub fn describe(name: &str, verdict: &Verdict, verbose: bool) -> String {
@@ -68,19 +69,20 @@ impl Summary {
         self.pass_on_stock > 0 && self.failures.is_empty()
     }
 
-    pub fn render(&self, runtimes: &[Runtime]) -> String {
+    /// `standard` says which tests were compared.
+    pub fn render(&self, runtimes: &[Runtime], standard: &str) -> String {
         let mut text = String::new();
         for (reason, count) in &self.left_out {
             text += &format!("{count:5} skipped: {reason}\n");
         }
-        text += &format!("{:5} pass on stock libgomp\n", self.pass_on_stock);
+        text += &format!("{:5} {standard}\n", self.pass_on_stock);
         for runtime in runtimes {
             let failed = self.failures.values().filter(|on| on.contains(runtime));
             let passed = self.pass_on_stock - failed.count();
             text += &format!("{passed:5} of those pass on {}\n", label(*runtime));
         }
         if !self.failures.is_empty() {
-            text += "\nThese pass on stock libgomp and fail on ours:\n";
+            text += &format!("\nThese {standard} and fail on ours:\n");
         }
         for (name, runtimes) in &self.failures {
             let labels: Vec<_> = runtimes.iter().copied().map(label).collect();
@@ -113,7 +115,7 @@ mod tests {
             Verdict::Compared(vec![(Runtime::Global, timed_out())]),
         );
         assert!(!summary.conforms());
-        let text = summary.render(&Runtime::OURS);
+        let text = summary.render(&Runtime::OURS, ON_STOCK);
         assert!(text.contains("2 of those pass on steal\n"), "{text}");
         assert!(text.contains("1 of those pass on global\n"), "{text}");
         assert!(text.ends_with("  c.c (global)\n"), "{text}");

@@ -1,16 +1,33 @@
 //! Evaluates target selectors, such as `{ lp64 && { ! offload_device } }`, for this machine.
 
-use crate::{language::Language, tcl};
+use crate::{device::Device, language::Language, tcl};
 use anyhow::{Result, bail};
 use std::env::consts::ARCH;
 
-/// Whether `selector` holds for a host-only build of a test in `language`.
-pub fn holds(selector: &str, language: Language) -> Result<bool> {
+/// What a test is built as, and for.
+#[derive(Clone, Copy)]
+pub struct Build {
+    pub language: Language,
+    pub device: Option<Device>,
+}
+
+impl From<Language> for Build {
+    fn from(language: Language) -> Self {
+        let device = None;
+        Self { language, device }
+    }
+}
+
+pub fn holds(selector: &str, build: impl Into<Build>) -> Result<bool> {
+    let build: Build = build.into();
     let words = tcl::words(selector)?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let holds = |operand| holds(operand, language);
+    let holds = |operand| holds(operand, build);
     Ok(match words[..] {
-        [word] if word == selector => effective_target(word, language)?,
+        [word] if word == selector => match build.device.and_then(|device| device.has(word)) {
+            Some(holds) => holds,
+            None => effective_target(word, build.language)?,
+        },
         ["target", ..] => holds(selector.trim_start().trim_start_matches("target"))?,
         // Whether an expected failure happens is left to the run on stock libgomp.
         ["xfail", ..] => true,

@@ -1,6 +1,12 @@
 //! Unpacks GCC's tests and lists them.
 
-use crate::{cache, directives::Directives, language::Language};
+use crate::{
+    cache,
+    device::{self, Device},
+    directives::Directives,
+    language::Language,
+    selector::Build,
+};
 use anyhow::{Context, Result, ensure};
 use std::{
     fs,
@@ -55,8 +61,9 @@ pub fn unpack(tarball: &Path, cache: &Path) -> Result<PathBuf> {
     })
 }
 
-/// Every test under `tree`, skipped ones included, in a fixed order.
-pub fn list(tree: &Path) -> Result<Vec<Test>> {
+/// Every test under `tree`, or for a device every target test, skipped ones included, in a fixed
+/// order.
+pub fn list(tree: &Path, device: Option<Device>) -> Result<Vec<Test>> {
     let testsuite = tree.join(TESTSUITE);
     let mut tests = Vec::new();
     for (folder, extensions, language, suffix) in GROUPS {
@@ -66,8 +73,15 @@ pub fn list(tree: &Path) -> Result<Vec<Test>> {
                 let source = source?;
                 let name = format!("{}{suffix}", source.strip_prefix(&testsuite)?.display());
                 let text = fs::read(&source)?;
-                let directives = Directives::parse(&String::from_utf8_lossy(&text), language)
+                let text = String::from_utf8_lossy(&text);
+                if device.is_some() && !device::is_target_test(&name, &text) {
+                    continue;
+                }
+                let mut directives = Directives::parse(&text, Build { language, device })
                     .with_context(|| format!("cannot read the directives of {name}"))?;
+                if device.is_some_and(|device| device.excuses(&name)) {
+                    directives.skip = Some("needs code built for a device".to_owned());
+                }
                 tests.push(Test {
                     name,
                     source,

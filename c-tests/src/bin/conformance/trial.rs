@@ -1,9 +1,9 @@
 //! Runs one test on stock libgomp and on ours, and judges each run.
 
-use crate::{build::Builder, cache, directives::Directives, suite::Test};
+use crate::{build::Builder, cache, device::Device, directives::Directives, suite::Test};
 use anyhow::Result;
 use c_tests::{Outcome, Program, Run, Runtime, run_gomprof, scratch_dir};
-use std::{fs, path::Path, process::ExitStatus, thread, time::Duration};
+use std::{env, fs, path::Path, process::ExitStatus, thread, time::Duration};
 
 /// What became of a test.
 pub enum Verdict {
@@ -23,6 +23,7 @@ pub struct Failure {
 pub struct Trial {
     pub builder: Builder,
     pub stock: Runtime,
+    pub device: Option<Device>,
     pub runtimes: Vec<Runtime>,
     pub threads: Option<usize>,
     pub timeout: Duration,
@@ -43,7 +44,9 @@ impl Trial {
                 }));
             }
         };
-        if let Some(failure) = self.failure_on_stock(test, &program)? {
+        if self.device != Some(Device::Emulated)
+            && let Some(failure) = self.failure_on_stock(test, &program)?
+        {
             return Ok(Verdict::FailsOnStock(failure));
         }
         let mut failures = Vec::new();
@@ -93,6 +96,12 @@ impl Trial {
         let mut run = Program::at(program).on(runtime);
         if let Some(threads) = self.threads {
             run = run.threads(threads);
+        }
+        if let Some(device) = self.device {
+            run = run.env("GOMP_RS_DEVICES", device.setting());
+            // NVIDIA's driver may be found only through this.
+            let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+            run = run.env("LD_LIBRARY_PATH", libraries);
         }
         for (name, value) in &test.directives.environment {
             run = run.env(name, value);

@@ -1,0 +1,94 @@
+/* Hybrid scheduling on emulated devices. A region sets the two speeds by how long it sleeps. */
+#include "teams.h"
+
+enum { REGIONS = 48 };
+
+static int on_cpus(const int *where) {
+  int count = 0;
+  for (int i = 0; i < REGIONS; i++) count += where[i];
+  return count;
+}
+
+/* Far faster on a CPU, so that nothing but a rule keeps a region on the device. */
+static int work(void) {
+  if (!omp_is_initial_device()) sleep_ms(3);
+  return omp_is_initial_device();
+}
+
+TEAM_CASE(in_single, a_cpu_has_one_thread_and_private_inputs) {
+  int where[REGIONS], threads[REGIONS], scratch[REGIONS] = {0}, cells[4] = {0, 7};
+  struct { int *cells; } list = {cells};
+  for (int i = 0; i < REGIONS; i++) {
+#pragma omp target teams num_teams(1) thread_limit(4) nowait map(to : scratch[i : 1], list, list.cells[ : 4]) \
+    map(from : where[i : 1], threads[i : 1])
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+      where[i] = work();
+      scratch[i] = list.cells[1];
+      threads[i] = scratch[i] * omp_get_num_threads();
+    }
+  }
+#pragma omp taskwait
+  CHECK(on_cpus(where) > 0);
+  for (int i = 0; i < REGIONS; i++) CHECK(scratch[i] == 0 && threads[i] == (where[i] ? 7 : 14));
+}
+
+TEAM_CASE(in_single, no_write_to_a_shared_array_is_lost) {
+  int where[REGIONS];
+  memset(where, -1, sizeof where);
+  for (int i = 0; i < REGIONS; i++) {
+#pragma omp target nowait map(where)
+    where[i] = work();
+  }
+#pragma omp taskwait
+  for (int i = 0; i < REGIONS; i++) CHECK(where[i] >= 0);
+}
+
+TEAM_CASE(in_single, resident_data_keeps_regions_on_its_device) {
+  int where[REGIONS], input = 0;
+#pragma omp target data map(to : input)
+  {
+    input = 100;
+    for (int i = 0; i < REGIONS; i++) {
+#pragma omp target nowait map(to : input) map(from : where[i : 1])
+      where[i] = work() + input + omp_get_device_num();
+    }
+#pragma omp taskwait
+  }
+  CHECK_EQ(on_cpus(where), 0);
+}
+
+TEAM_CASE(in_single, a_named_device_is_obeyed) {
+  int where[REGIONS];
+  for (int i = 0; i < REGIONS; i++) {
+#pragma omp target nowait device(0) map(from : where[i : 1])
+    where[i] = work();
+  }
+#pragma omp taskwait
+  CHECK_EQ(on_cpus(where), 0);
+}
+
+TEAM_CASE(in_single, device_pointers_keep_regions_on_the_device) {
+  int where[REGIONS], *cells = omp_target_alloc(sizeof where, 0);
+  for (int i = 0; i < REGIONS; i++) {
+#pragma omp target nowait is_device_ptr(cells) map(from : where[i : 1])
+    where[i] = cells[i] = work();
+  }
+#pragma omp taskwait
+  CHECK_EQ(on_cpus(where), 0);
+}
+
+/* Takes the CPU's and the device's microseconds for a region, and the number of regions. */
+TEAM_CASE(in_single, split) {
+  long cpu = atol(case_arguments[0]), device = atol(case_arguments[1]);
+  int count = atoi(case_arguments[2]), *where = calloc(count, sizeof *where), total = 0;
+  double start = now();
+  for (int i = 0; i < count; i++) {
+#pragma omp target nowait map(from : where[i : 1])
+    sleep_us((where[i] = omp_is_initial_device()) ? cpu : device);
+  }
+#pragma omp taskwait
+  for (int i = 0; i < count; i++) total += where[i];
+  printf("on_cpus %d\nseconds %f\n", total, now() - start);
+}

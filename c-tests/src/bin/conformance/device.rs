@@ -1,0 +1,49 @@
+//! Runs GCC's target tests on a device.
+
+use clap::ValueEnum;
+
+/// Lines of a test's name and, after a space, why it cannot pass on an emulated device.
+const NEED_DEVICE_CODE: &str = include_str!("need_device_code.txt");
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Device {
+    /// Stock libgomp has none, so every test must pass unless it is listed
+    Emulated,
+    /// A GPU, with stock libgomp and its plugin as the standard
+    Cuda,
+}
+
+impl Device {
+    /// The value of `GOMP_RS_DEVICES`.
+    pub fn setting(self) -> &'static str {
+        match self {
+            Self::Emulated => "emulated:2",
+            Self::Cuda => "cuda",
+        }
+    }
+
+    /// Whether an effective target holds, if that depends on the device.
+    pub fn has(self, effective_target: &str) -> Option<bool> {
+        match effective_target {
+            "offload_device" | "offload_device_nonshared_as" => Some(true),
+            "offload_device_shared_as" | "omp_usm" => Some(false),
+            "offload_target_nvptx" => Some(self == Self::Cuda),
+            _ => None,
+        }
+    }
+
+    pub fn excuses(self, test: &str) -> bool {
+        let file = test.split(':').next();
+        let mut listed = NEED_DEVICE_CODE.lines().map(|line| line.split(' ').next());
+        self == Self::Emulated && listed.any(|name| name == file)
+    }
+}
+
+/// Some tests have their target constructs in a file that they include.
+pub fn is_target_test(name: &str, source: &str) -> bool {
+    let source = source.to_lowercase();
+    name.contains("target")
+        || ["omp target", "omp_target_"]
+            .iter()
+            .any(|it| source.contains(it))
+}

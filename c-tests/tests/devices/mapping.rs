@@ -1,0 +1,131 @@
+//! The rules of mapping, which hold whatever the driver.
+
+use c_tests::{Case, Run, Runtime};
+
+use crate::{emulated, mocked, source};
+
+/// One run on each driver, and one that is recorded.
+fn on_devices(file: &str, prepare: impl Fn(Run) -> Run) {
+    let plain = source(file).build();
+    for (runtime, threads) in [
+        (Runtime::Steal, 1),
+        (Runtime::Steal, 7),
+        (Runtime::Global, 3),
+    ] {
+        let run = prepare(emulated(&plain, runtime));
+        run.threads(threads).run().assert_clean();
+    }
+    let offloading = source(file).offloading().build();
+    prepare(mocked(&offloading)).threads(4).run().assert_clean();
+    let recorded = prepare(mocked(&offloading)).threads(2).record();
+    recorded.outcome.assert_clean();
+    recorded.report();
+}
+
+macro_rules! anywhere {
+    ($($name:ident,)*) => {$(
+        #[test]
+        fn $name() {
+            let name = stringify!($name);
+            let on_host = Case::new(source("anywhere.c"), name).threads(&[1, 7]);
+            on_host.env("OMP_CANCELLATION", "true").check();
+            on_devices("anywhere.c", |run| run.arg(name).env("OMP_CANCELLATION", "true"));
+        }
+    )*};
+}
+
+anywhere! {
+    firstprivate_values_are_taken_when_the_construct_is_met,
+    dependences_order_regions_movements_and_tasks,
+    regions_outside_any_team_end_by_the_taskwait,
+    threads_share_one_mapping,
+    each_thread_ends_its_own_data_regions,
+    kernels_of_different_shapes_keep_their_teams,
+    a_cancelled_taskgroup_outlasts_its_regions,
+    volumes_move_between_all_devices,
+}
+
+macro_rules! separate {
+    ($($name:ident,)*) => {$(
+        #[test]
+        fn $name() {
+            on_devices("separate.c", |run| run.arg(stringify!($name)));
+        }
+    )*};
+}
+
+separate! {
+    data_moves_only_as_the_clauses_say,
+    references_are_counted,
+    members_and_pointers_are_followed,
+    device_pointers_reach_the_same_data,
+    the_default_device_is_the_tasks_own,
+}
+
+#[test]
+fn fortran_descriptors_follow_their_arrays() {
+    on_devices("arrays.f90", |run| run);
+}
+
+#[test]
+fn variables_choose_the_default_device() {
+    for (name, value) in [
+        ("OMP_DEFAULT_DEVICE", "1"),
+        ("OMP_TARGET_OFFLOAD", "mandatory"),
+    ] {
+        let case = "the_default_device_is_the_tasks_own";
+        on_devices("separate.c", |run| run.arg(case).env(name, value));
+    }
+}
+
+fn on_emulated(case: &str) -> Run {
+    emulated(&source("separate.c").build(), Runtime::Steal).arg(case)
+}
+
+#[test]
+fn every_thread_of_a_region_knows_its_device() {
+    let run = on_emulated("every_thread_of_a_region_knows_its_device");
+    run.threads(4).run().assert_clean();
+}
+
+#[test]
+fn a_forked_child_runs_deferred_regions() {
+    let run = || on_emulated("a_forked_child_runs_deferred_regions");
+    run().run().assert_clean();
+    run().record().outcome.assert_clean();
+}
+
+#[test]
+fn a_library_brings_its_variables() {
+    for clause in ["-DTO", "-DLINK"] {
+        let library = source("library.c")
+            .flags([clause, "-shared", "-fPIC"])
+            .build();
+        let run = on_emulated("a_library_brings_and_takes_its_image");
+        run.arg(library.path()).run().assert_clean();
+    }
+}
+
+#[test]
+fn an_overlapping_map_names_its_site() {
+    let outcome = on_emulated("overlapping_maps").run();
+    assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+    outcome.assert_one_message("at overlapping_maps._omp_fn.");
+    outcome.assert_one_message("overlap the 24 bytes");
+}
+
+#[test]
+fn disabled_offloading_leaves_only_the_host() {
+    let run = on_emulated("say_where_it_ran").env("OMP_TARGET_OFFLOAD", "disabled");
+    assert_eq!(run.run().assert_clean().stdout, "host\n");
+}
+
+#[test]
+fn the_devices_are_named_as_people_type_them() {
+    for value in ["emulated", " Emulated : 3 ", "EMULATED:64\r\n"] {
+        let run = on_emulated("say_where_it_ran").env("GOMP_RS_DEVICES", value);
+        assert_eq!(run.run().assert_clean().stdout, "device\n");
+    }
+    let run = on_emulated("say_where_it_ran").env("GOMP_RS_DEVICES", "gpu");
+    assert_eq!(run.run().assert_one_message("emulated:N").stdout, "host\n");
+}
