@@ -7,6 +7,8 @@ use crate::runtime::{FLOOR, GLOBAL, LIBGOMP, RECORDED, STEAL};
 pub const SUITE: &str = "suite";
 pub const SHARED: &str = "shared";
 pub const MODELS: &str = "models";
+/// Its rows need a GPU to mean anything, so they run only when named.
+pub const OFFLOAD: &str = "offload";
 pub const PRODUCERS: &str = "producers";
 
 pub fn rows() -> Vec<Row> {
@@ -22,6 +24,7 @@ pub fn rows() -> Vec<Row> {
         ("recording", recording()),
         (PRODUCERS, producers()),
         (MODELS, models()),
+        (OFFLOAD, offload()),
     ];
     let in_group = |(group, rows): (&'static str, Vec<Row>)| {
         rows.into_iter().map(move |row| Row { group, ..row })
@@ -201,6 +204,44 @@ fn producers() -> Vec<Row> {
         producer("depend", 10_000_000),
         producer("chain", 10_000_000),
     ]
+}
+
+fn offload() -> Vec<Row> {
+    let on = |only, name: &str, command, size, small_size| Row {
+        only,
+        ..row(&format!("gpu-{name}"), command, size, small_size)
+    };
+    let both = |name: &str, command, size, small| on(&[LIBGOMP, STEAL], name, command, size, small);
+    let mut rows = vec![
+        both("empty", "launch empty", 20_000, 20),
+        Row {
+            team: Team::Exactly(8),
+            ..both("small", "launch small", 20_000, 20)
+        },
+        both("large", "launch large", 200, 1),
+        both("kmeans", "kmeans target", 256, 1),
+        on(&[STEAL], "kmeans-hybrid", "kmeans target --hybrid", 256, 2),
+        on(&[STEAL], "kmeans-cpu", "kmeans tasks", 256, 1),
+    ];
+    for bits in [12, 16, 20, 24, 28] {
+        rows.push(both(
+            &format!("copy-2^{bits}"),
+            "copy",
+            1 << bits,
+            1 << (bits / 2),
+        ));
+    }
+    for (name, command, objects) in [
+        ("mark-wide", "mark wide", 4_000_000),
+        ("mark-wide-atomic", "mark wide --atomic", 4_000_000),
+        ("mark-deep", "mark deep", 4_000_000),
+        ("mark-deep-atomic", "mark deep --atomic", 4_000_000),
+        ("mark-list", "mark list", 20_000),
+        ("mark-list-atomic", "mark list --atomic", 20_000),
+    ] {
+        rows.push(both(name, command, objects, 300));
+    }
+    rows
 }
 
 fn models() -> Vec<Row> {

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::catalog::OFFLOAD;
 use crate::{layout, progress};
 
 /// Fixed alignment keeps an edit to one function from changing the speed of the others.
@@ -38,6 +39,25 @@ pub fn build_all() -> Result<usize> {
     Ok(sources.len())
 }
 
+/// After [`build_all`], builds the programs that have device code. That fetches a compiler.
+pub fn build_offloading() -> Result<()> {
+    let lock = File::create(layout::binaries().join("lock"))?;
+    lock.lock()?;
+    let driver = layout::binaries().join("bench.o");
+    for source in list(&layout::sources().join(OFFLOAD))? {
+        let name = source.file_stem().unwrap_or_default().to_string_lossy();
+        let mut gcc = Command::new(layout::workspace().join("scripts/with-offload"));
+        gcc.arg("gcc");
+        compile_with(
+            gcc,
+            &layout::binary(&name),
+            &[&source, &driver],
+            &["-lm", "-ldl"],
+        )?;
+    }
+    Ok(())
+}
+
 pub fn compiler_version() -> Option<String> {
     let output = Command::new("gcc").arg("--version").output().ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
@@ -56,7 +76,7 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 fn program_sources() -> Result<Vec<PathBuf>> {
     let mut sources = Vec::new();
     for folder in list(&layout::sources())? {
-        if folder.is_dir() && !folder.ends_with(SUPPORT) {
+        if folder.is_dir() && !folder.ends_with(SUPPORT) && !folder.ends_with(OFFLOAD) {
             sources.extend(list(&folder)?);
         }
     }
@@ -69,6 +89,10 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn compile(output: &Path, inputs: &[&Path], flags: &[&str]) -> Result<()> {
+    compile_with(Command::new("gcc"), output, inputs, flags)
+}
+
+fn compile_with(mut gcc: Command, output: &Path, inputs: &[&Path], flags: &[&str]) -> Result<()> {
     let folders = [
         layout::sources().join(SUPPORT),
         layout::workspace().join("include"),
@@ -81,7 +105,6 @@ fn compile(output: &Path, inputs: &[&Path], flags: &[&str]) -> Result<()> {
 
     // A compiler that is killed must not leave something that looks finished.
     let partial = output.with_extension("partial");
-    let mut gcc = Command::new("gcc");
     gcc.args(FLAGS.split(' '));
     for folder in &folders {
         gcc.arg("-I").arg(folder);

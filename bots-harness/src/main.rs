@@ -119,6 +119,9 @@ fn prepare(selection: &Selection, small: bool) -> Result<Vec<Row>> {
     if rows.iter().any(|row| row.native) {
         compile::build_all()?;
     }
+    if rows.iter().any(|row| row.group == catalog::OFFLOAD) {
+        compile::build_offloading()?;
+    }
     if small {
         rows.iter_mut().for_each(Row::shrink);
     }

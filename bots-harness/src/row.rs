@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use crate::catalog::OFFLOAD;
 use crate::runtime::{FLOOR, RECORDED, Runtime};
 
 #[derive(Clone, Copy, Debug)]
@@ -101,6 +102,9 @@ pub fn select(mut rows: Vec<Row>, filters: &[String]) -> Result<Vec<Row>> {
             "no row or group is named '{filter}': `bots-harness list` shows them"
         );
     }
-    rows.retain(|row| filters.is_empty() || filters.iter().any(|filter| row.matches(filter)));
+    rows.retain(|row| match &filters[..] {
+        [] => row.group != OFFLOAD,
+        filters => filters.iter().any(|filter| row.matches(filter)),
+    });
     Ok(rows)
 }
