@@ -13,6 +13,7 @@
 
 mod case;
 mod compile;
+pub mod gallery;
 mod process;
 mod products;
 mod run;

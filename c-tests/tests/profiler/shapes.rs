@@ -3,6 +3,8 @@
 use c_tests::{Outcome, Runtime, Source};
 use serde_json::Value;
 
+use crate::eventually;
+
 /// A share of all threads' time. What the shapes are about is 0.3 or more.
 const TOLERANCE: f64 = 0.06;
 const WAITS: [&str; 4] = ["barrier", "insufficient_tasks", "taskwait_pending", "locks"];
@@ -64,22 +66,16 @@ fn ensure(holds: bool, complaint: String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(complaint) }
 }
 
-/// A thread that loses its core between the two clocks spoils one run; a fault spoils them all.
 fn check(shape: &str, runtime: Runtime, judge: impl Fn(&Profile) -> Result<(), String>) {
     let program = Source::new("programs/profiler/shapes.c").build();
-    let mut complaints = Vec::new();
-    for _ in 0..5 {
+    eventually(|| {
         let recorded = program.on(runtime).arg(shape).record();
         let profile = Profile {
             report: recorded.report(),
             own: recorded.outcome,
         };
-        match judge(&profile) {
-            Ok(()) => return,
-            Err(complaint) => complaints.push(complaint),
-        }
-    }
-    panic!("{shape} on {runtime:?}: {complaints:#?}");
+        judge(&profile).map_err(|complaint| format!("{shape} on {runtime:?}: {complaint}"))
+    });
 }
 
 /// The books must agree, and `wait` must be large enough for that to mean something.

@@ -1,0 +1,126 @@
+//! Sites get their functions and lines, wherever the code and its debug information are.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use c_tests::{Program, Runtime, Source, report, run_gomprof, scratch_dir, workspace_root};
+use serde_json::Value;
+
+fn source(file: &str) -> Source {
+    Source::new(format!("programs/profiler/{file}"))
+}
+
+fn record(program: &Program) -> Value {
+    program.on(Runtime::Steal).record().report()
+}
+
+/// The report's sites must be exactly those that the comments in `file` announce.
+#[track_caller]
+fn assert_lines(report: &Value, file: &str) {
+    let path = workspace_root()
+        .join("c-tests/programs/profiler")
+        .join(file);
+    let text = fs::read_to_string(&path).unwrap();
+    let announced = text.lines().zip(1..).filter_map(|(line, number)| {
+        let (code, comment) = line.strip_suffix(" */")?.split_once(" /* ")?;
+        (!code.is_empty()).then(|| format!("{comment} {}:{number}", path.display()))
+    });
+    let sites = report["sites"].as_array().unwrap().iter();
+    let found = sites.filter(|site| site["count"] != 0).map(|site| {
+        let text = |field: &str| site[field].as_str().unwrap_or("?");
+        let (kind, function, file) = (text("kind"), text("function"), text("file"));
+        format!("{kind} {function} {file}:{}", site["line"])
+    });
+    assert_eq!(found.collect::<BTreeSet<_>>(), announced.collect());
+}
+
+fn objcopy(dir: &Path, arguments: &[&str]) {
+    let run = Program::at("objcopy").bare().current_dir(dir);
+    run.args(arguments).run().assert_clean();
+}
+
+#[test]
+fn in_a_program_however_it_is_built() {
+    for flags in [
+        &[][..],
+        &["-O0"],
+        &["-fno-pie", "-no-pie", "-gdwarf-4"],
+        &["-gz", "-fno-plt"],
+    ] {
+        assert_lines(&record(&source("lines.c").flags(flags).build()), "lines.c");
+    }
+}
+
+#[test]
+fn in_a_shared_library_and_in_one_that_is_loaded_later() {
+    let library = source("lines.c").flags(["-DLIBRARY", "-shared", "-fPIC"]);
+    let library = library.build();
+    let caller = source("lines.c")
+        .flags(["-DCALLER"])
+        .flags([library.path()]);
+    assert_lines(&record(&caller.build()), "lines.c");
+    let loader = source("lines.c").flags(["-DLOADER"]).build();
+    let run = loader.on(Runtime::Steal).arg(library.path());
+    assert_lines(&run.record().report(), "lines.c");
+}
+
+#[test]
+fn in_cxx_and_fortran() {
+    for file in ["lines.cc", "lines.f90"] {
+        assert_lines(&record(&source(file).build()), file);
+    }
+}
+
+#[test]
+fn from_a_separate_debug_file_or_else_as_symbols() {
+    let dir = scratch_dir();
+    let app = Program::at(dir.path().join("app"));
+    let built = source("lines.c").build();
+    let built = built.path().to_str().unwrap();
+    objcopy(dir.path(), &["--only-keep-debug", built, "app.debug"]);
+    objcopy(
+        dir.path(),
+        &["--strip-all", "--add-gnu-debuglink=app.debug", built, "app"],
+    );
+    assert_lines(&record(&app), "lines.c");
+
+    objcopy(dir.path(), &["--strip-debug", built, "app"]);
+    let report = record(&app);
+    let sites = report["sites"].as_array().unwrap();
+    let names: Vec<_> = sites
+        .iter()
+        .map(|it| it["name"].as_str().unwrap())
+        .collect();
+    assert!(names.contains(&"walk._omp_fn.0"), "{names:?}");
+    assert!(
+        names
+            .iter()
+            .any(|it| it.starts_with("constructs._omp_fn.0+0x")),
+        "{names:?}"
+    );
+    assert!(report["notices"].to_string().contains("-g"));
+}
+
+#[test]
+fn run_stores_the_names_and_a_rebuilt_binary_is_noticed() {
+    let dir = scratch_dir();
+    let (app, stored) = (dir.path().join("app"), dir.path().join("app.gomptrace"));
+    let install = |source: Source| {
+        let built = source.build();
+        objcopy(dir.path(), &[built.path().to_str().unwrap(), "app"]);
+    };
+    install(source("lines.c"));
+    let run = run_gomprof().current_dir(&dir).args(["run", "./app"]);
+    run.run().assert_success();
+    let bare = Program::at(&app).on(Runtime::Steal).record();
+
+    install(source("lines.c").flags(["-O0"]));
+    let stale = bare.report();
+    assert!(stale["notices"].to_string().contains("rebuilt"), "{stale}");
+    assert!(stale["sites"][1]["line"].is_null());
+
+    fs::remove_file(&app).unwrap();
+    assert_lines(&report(&stored), "lines.c");
+    assert_eq!(report(&stored)["notices"], serde_json::json!([]));
+}

@@ -1,0 +1,134 @@
+//! Baselines, repeats, sweeps, predictions and exports, on real programs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use c_tests::{
+    Outcome, Program, Runtime, Source, report, run_gomprof, scratch_dir, workspace_root,
+};
+use serde_json::Value;
+
+use crate::eventually;
+
+fn graphs() -> Program {
+    Source::new("programs/profiler/graphs.c").build()
+}
+
+fn json(outcome: &Outcome) -> Value {
+    serde_json::from_str(&outcome.assert_success().stdout).unwrap()
+}
+
+fn within(share: f64, found: &Value, expected: f64) -> Result<(), String> {
+    match found.as_f64() {
+        Some(found) if (found / expected - 1.0).abs() <= share => Ok(()),
+        _ => Err(format!("{found} is not within {share} of {expected}")),
+    }
+}
+
+#[test]
+fn work_and_span_are_those_that_the_program_timed() {
+    for (graph, runtime, threads) in [
+        ("tree", Runtime::Steal, 1),
+        ("tree", Runtime::Global, 4),
+        ("wavefront", Runtime::Steal, 1),
+        ("wavefront", Runtime::Steal, 3),
+        ("groups", Runtime::Steal, 1),
+        ("groups", Runtime::Global, 3),
+    ] {
+        eventually(|| {
+            let run = graphs().on(runtime).threads(threads);
+            let recorded = run.args([graph, "3"]).record();
+            let report = recorded.report();
+            ["work", "span"].into_iter().try_for_each(|name| {
+                let found = &report[format!("{name}_seconds")];
+                within(0.05, found, recorded.outcome.number(name))
+                    .map_err(|complaint| format!("{name} of {graph} on {threads}: {complaint}"))
+            })
+        });
+    }
+}
+
+#[test]
+fn a_baseline_is_labelled_and_stays_with_the_trace_of_repeated_runs() {
+    let dir = scratch_dir();
+    eventually(|| {
+        let run = run_gomprof().current_dir(&dir).threads(4);
+        let run = run.args(["run", "--baseline", "--repeat", "2", "--"]);
+        let outcome = run.arg(graphs().path()).args(["tree", "3"]).run();
+        assert_eq!(outcome.assert_success().stdout.matches("span").count(), 2);
+        let labels = ["baseline", "Over 2 runs", "std. dev."];
+        assert!(
+            labels.iter().all(|it| outcome.stderr.contains(it)),
+            "{outcome}"
+        );
+        let report = report(&dir.path().join("graphs.gomptrace"));
+        assert_eq!(report["sequential_source"], "baseline");
+        within(0.15, &report["sequential_seconds"], outcome.number("work"))
+    });
+}
+
+#[test]
+fn scale_names_the_loss_that_grows() {
+    eventually(|| {
+        let run = run_gomprof().args(["scale", "--json", "--threads", "8, 1", "--"]);
+        let scale = json(&run.arg(graphs().path()).args(["wavefront", "4"]).run());
+        assert_eq!(scale["growing_loss"], "insufficient_tasks");
+        let last = &scale["rows"][1];
+        within(
+            0.15,
+            &last["speedup"],
+            last["predicted_speedup"].as_f64().unwrap(),
+        )
+    });
+}
+
+#[test]
+fn a_deadlock_is_explained_at_the_timeout() {
+    let dir = scratch_dir();
+    eventually(|| {
+        let run = run_gomprof()
+            .current_dir(&dir)
+            .args(["run", "--timeout", "0.6", "--"]);
+        let outcome = run.arg(graphs().path()).arg("deadlock").run();
+        assert_eq!(outcome.status.code(), Some(124), "{outcome}");
+        let blocked = outcome.stderr.lines().filter(|it| it.contains("LOCK_WAIT"));
+        match blocked
+            .filter(|it| it.matches("graphs.c:").count() == 2)
+            .count()
+        {
+            2 => Ok(()),
+            _ => Err(outcome.to_string()),
+        }
+    });
+}
+
+fn export(trace: &Path, format: &str) -> std::path::PathBuf {
+    let out = trace.with_extension(format);
+    let run = run_gomprof().args(["export", "--format", format, "-o"]);
+    run.arg(&out).arg(trace).run().assert_clean();
+    out
+}
+
+#[test]
+fn perfettos_schema_decodes_the_export_with_the_same_counts() {
+    let python = workspace_root().join("target/peers/perfetto/bin/python");
+    if !python.exists() {
+        let notice = "Perfetto's schema is not installed: run scripts/setup";
+        assert!(std::env::var_os("CI").is_none(), "{notice}");
+        return eprintln!("skipped: {notice}");
+    }
+    let program = Source::new("programs/profiler/lines.c").build();
+    let recorded = program.on(Runtime::Steal).record();
+    let csv = std::fs::read_to_string(export(&recorded.trace, "csv")).unwrap();
+    let mut expected = BTreeMap::from([(
+        "arrows",
+        recorded.report()["tasks"]["enqueued"].as_u64().unwrap(),
+    )]);
+    for row in csv.lines().skip(1) {
+        *expected.entry(row.split(',').next().unwrap()).or_default() += 1;
+    }
+    let script = workspace_root().join("c-tests/programs/profiler/perfetto_counts.py");
+    let run = Program::at(python).bare().arg(script);
+    let counts = json(&run.arg(export(&recorded.trace, "perfetto")).run());
+    assert_eq!(counts, serde_json::json!(expected));
+}
