@@ -1,71 +1,122 @@
-//! Finds a loop's directive in the source.
+//! Finds the directive behind a loop's start or an implicit barrier.
 //!
-//! GCC gives the calls that start and end a worksharing construct some line of its body.
+//! GCC gives those calls the line of whatever code happens to lie before them.
 
-use crate::report::Location;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 /// A larger file is not searched.
 const SOURCE_LIMIT: u64 = 16 << 20;
-/// How far above the line its directive may be.
-const SEARCHED_LINES: usize = 200;
+/// How far above a line its directive may be.
+const SEARCHED_LINES: u32 = 200;
 
-/// The line of the construct that `location` lies in, if the source is at hand and shows one.
-pub fn worksharing_line(location: &Location) -> Option<u32> {
-    let path = Path::new(location.file.as_ref()?);
-    let metadata = path.metadata().ok()?;
-    let is_unchanged = metadata.modified().ok()?
-        <= Path::new(location.module.as_ref()?)
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()?;
-    if !metadata.is_file() || metadata.len() > SOURCE_LIMIT || !is_unchanged {
-        return None;
-    }
-    let source = std::fs::read(path).ok()?;
-    search(&String::from_utf8_lossy(&source), location.line?)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Directive {
+    Parallel,
+    /// Combined with a loop or sections.
+    ParallelLoop,
+    Worksharing { waits: bool },
+    Barrier,
+    Other,
 }
 
-fn search(source: &str, line: u32) -> Option<u32> {
-    let above: Vec<_> = source.lines().zip(1..=line).collect();
-    for &(text, number) in above.iter().rev().take(SEARCHED_LINES) {
-        let text = text.to_lowercase();
-        let words = text.split(|it: char| !it.is_alphanumeric() && !"#!$".contains(it));
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let (["#pragma", "omp", rest @ ..]
-        | ["#", "pragma", "omp", rest @ ..]
-        | ["!$omp" | "c$omp", rest @ ..]) = &words[..]
-        else {
-            continue;
-        };
-        match rest {
-            ["for" | "do" | "sections" | "single" | "workshare", ..]
-            | ["parallel", "for" | "do" | "sections", ..] => return Some(number),
-            ["end", ..] => {}
-            ["parallel" | "barrier", ..] => return None,
-            _ if number == line => return None,
-            _ => {}
-        }
+/// A file's OpenMP directives, by line.
+pub struct Directives(Vec<(u32, Directive)>);
+
+impl Directives {
+    /// `None` if the source is not at hand, or has changed since `binary` was built.
+    pub fn read(source: &str, binary: &Path) -> Option<Self> {
+        let metadata = Path::new(source).metadata().ok()?;
+        let is_unchanged = metadata.modified().ok()? <= binary.metadata().ok()?.modified().ok()?;
+        let is_usable = metadata.is_file() && metadata.len() <= SOURCE_LIMIT && is_unchanged;
+        let text = is_usable.then(|| std::fs::read(source))?.ok()?;
+        Some(Self::parse(&String::from_utf8_lossy(&text)))
     }
-    None
+
+    fn parse(source: &str) -> Self {
+        let mut found = Vec::new();
+        let mut is_continued = false;
+        for (text, number) in source.lines().zip(1..) {
+            let text = text.to_lowercase();
+            let words = text.split(|it: char| !it.is_alphanumeric() && !"!$".contains(it));
+            let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+            let clauses = match &words[..] {
+                all if is_continued => all,
+                ["pragma", "omp", rest @ ..] if text.trim_start().starts_with('#') => rest,
+                ["!$omp" | "c$omp", rest @ ..] => rest,
+                _ => continue,
+            };
+            let directive = match clauses {
+                _ if is_continued => None,
+                ["end" | "enddo", ..] => None,
+                ["for" | "do" | "sections" | "single" | "workshare" | "scope", ..] => {
+                    Some(Directive::Worksharing { waits: true })
+                }
+                ["parallel", "for" | "do" | "sections", ..] => Some(Directive::ParallelLoop),
+                ["parallel", ..] => Some(Directive::Parallel),
+                ["barrier", ..] => Some(Directive::Barrier),
+                _ => Some(Directive::Other),
+            };
+            found.extend(directive.map(|directive| (number, directive)));
+            let mut earlier = found.iter_mut().rev();
+            if clauses.contains(&"nowait")
+                && let Some((_, construct)) =
+                    earlier.find(|(_, it)| matches!(it, Directive::Worksharing { .. }))
+                && directive != Some(Directive::Other)
+            {
+                *construct = Directive::Worksharing { waits: false };
+            }
+            is_continued = text.trim_end().ends_with(['\\', '&']);
+        }
+        Self(found)
+    }
+
+    pub fn is_barrier(&self, line: u32) -> bool {
+        self.0.contains(&(line, Directive::Barrier))
+    }
+
+    /// The worksharing construct that `line` seems to lie in.
+    pub fn around(&self, line: u32) -> Option<u32> {
+        let searched = line.saturating_sub(SEARCHED_LINES)..=line;
+        let mut above = self.0.iter().rev().filter(|(at, _)| searched.contains(at));
+        let &(at, nearest) = above.find(|&&(at, it)| it != Directive::Other || at == line)?;
+        matches!(nearest, Directive::Worksharing { .. } | Directive::ParallelLoop).then_some(at)
+    }
+
+    /// The construct behind one of the `count` barrier calls of the function at `lines`, if the
+    /// source has as many. GCC leaves out a last one that the region's own barrier follows.
+    pub fn of_barrier(&self, lines: RangeInclusive<u32>, nth: usize, count: usize) -> Option<u32> {
+        let mut barriers = Vec::new();
+        for &(at, directive) in self.0.iter().filter(|(at, _)| lines.contains(at)) {
+            match directive {
+                Directive::Parallel | Directive::ParallelLoop if at > *lines.start() => return None,
+                Directive::Barrier | Directive::Worksharing { waits: true } => barriers.push(at),
+                _ => {}
+            }
+        }
+        let is_match = (count..=count + 1).contains(&barriers.len());
+        barriers.get(nth).copied().filter(|_| is_match)
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::search;
+    use super::Directives;
 
     #[test]
     fn the_search_goes_up_to_a_loop_and_no_further_than_a_region() {
-        let c =
-            "#pragma omp parallel\n{ f();\n # pragma omp for\nfor (;;)\n#pragma omp atomic\nx++;";
-        assert_eq!(
-            [2, 3, 5, 6].map(|line| search(c, line)),
-            [None, Some(3), None, Some(3)]
-        );
-        assert_eq!(
-            search("!$OMP DO\r\ndo\r\nend do\r\n!$OMP END DO", 4),
-            Some(1)
-        );
+        let c = "#pragma omp parallel\n{ f();\n # pragma omp for\nfor (;;)\n#pragma omp atomic\nx++;";
+        let found = [2, 3, 5, 6].map(|line| Directives::parse(c).around(line));
+        assert_eq!(found, [None, Some(3), None, Some(3)]);
+    }
+
+    #[test]
+    fn barriers_are_counted_without_nowait() {
+        let c = "#pragma omp for \\\n nowait\n#pragma omp single\n#pragma omp barrier";
+        let fortran = "!$OMP DO\r\n!$OMP END DO NOWAIT\r\n!$omp do\n!$omp barrier\n!$omp end do";
+        for directives in [c, fortran].map(Directives::parse) {
+            assert_eq!(directives.of_barrier(1..=5, 0, 2), Some(3));
+            assert_eq!(directives.of_barrier(1..=5, 0, 3), None);
+        }
     }
 }

@@ -1,9 +1,12 @@
 //! Lines and call sites from DWARF.
 
+use super::names;
+use crate::report::SiteKind;
 use addr2line::Context;
 use addr2line::gimli::{self, AttributeValue, EndianSlice, RunTimeEndian, UnitRef};
 use object::{Object, ObjectSection};
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::PathBuf;
 
 type Reader = EndianSlice<'static, RunTimeEndian>;
@@ -15,10 +18,11 @@ const ORIGIN_DEPTH: usize = 4;
 /// Empty if the file has none, or none that can be read.
 pub struct Debug(Option<Context<Reader>>);
 
+#[derive(Clone)]
 pub struct Line {
     pub file: String,
     pub number: u32,
-    /// The innermost, if functions were inlined. It may be mangled.
+    /// It may be mangled.
     pub function: Option<String>,
 }
 
@@ -31,6 +35,18 @@ pub struct Call {
     pub return_address: u64,
     pub is_tail: bool,
     pub callee: Callee,
+}
+
+impl Callee {
+    pub fn is_entry_point(&self, kind: SiteKind) -> bool {
+        matches!(self, Self::Named(name) if names::is_entry_point(name, kind))
+    }
+}
+
+impl Call {
+    pub fn is_in(&self, function: &Range<u64>) -> bool {
+        function.contains(&self.return_address.wrapping_sub(1))
+    }
 }
 
 impl Debug {
@@ -62,20 +78,43 @@ impl Debug {
             .skip_all_loads()
     }
 
-    pub fn line(&self, address: u64) -> Option<Line> {
+    /// The line of the code at `address`, and then of each call that it was inlined at.
+    pub fn lines(&self, address: u64) -> Vec<Line> {
+        let Some(context) = &self.0 else {
+            return Vec::new();
+        };
+        let line = |location: addr2line::Location, function| {
+            Some(Line {
+                file: location.file?.into(),
+                number: location.line?,
+                function,
+            })
+        };
+        let mut frames = context.find_frames(address).skip_all_loads().ok();
+        let next = || {
+            let frame = frames.as_mut()?.next().ok()??;
+            let name = frame.function.and_then(|it| Some(it.raw_name().ok()?.into()));
+            line(frame.location?, name)
+        };
+        let mut lines: Vec<_> = std::iter::from_fn(next).collect();
+        // Function names may lie in a supplementary file, whereas the line table never does.
+        if lines.is_empty() {
+            let location = context.find_location(address).ok().flatten();
+            lines.extend(location.and_then(|location| line(location, None)));
+        }
+        lines
+    }
+
+    /// The last line of `file` that has code at these addresses, or a call inlined there.
+    pub fn last_line(&self, addresses: &Range<u64>, file: &str) -> Option<u32> {
         let context = self.0.as_ref()?;
-        let location = context.find_location(address).ok()??;
-        let frames = context.find_frames(address).skip_all_loads().ok();
-        let function = frames.and_then(|mut frames| frames.next().ok()??.function);
-        Some(Line {
-            file: location.file?.into(),
-            number: location.line?,
-            function: function.and_then(|name| Some(name.raw_name().ok()?.into())),
-        })
+        let rows = context.find_location_range(addresses.start, addresses.end);
+        let lines = rows.ok()?.filter_map(|(address, ..)| self.lines(address).pop());
+        lines.filter(|it| it.file == file).map(|it| it.number).max()
     }
 
     /// Several lines may start at a function's entry. The first is the function's own, which for an
-    /// outlined one is its directive, whereas [`Debug::line`] gives the last.
+    /// outlined one is its directive, whereas [`Debug::lines`] gives the last.
     pub fn first_line(&self, entry: u64) -> Option<Line> {
         let unit = self.unit(entry)?;
         let mut rows = unit.line_program.clone()?.rows();
@@ -99,7 +138,7 @@ impl Debug {
                 });
             }
         }
-        self.line(entry)
+        self.lines(entry).pop()
     }
 
     /// The calls in the compilation unit that holds `address`. GCC lists them when it optimizes.

@@ -7,7 +7,8 @@ mod names;
 
 use crate::report::{Location, SiteKind};
 use binary::Binary;
-use dwarf::Callee;
+use directive::Directives;
+use dwarf::{Debug, Line};
 use instr::Module;
 use std::collections::BTreeMap;
 
@@ -38,7 +39,7 @@ impl Symbols {
     /// The directive that the outlined function at `address` was made from.
     pub fn outlined(&mut self, address: u64) -> Location {
         match self.place(address) {
-            Some(place) => self.describe(place, true),
+            Some(place) => self.describe(place, |debug| debug.first_line(place.address)),
             None => Location {
                 offset: Some(address),
                 ..Location::default()
@@ -68,11 +69,39 @@ impl Symbols {
             address: after_call.address.saturating_sub(1),
             ..after_call
         };
-        let mut location = self.describe(within_call, false);
-        if matches!(kind, SiteKind::Barrier | SiteKind::Loop) {
-            location.line = directive::worksharing_line(&location).or(location.line);
-        }
-        location
+        let is_worksharing = matches!(kind, SiteKind::Barrier | SiteKind::Loop);
+        let directive = is_worksharing.then(|| self.worksharing_line(within_call));
+        self.describe(within_call, |debug| {
+            let innermost = || debug.lines(within_call.address).into_iter().next();
+            directive.flatten().or_else(innermost)
+        })
+    }
+
+    /// The directive behind a call that starts a loop or is a barrier, if the source shows it.
+    fn worksharing_line(&mut self, call: Place) -> Option<Line> {
+        let binary = self.binary(call.module)?;
+        let read = |line: &Line| Directives::read(&line.file, &self.modules[call.module].path);
+        let lines = binary.debug.lines(call.address);
+        let by_order = || {
+            let innermost = lines.first()?;
+            if read(innermost).is_some_and(|it| it.is_barrier(innermost.number)) {
+                return Some(innermost.clone());
+            }
+            let body = &binary.symbol_at(call.address)?.range;
+            let mut barriers = binary.debug.calls(call.address);
+            barriers.retain(|it| it.is_in(body) && it.callee.is_entry_point(SiteKind::Barrier));
+            barriers.sort_by_key(|it| it.return_address);
+            let nth = barriers.iter().position(|it| it.return_address == call.address + 1)?;
+            let first = binary.debug.first_line(body.start)?;
+            let last = binary.debug.last_line(body, &first.file)?;
+            let number = read(&first)?.of_barrier(first.number..=last, nth, barriers.len())?;
+            Some(Line { number, ..first })
+        };
+        let by_nearness = |line: &Line| {
+            let number = read(line)?.around(line.number)?;
+            Some(Line { number, ..line.clone() })
+        };
+        by_order().or_else(|| lines.iter().find_map(by_nearness))
     }
 
     fn place(&self, address: u64) -> Option<Place> {
@@ -109,20 +138,12 @@ impl Symbols {
         let binary = self.binary(function.module)?;
         let body = &binary.symbol_at(function.address)?.range;
         let calls = binary.debug.calls(function.address);
-        let is_within = |address: u64| body.contains(&address.wrapping_sub(1));
-        let jumps = || {
-            let calls = calls.iter();
-            calls.filter(|call| call.is_tail && is_within(call.return_address))
-        };
+        let jumps = || calls.iter().filter(|call| call.is_tail && call.is_in(body));
         let at = |address| Place {
             address,
             ..function
         };
-        let is_wanted = |callee: &Callee| match callee {
-            Callee::Named(name) => names::is_entry_point(name, kind),
-            Callee::At(_) => false,
-        };
-        if let Some(jump) = jumps().find(|call| is_wanted(&call.callee)) {
+        if let Some(jump) = jumps().find(|call| call.callee.is_entry_point(kind)) {
             return Some(at(jump.return_address));
         }
         let deeper = depth.checked_sub(1)?;
@@ -130,7 +151,7 @@ impl Symbols {
         callees.find_map(|callee| self.tail_call(at(callee), kind, deeper))
     }
 
-    fn describe(&mut self, at: Place, is_entry: bool) -> Location {
+    fn describe(&mut self, at: Place, find_line: impl FnOnce(&Debug) -> Option<Line>) -> Location {
         let mut location = Location {
             module: Some(self.modules[at.module].path.to_string_lossy().into()),
             offset: Some(at.address),
@@ -140,11 +161,7 @@ impl Symbols {
             return location;
         };
         let symbol = binary.symbol_at(at.address);
-        let line = match is_entry {
-            true => binary.debug.first_line(at.address),
-            false => binary.debug.line(at.address),
-        };
-        if let Some(line) = line {
+        if let Some(line) = find_line(&binary.debug) {
             let function = line.function.as_deref().or(symbol.map(|it| it.name));
             location.function = function.map(|name| names::source_name(name, &line.file));
             (location.file, location.line) = (Some(line.file), Some(line.number));
