@@ -15,7 +15,9 @@ enum Directive {
     Parallel,
     /// Combined with a loop or sections.
     ParallelLoop,
-    Worksharing { waits: bool },
+    Worksharing {
+        waits: bool,
+    },
     Barrier,
     Other,
 }
@@ -49,9 +51,10 @@ impl Directives {
             let directive = match clauses {
                 _ if is_continued => None,
                 ["end" | "enddo", ..] => None,
-                ["for" | "do" | "sections" | "single" | "workshare" | "scope", ..] => {
-                    Some(Directive::Worksharing { waits: true })
-                }
+                [
+                    "for" | "do" | "sections" | "single" | "workshare" | "scope",
+                    ..,
+                ] => Some(Directive::Worksharing { waits: true }),
                 ["parallel", "for" | "do" | "sections", ..] => Some(Directive::ParallelLoop),
                 ["parallel", ..] => Some(Directive::Parallel),
                 ["barrier", ..] => Some(Directive::Barrier),
@@ -80,7 +83,11 @@ impl Directives {
         let searched = line.saturating_sub(SEARCHED_LINES)..=line;
         let mut above = self.0.iter().rev().filter(|(at, _)| searched.contains(at));
         let &(at, nearest) = above.find(|&&(at, it)| it != Directive::Other || at == line)?;
-        matches!(nearest, Directive::Worksharing { .. } | Directive::ParallelLoop).then_some(at)
+        matches!(
+            nearest,
+            Directive::Worksharing { .. } | Directive::ParallelLoop
+        )
+        .then_some(at)
     }
 
     /// The construct behind one of the `count` barrier calls of the function at `lines`, if the
@@ -89,7 +96,9 @@ impl Directives {
         let mut barriers = Vec::new();
         for &(at, directive) in self.0.iter().filter(|(at, _)| lines.contains(at)) {
             match directive {
-                Directive::Parallel | Directive::ParallelLoop if at > *lines.start() => return None,
+                Directive::Parallel | Directive::ParallelLoop if at > *lines.start() => {
+                    return None;
+                }
                 Directive::Barrier | Directive::Worksharing { waits: true } => barriers.push(at),
                 _ => {}
             }
@@ -105,7 +114,8 @@ mod tests {
 
     #[test]
     fn the_search_goes_up_to_a_loop_and_no_further_than_a_region() {
-        let c = "#pragma omp parallel\n{ f();\n # pragma omp for\nfor (;;)\n#pragma omp atomic\nx++;";
+        let c =
+            "#pragma omp parallel\n{ f();\n # pragma omp for\nfor (;;)\n#pragma omp atomic\nx++;";
         let found = [2, 3, 5, 6].map(|line| Directives::parse(c).around(line));
         assert_eq!(found, [None, Some(3), None, Some(3)]);
     }

@@ -93,7 +93,9 @@ impl Debug {
         let mut frames = context.find_frames(address).skip_all_loads().ok();
         let next = || {
             let frame = frames.as_mut()?.next().ok()??;
-            let name = frame.function.and_then(|it| Some(it.raw_name().ok()?.into()));
+            let name = frame
+                .function
+                .and_then(|it| Some(it.raw_name().ok()?.into()));
             line(frame.location?, name)
         };
         let mut lines: Vec<_> = std::iter::from_fn(next).collect();
@@ -109,7 +111,9 @@ impl Debug {
     pub fn last_line(&self, addresses: &Range<u64>, file: &str) -> Option<u32> {
         let context = self.0.as_ref()?;
         let rows = context.find_location_range(addresses.start, addresses.end);
-        let lines = rows.ok()?.filter_map(|(address, ..)| self.lines(address).pop());
+        let lines = rows
+            .ok()?
+            .filter_map(|(address, ..)| self.lines(address).pop());
         lines.filter(|it| it.file == file).map(|it| it.number).max()
     }
 

@@ -91,7 +91,9 @@ impl Symbols {
             let mut barriers = binary.debug.calls(call.address);
             barriers.retain(|it| it.is_in(body) && it.callee.is_entry_point(SiteKind::Barrier));
             barriers.sort_by_key(|it| it.return_address);
-            let nth = barriers.iter().position(|it| it.return_address == call.address + 1)?;
+            let nth = barriers
+                .iter()
+                .position(|it| it.return_address == call.address + 1)?;
             let first = binary.debug.first_line(body.start)?;
             let last = binary.debug.last_line(body, &first.file)?;
             let number = read(&first)?.of_barrier(first.number..=last, nth, barriers.len())?;
@@ -99,7 +101,10 @@ impl Symbols {
         };
         let by_nearness = |line: &Line| {
             let number = read(line)?.around(line.number)?;
-            Some(Line { number, ..line.clone() })
+            Some(Line {
+                number,
+                ..line.clone()
+            })
         };
         by_order().or_else(|| lines.iter().find_map(by_nearness))
     }
