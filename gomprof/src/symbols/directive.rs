@@ -26,11 +26,10 @@ enum Directive {
 pub struct Directives(Vec<(u32, Directive)>);
 
 impl Directives {
-    /// `None` if the source is not at hand, or has changed since `binary` was built.
-    pub fn read(source: &str, binary: &Path) -> Option<Self> {
+    /// `None` if the source is not at hand.
+    pub fn read(source: &str) -> Option<Self> {
         let metadata = Path::new(source).metadata().ok()?;
-        let is_unchanged = metadata.modified().ok()? <= binary.metadata().ok()?.modified().ok()?;
-        let is_usable = metadata.is_file() && metadata.len() <= SOURCE_LIMIT && is_unchanged;
+        let is_usable = metadata.is_file() && metadata.len() <= SOURCE_LIMIT;
         let text = is_usable.then(|| std::fs::read(source))?.ok()?;
         Some(Self::parse(&String::from_utf8_lossy(&text)))
     }

@@ -80,7 +80,7 @@ impl Symbols {
     /// The directive behind a call that starts a loop or is a barrier, if the source shows it.
     fn worksharing_line(&mut self, call: Place) -> Option<Line> {
         let binary = self.binary(call.module)?;
-        let read = |line: &Line| Directives::read(&line.file, &self.modules[call.module].path);
+        let read = |line: &Line| Directives::read(&line.file);
         let lines = binary.debug.lines(call.address);
         let by_order = || {
             let innermost = lines.first()?;
