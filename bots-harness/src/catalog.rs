@@ -126,7 +126,7 @@ fn programs() -> Vec<Row> {
         profiled("outliving", "irregular outliving", 100_000, 500),
         profiled("pointer-chase", "irregular chase", 100_000, 500),
         profiled("largest-first", "irregular largest-first", 2000, 10),
-        profiled("cg", "cg", 64, 6),
+        profiled("cg", "cg", 64, 3),
     ]
 }
 
@@ -144,10 +144,10 @@ fn shared() -> Vec<Row> {
     };
     let twice = |row| Row { copies: 2, ..row };
     let rows = [
-        crowded(row("crowded-cg", "cg", 32, 6)),
+        crowded(row("crowded-cg", "cg", 32, 3)),
         crowded(row("crowded-cholesky", "cholesky", 30, 5)),
         crowded(row("crowded-uts", "uts", 5000, 100)),
-        twice(row("twice-cg", "cg", 32, 6)),
+        twice(row("twice-cg", "cg", 32, 3)),
         twice(row("twice-cholesky", "cholesky", 24, 5)),
         twice(row("twice-sort", "sort", 1_000_000, 30_001)),
         row("mostly-serial", "phases mostly-serial", 30, 2),
