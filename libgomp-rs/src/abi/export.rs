@@ -22,7 +22,7 @@ macro_rules! export {
     };
 }
 
-/// Names a function for this library's own C code, and for nobody else.
+/// Gives a function a name that only this library can see.
 macro_rules! internal {
     ($name:literal, $function:path) => {
         std::arch::global_asm!(
@@ -39,10 +39,10 @@ macro_rules! internal {
 }
 
 macro_rules! trampoline {
-    ($name:expr, $at:literal, $version:expr, $prologue:expr, $function:path) => {
+    ($name:expr, $at:literal, $version:expr, $prologue:expr, $function:path $(, $($operands:tt)*)?) => {
         std::arch::global_asm!(
             ".pushsection .text.gomp_rs_exports, \"ax\", %progbits",
-            ".p2align 4",
+            ".p2align 5",
             concat!(".globl export.", $name, ".", $version),
             concat!(".type export.", $name, ".", $version, ", %function"),
             concat!("export.", $name, ".", $version, ":"),
@@ -56,6 +56,7 @@ macro_rules! trampoline {
             ),
             ".popsection",
             function = sym $function,
+            $($($operands)*)?
         );
     };
 }

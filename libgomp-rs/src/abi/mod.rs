@@ -17,6 +17,8 @@ mod parallel;
 mod profiler;
 mod routines;
 mod sections;
+#[cfg(target_arch = "x86_64")]
+mod shortcuts;
 mod tasks;
 
 #[cfg(feature = "count-shared-writes")]

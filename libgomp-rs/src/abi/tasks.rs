@@ -32,34 +32,13 @@ fn clamp_priority(priority: i32) -> u32 {
     }
 }
 
-export!("GOMP_task", "GOMP_2.0", task);
-/// Older compilers pass fewer arguments, so each of the last three is read only if a flag says so.
-unsafe extern "C" fn task(
-    body: Body,
-    data: *mut c_void,
-    copy: Option<CopyFunction>,
-    size: usize,
-    alignment: usize,
-    deferrable: bool,
-    flags: u32,
-    depend: *const usize,
-    priority: i32,
-    detach: *mut usize,
-) {
-    let is_plain = copy.is_none() && flags & (DEPEND | PRIORITY | DETACH) == 0;
-    // SAFETY: the module's contract.
-    unsafe {
-        if !is_plain || !task::try_in_place(body, data, deferrable, flags & FINAL != 0) {
-            decide(
-                body, data, copy, size, alignment, deferrable, flags, depend, priority, detach,
-            );
-        }
-    }
-}
+/// Flags that rule out the shortest way of running a task.
+pub const UNUSUAL: u32 = FINAL | DEPEND | PRIORITY | DETACH;
 
-/// Has the signature of [`task`], so that it can be reached by a jump.
-#[inline(never)]
-unsafe extern "C" fn decide(
+#[cfg(not(target_arch = "x86_64"))]
+export!(with_caller "GOMP_task", "GOMP_2.0", task);
+/// Older compilers pass fewer arguments, so each of the last three is read only if a flag says so.
+pub unsafe extern "C" fn task(
     body: Body,
     data: *mut c_void,
     copy: Option<CopyFunction>,
@@ -71,13 +50,18 @@ unsafe extern "C" fn decide(
     priority: i32,
     detach: *mut usize,
 ) {
+    let (thread, is_final) = (Thread::current(), flags & FINAL != 0);
+    let is_plain = copy.is_none() && flags & (UNUSUAL & !FINAL) == 0;
     // SAFETY: the module's contract.
     unsafe {
+        if is_plain && task::try_in_place(thread, body, data, deferrable, is_final) {
+            return;
+        }
         let dependences = (flags & DEPEND != 0).then(|| depend::decode(depend));
         let request = Request {
             copy,
             deferrable,
-            is_final: flags & FINAL != 0,
+            is_final,
             priority: if flags & PRIORITY != 0 {
                 clamp_priority(priority)
             } else {
@@ -88,7 +72,7 @@ unsafe extern "C" fn decide(
             owns_objects: copy.is_some(),
             ..Request::new(body, data, size, alignment)
         };
-        task::spawn(Thread::current(), &request);
+        task::spawn(thread, &request);
     }
 }
 
@@ -146,9 +130,10 @@ unsafe fn run_taskloop(request: &Request, flags: u32, amount: u64, iterations: I
     }
 }
 
+#[cfg(not(target_arch = "x86_64"))]
 export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
-extern "C" fn taskwait() {
-    task::taskwait();
+pub extern "C" fn taskwait() {
+    task::taskwait(Thread::current());
 }
 
 export!(with_caller "GOMP_taskwait_depend", "GOMP_5.0", taskwait_depend);

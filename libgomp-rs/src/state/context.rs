@@ -14,6 +14,7 @@ pub struct Context {
     pub team_size: u32,
     pub level: u32,
     pub active_level: u32,
+    pub threads_in_nest: u32,
     pub placement: Option<Placement>,
     pub is_recorded: bool,
     /// Changes only outside any region.
@@ -37,6 +38,7 @@ impl Context {
             team_size,
             level: setup.level,
             active_level: setup.active_level,
+            threads_in_nest: setup.threads_in_nest,
             placement: setup.placement.map(place),
             is_recorded: setup.is_recorded,
             league: Cell::new(setup.league),

@@ -19,6 +19,8 @@ pub struct Cursor {
     pub range: Cell<Option<NonNull<StealableRange>>>,
     /// How many chunks it claims at once, and when it last did.
     pub batch: Cell<(u64, u64)>,
+    /// The number and the start of the guided chunk after its last.
+    pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
     pub turn: Cell<Option<(u64, u64)>>,
     /// The ordered regions that it has run among those.
@@ -37,6 +39,7 @@ impl Cursor {
             is_done: Cell::new(true),
             range: Cell::new(None),
             batch: Cell::new((1, 0)),
+            guided: Cell::new((0, 0)),
             turn: Cell::new(None),
             ordered_run: Cell::new(0),
             singles: Cell::new(0),

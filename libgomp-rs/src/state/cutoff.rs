@@ -4,6 +4,7 @@ use super::task::Ready;
 use crate::sync::queue::Queue;
 use instr::clock;
 use std::cell::Cell;
+use std::ptr::NonNull;
 
 /// Tasks between two looks at the clock.
 const CREDIT: u32 = 256;
@@ -15,13 +16,13 @@ const TINY_TASKS_PER_MICROSECOND: u64 = 4;
 /// While the gate is open, the full decision has left terms under which the children of tasks that
 /// run in place need no thought. Whatever would change those terms closes it.
 pub struct Cutoff {
-    is_open: Cell<bool>,
     /// The creator is final, so that a `final` clause changes nothing.
     in_final: Cell<bool>,
     credit: Cell<u32>,
     /// The thread's own deque must hold this many tasks.
     enough: Cell<u32>,
-    queue: Cell<*const Queue<Ready>>,
+    /// `None` while the gate is closed.
+    queue: Cell<Option<NonNull<Queue<Ready>>>>,
     /// Tasks that run in place must not grow the stack below this address.
     pub stack_floor: Cell<usize>,
     tokens: Cell<u32>,
@@ -31,14 +32,20 @@ pub struct Cutoff {
     microsecond: u64,
 }
 
+#[cfg(target_arch = "x86_64")]
+impl Cutoff {
+    pub const QUEUE_OFFSET: usize = std::mem::offset_of!(Self, queue);
+    pub const ENOUGH_OFFSET: usize = std::mem::offset_of!(Self, enough);
+    pub const CREDIT_OFFSET: usize = std::mem::offset_of!(Self, credit);
+}
+
 impl Cutoff {
     pub fn new() -> Self {
         Self {
-            is_open: Cell::new(false),
             in_final: Cell::new(false),
             credit: Cell::new(0),
             enough: Cell::new(0),
-            queue: Cell::new(std::ptr::null()),
+            queue: Cell::new(None),
             stack_floor: Cell::new(0),
             tokens: Cell::new(0),
             refilled_at: Cell::new(0),
@@ -47,38 +54,49 @@ impl Cutoff {
         }
     }
 
-    /// Whether the terms let a task run in place.
+    /// Whether the terms let a task that has a frame run a child in place: its deque is full.
+    #[inline(always)]
+    pub fn admits_from_producer(&self, deferrable: bool, task_limit: u32) -> bool {
+        // SAFETY: the contract of `open`.
+        let is_full = |queue: NonNull<Queue<Ready>>| unsafe { queue.as_ref() }.len() > task_limit;
+        (self.queue.get())
+            .is_some_and(|queue| !deferrable || self.enough.get() == 0 || is_full(queue))
+    }
+
+    /// Whether the terms let a frameless task run a child in place. `abi/shortcuts.rs` repeats this.
     #[inline(always)]
     pub fn admits(&self, deferrable: bool, is_final: bool, stack: usize) -> bool {
-        if !self.is_open.get() || is_final && !self.in_final.get() {
+        let Some(queue) = self.queue.get() else {
             return false;
+        };
+        if is_final {
+            std::hint::cold_path();
+            return self.in_final.get();
         }
         if !deferrable {
+            std::hint::cold_path();
             return true;
         }
-        let credit = self.credit.get();
         // SAFETY: the contract of `open`.
-        let queued = unsafe { &*self.queue.get() }.len();
-        let admitted = credit != 0 && queued >= self.enough.get() && stack > self.stack_floor.get();
-        if admitted {
-            self.credit.set(credit - 1);
+        if unsafe { queue.as_ref() }.len() < self.enough.get() || stack <= self.stack_floor.get() {
+            return false;
         }
-        admitted
+        let credit = self.credit.get().checked_sub(1);
+        credit.inspect(|&credit| self.credit.set(credit)).is_some()
     }
 
     /// # Safety
     /// `queue` stays alive until [`Cutoff::close`].
     #[inline]
     pub unsafe fn open(&self, queue: &Queue<Ready>, enough: u32, in_final: bool) {
-        self.queue.set(queue);
+        self.queue.set(Some(NonNull::from(queue)));
         self.enough.set(enough);
         self.in_final.set(in_final);
-        self.is_open.set(true);
     }
 
     #[inline]
     pub fn close(&self) {
-        self.is_open.set(false);
+        self.queue.set(None);
     }
 
     /// Counts a task that got the full decision, and now and then refills the bucket.

@@ -45,6 +45,8 @@ pub struct Setup {
     pub controls: Controls,
     pub level: u32,
     pub active_level: u32,
+    /// The product of the sizes of this team and those around it.
+    pub threads_in_nest: u32,
     /// The leader's [`Context`](super::context::Context) outside the region.
     pub parent: *const (),
     pub placement: Option<Placement>,

@@ -8,27 +8,40 @@ use crate::sync::primitive::{AtomicBool, AtomicPtr, AtomicU64, Line};
 use crate::sync::ranges::StealableRange;
 use crate::sync::signal::Signal;
 use std::ffi::c_void;
+use std::mem::offset_of;
 use std::sync::{Arc, OnceLock};
 
 pub type Chain = crate::sync::chain::Chain<Workshare>;
 pub type Link = crate::sync::chain::Link<Workshare>;
 
+/// Three cache lines: the plan, which shares one with the link; what changes with each chunk; and
+/// what changes with each turn.
+#[repr(C)]
 pub struct Workshare {
     /// That of the first thread to arrive.
     pub plan: Plan,
-    pub progress: Line<Progress>,
+    pub progress: Progress,
     /// A range for each thread, once some thread claims chunks in batches.
     pub ranges: OnceLock<Box<[Line<StealableRange>]>>,
-    pub doacross: OnceLock<Box<Doacross>>,
-    pub scratch: OnceLock<Box<Storage>>,
-    pub reductions: OnceLock<Arc<Storage>>,
+    extras: OnceLock<Box<Extras>>,
     pub copyprivate: AtomicPtr<c_void>,
-    pub turns: Line<Turns>,
+    pub turns: Turns,
+}
+
+const _: () =
+    assert!(offset_of!(Link, value.progress) == 64 && offset_of!(Link, value.turns) == 128);
+
+/// What few constructs have.
+#[derive(Default)]
+pub struct Extras {
+    pub doacross: OnceLock<Doacross>,
+    pub scratch: OnceLock<Storage>,
+    pub reductions: OnceLock<Arc<Storage>>,
 }
 
 #[derive(Default)]
 pub struct Progress {
-    /// The next chunk, or under `guided` the next iteration.
+    /// The number of the next chunk.
     pub next: AtomicU64,
     /// A nonmonotonic loop's last chunk is handed out apart from the others.
     pub last_is_taken: AtomicBool,
@@ -56,14 +69,20 @@ impl Workshare {
     pub fn new(plan: Plan) -> Self {
         Self {
             plan,
-            progress: Line::default(),
+            progress: Progress::default(),
             ranges: OnceLock::new(),
-            doacross: OnceLock::new(),
-            scratch: OnceLock::new(),
-            reductions: OnceLock::new(),
+            extras: OnceLock::new(),
             copyprivate: AtomicPtr::default(),
-            turns: Line::default(),
+            turns: Turns::default(),
         }
+    }
+
+    pub fn extras(&self) -> &Extras {
+        self.extras.get_or_init(Box::default)
+    }
+
+    pub fn doacross(&self) -> Option<&Doacross> {
+        self.extras.get()?.doacross.get()
     }
 }
 

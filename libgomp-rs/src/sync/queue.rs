@@ -42,6 +42,9 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
+    #[cfg(target_arch = "x86_64")]
+    pub const LEN_OFFSET: usize = std::mem::offset_of!(Self, len);
+
     #[inline(always)]
     pub fn len(&self) -> u32 {
         self.len.load(Relaxed)

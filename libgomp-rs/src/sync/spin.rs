@@ -8,14 +8,18 @@ use std::cell::Cell;
 const AWAKE_MICROSECONDS: u64 = 1000;
 /// Spinning without a system call, on a core that nobody else wants.
 const SPIN_MICROSECONDS: u64 = 20;
+/// Each yield gives all who share the core a turn, so a wait that outlasts this many is long.
+const YIELDS_ON_A_SHARED_CORE: u32 = 24;
 /// A yield that takes this long let another thread run.
 const SHARED_YIELD_MICROSECONDS: u64 = 3;
-/// A yield that takes this long gave away a whole time slice.
-const LOST_SLICE_MICROSECONDS: u64 = 700;
-/// After a lost slice the thread sleeps in place of yielding for this many times as long.
-const SHUN_FACTOR: u64 = 20;
 /// How many quick yields it takes to believe that the core is free again.
 const YIELDS_TO_TRUST: u8 = 8;
+/// A yield that takes this long gave away a whole time slice.
+const LOST_SLICE_MICROSECONDS: u64 = 700;
+/// One lost slice may be an interrupt. Two within this many yields are a busy neighbour.
+const YIELDS_TO_FORGIVE: u8 = 4;
+/// The thread then sleeps in place of yielding, for this many times the slice.
+const SHUN_FACTOR: u64 = 20;
 /// Reading the clock costs as much as a few polls.
 const POLLS_PER_CLOCK_READ: u32 = 16;
 
@@ -23,8 +27,14 @@ const POLLS_PER_CLOCK_READ: u32 = 16;
 pub struct Patience {
     microsecond: u64,
     awake_ticks: u64,
+    /// The program asked for threads that never sleep.
+    is_active: bool,
+    /// The thread's teams have more threads than there are cores.
+    pub is_crowded: Cell<bool>,
     /// Above zero while other threads want this core, so that spinning would delay them.
     distrust: Cell<u8>,
+    /// Above zero for a few yields after one that lost a time slice.
+    grudge: Cell<u8>,
     /// Until then yielding loses a time slice, whereas a thread woken from sleep preempts.
     shuns_yield_until: Cell<u64>,
 }
@@ -44,7 +54,10 @@ impl Patience {
         Self {
             microsecond,
             awake_ticks: awake_microseconds.saturating_mul(microsecond),
+            is_active: awake_microseconds > AWAKE_MICROSECONDS,
+            is_crowded: Cell::new(false),
             distrust: Cell::new(0),
+            grudge: Cell::new(0),
             shuns_yield_until: Cell::new(0),
         }
     }
@@ -52,9 +65,11 @@ impl Patience {
     /// Starts a wait.
     #[inline]
     pub fn spinner(&self) -> Spinner<'_> {
+        let has_core = !self.is_crowded.get() && self.awake_ticks != 0;
         Spinner {
             patience: self,
-            polls: 0,
+            polls_left: if has_core { POLLS_PER_CLOCK_READ } else { 0 },
+            shared_yields: 0,
             started: 0,
         }
     }
@@ -64,17 +79,26 @@ impl Patience {
         microseconds * self.microsecond
     }
 
+    fn shares_core(&self) -> bool {
+        self.is_crowded.get() || self.distrust.get() != 0
+    }
+
     fn yield_core(&self, before: u64) {
         std::thread::yield_now();
         let after = clock::now();
         let taken = after.saturating_sub(before);
-        if taken < self.ticks(SHARED_YIELD_MICROSECONDS) {
-            self.distrust.set(self.distrust.get().saturating_sub(1));
-            return;
-        }
-        // A single long yield may be an interrupt, or the host of a virtual machine.
-        let was_shared = self.distrust.replace(YIELDS_TO_TRUST) > 0;
-        if was_shared && taken > self.ticks(LOST_SLICE_MICROSECONDS) {
+        let was_shared = taken >= self.ticks(SHARED_YIELD_MICROSECONDS);
+        let fade = |memory: u8| memory.saturating_sub(1);
+        (self.distrust).update(|distrust| {
+            if was_shared {
+                YIELDS_TO_TRUST
+            } else {
+                fade(distrust)
+            }
+        });
+        if taken < self.ticks(LOST_SLICE_MICROSECONDS) {
+            self.grudge.update(fade);
+        } else if self.grudge.replace(YIELDS_TO_FORGIVE) != 0 && !self.is_active {
             let slice = taken.min(self.ticks(10 * LOST_SLICE_MICROSECONDS));
             self.shuns_yield_until.set(after + SHUN_FACTOR * slice);
         }
@@ -84,7 +108,9 @@ impl Patience {
 /// The state of one wait.
 pub struct Spinner<'a> {
     patience: &'a Patience,
-    polls: u32,
+    /// Before the next look at the clock.
+    polls_left: u32,
+    shared_yields: u32,
     /// 0 until the clock is first read, which short waits never do.
     started: u64,
 }
@@ -93,32 +119,29 @@ impl Spinner<'_> {
     /// Passes a moment. Returns false when the thread should sleep instead.
     #[inline]
     pub fn spin(&mut self) -> bool {
-        self.polls += 1;
-        if self.polls < POLLS_PER_CLOCK_READ && self.patience.awake_ticks != 0 {
-            std::hint::spin_loop();
-            return true;
+        if self.polls_left == 0 {
+            return self.spin_by_the_clock();
         }
-        self.spin_by_the_clock()
+        self.polls_left -= 1;
+        std::hint::spin_loop();
+        true
     }
 
-    /// Whether moments now take a system call each.
+    /// Whether the next moment may take a system call.
     #[inline]
     pub fn is_yielding(&self) -> bool {
-        self.polls >= POLLS_PER_CLOCK_READ
+        self.polls_left == 0
     }
 
     /// Passes `moments` without looking at anything, so as to leave a contended line alone.
     #[inline]
     pub fn back_off(&mut self, moments: u32) -> bool {
-        for _ in 1..moments {
-            if !self.spin() {
-                return false;
-            }
-            if self.is_yielding() {
-                return true;
-            }
+        let stays_awake = self.spin();
+        if stays_awake && !self.patience.shares_core() {
+            (1..moments).for_each(|_| std::hint::spin_loop());
+            self.polls_left = self.polls_left.saturating_sub(moments);
         }
-        self.spin()
+        stays_awake
     }
 
     fn spin_by_the_clock(&mut self) -> bool {
@@ -128,21 +151,21 @@ impl Spinner<'_> {
             self.started = now;
         }
         let waited = now.saturating_sub(self.started);
-        // Whatever follows, the next call looks at the clock again unless it is told otherwise.
-        self.polls = POLLS_PER_CLOCK_READ;
-        if waited >= patience.awake_ticks {
+        if waited >= patience.awake_ticks || self.shared_yields >= YIELDS_ON_A_SHARED_CORE {
             return false;
         }
-        let may_spin = waited < patience.ticks(SPIN_MICROSECONDS);
-        if now < patience.shuns_yield_until.get() {
-            self.polls = 0;
-            return may_spin;
+        let may_spin = waited < patience.ticks(SPIN_MICROSECONDS) && !patience.is_crowded.get();
+        let shuns_yield = now < patience.shuns_yield_until.get();
+        if may_spin && (shuns_yield || !patience.shares_core()) {
+            self.polls_left = POLLS_PER_CLOCK_READ;
+            return true;
         }
-        if may_spin && patience.distrust.get() == 0 {
-            self.polls = 0;
-        } else {
+        if !shuns_yield {
             patience.yield_core(now);
+            let is_counted =
+                patience.is_crowded.get() || !patience.is_active && patience.shares_core();
+            self.shared_yields += u32::from(is_counted);
         }
-        true
+        !shuns_yield
     }
 }

@@ -5,6 +5,7 @@ use crate::state::task::{Body, Family};
 use crate::state::taskgroup::Taskgroup;
 use crate::sync::join::{Join, Remains};
 use crate::thread::Thread;
+use instr::event::InPlace;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
@@ -14,23 +15,45 @@ use std::ptr::NonNull;
 /// `body` may be called with `data`, which needs no copy function.
 #[inline(always)]
 pub unsafe fn try_in_place(
+    thread: &Thread,
     body: Body,
     data: *mut c_void,
     deferrable: bool,
     is_final: bool,
 ) -> bool {
-    let Some(thread) = Thread::existing() else {
-        return false;
+    let is_admitted = if thread.is_frameless.get() {
+        thread.cutoff.admits(deferrable, is_final, stack_pointer())
+    } else {
+        let task_limit = thread.context().team().task_limit;
+        !is_final
+            && !is_nested(thread)
+            && thread.cutoff.admits_from_producer(deferrable, task_limit)
     };
-    if !thread.is_frameless.get() || !thread.cutoff.admits(deferrable, is_final, stack_pointer()) {
+    if !is_admitted {
         return false;
     }
     // SAFETY: the caller's contract.
-    unsafe { body(data) };
-    if !thread.is_frameless.get() {
-        end_late_frame(thread);
+    let run = || run_frameless(thread, || unsafe { body(data) });
+    match thread.tracer() {
+        None => run(),
+        Some(tracer) => {
+            let why = required_in_place(thread, deferrable).unwrap_or(InPlace::CutOff);
+            tracer.record_or_fold(body as usize, why, run);
+        }
     }
     true
+}
+
+/// Why OpenMP does not allow a new task to be deferred, if so.
+#[inline]
+pub fn required_in_place(thread: &Thread, deferrable: bool) -> Option<InPlace> {
+    if !thread.context().is_in_region() {
+        Some(InPlace::NoTeam)
+    } else if thread.in_final() {
+        Some(InPlace::Final)
+    } else {
+        (!deferrable).then_some(InPlace::IfClause)
+    }
 }
 
 #[inline(always)]
@@ -88,7 +111,7 @@ pub fn run_in_frame(thread: &Thread, frame: &Frame, task: impl FnOnce()) {
 /// Ends the frame that a task made for itself after it had started without one.
 #[cold]
 #[inline(never)]
-fn end_late_frame(thread: &Thread) {
+pub extern "C" fn end_late_frame(thread: &Thread) {
     let frame = thread.frame();
     end_frame(thread, frame);
     thread.is_frameless.set(true);

@@ -2,7 +2,7 @@
 
 use super::enqueue::{announce, enqueue};
 use super::event::{Event, Sequel};
-use super::in_place::{is_nested, run_frameless, run_in_frame, stack_pointer};
+use super::in_place::{is_nested, required_in_place, run_frameless, run_in_frame, stack_pointer};
 use super::record::{self, Request};
 use super::run::is_cancelled;
 use super::taskwait::{children, throttle, wait_for, wait_for_dependences};
@@ -21,7 +21,7 @@ const ENOUGH_QUEUED: u32 = 4;
 
 /// # Safety
 /// The request's functions and pointers are as GCC passes them.
-#[inline]
+#[inline(never)]
 pub unsafe fn spawn(thread: &Thread, request: &Request) {
     if is_cancelled(thread) {
         if let Some(handle) = request.detach {
@@ -30,7 +30,7 @@ pub unsafe fn spawn(thread: &Thread, request: &Request) {
         }
         return;
     }
-    let why = required_in_place(thread, request)
+    let why = required_in_place(thread, request.deferrable)
         .or_else(|| is_cut_off(thread, request).then_some(InPlace::CutOff));
     // SAFETY: the caller's contract.
     unsafe {
@@ -38,18 +38,6 @@ pub unsafe fn spawn(thread: &Thread, request: &Request) {
             Some(why) => run_now(thread, request, why),
             None => defer(thread, request),
         }
-    }
-}
-
-/// Why OpenMP does not allow the task to be deferred, if so.
-#[inline]
-pub fn required_in_place(thread: &Thread, request: &Request) -> Option<InPlace> {
-    if !thread.context().is_in_region() {
-        Some(InPlace::NoTeam)
-    } else if thread.in_final() {
-        Some(InPlace::Final)
-    } else {
-        (!request.deferrable).then_some(InPlace::IfClause)
     }
 }
 
@@ -103,7 +91,7 @@ fn has_enough_queued(thread: &Thread, request: &Request) -> bool {
 fn open_gate(thread: &Thread) {
     let (context, cutoff) = (thread.context(), &thread.cutoff);
     let team = context.team();
-    if thread.tracer().is_some() || team.cancellation {
+    if team.cancellation {
         return;
     }
     let enough = if thread.in_final() || !context.is_in_region() {

@@ -3,9 +3,10 @@
 
 use super::enqueue::{announce, enqueue};
 use super::group::{close_group, open_group, register_reductions};
+use super::in_place::{required_in_place, run_frameless};
 use super::record::{self, Request, too_large};
 use super::run::is_cancelled;
-use super::spawn::{begin_enqueue, required_in_place, run_as_child, spawn};
+use super::spawn::{begin_enqueue, run_as_child, spawn};
 use super::taskwait::throttle;
 use crate::settings::Scheduler;
 use crate::state::plan::{Iterations, even_part};
@@ -21,9 +22,9 @@ use std::ops::Range;
 use std::ptr;
 
 /// Pieces that together take less than this are not worth handing off.
-const WORTH_SPLITTING_MICROSECONDS: u64 = 8;
+const WORTH_SPLITTING_MICROSECONDS: u64 = 24;
 /// Bounds the harm when tiny pieces are followed by long ones.
-const LARGEST_GRAIN: u64 = 64;
+const LARGEST_GRAIN: u64 = 128;
 
 /// The `grainsize` or `num_tasks` clause.
 #[derive(Clone, Copy)]
@@ -147,7 +148,7 @@ unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, div
     let is_lazy = request.copy.is_none()
         && pieces.count > 1
         && context.team().scheduler == Scheduler::Steal
-        && required_in_place(thread, request).is_none();
+        && required_in_place(thread, request.deferrable).is_none();
     if !is_lazy {
         for bounds in (0..pieces.count).map(|piece| Some(pieces.bounds(piece))) {
             // SAFETY: the caller's contract.
@@ -199,17 +200,19 @@ unsafe extern "C" fn carry(data: *mut c_void) {
     }
     let (started, first) = (clock::now(), carrier.range.start);
     let private = thread.blocks.allocate(carrier.data);
-    while let Some(piece) = carrier.range.next().filter(|_| !is_cancelled(thread)) {
-        // SAFETY: as above; `private` has room for that data, which begins with the bounds.
-        unsafe {
-            if !carrier.range.is_empty() && is_wanted_elsewhere(thread) {
-                hand_off_half(thread, carrier, saved);
+    run_as_child(thread, false, || {
+        while let Some(piece) = carrier.range.next().filter(|_| !is_cancelled(thread)) {
+            // SAFETY: as above; `private` has room for that data, which begins with the bounds.
+            unsafe {
+                if !carrier.range.is_empty() && is_wanted_elsewhere(thread) {
+                    hand_off_half(thread, carrier, saved);
+                }
+                ptr::copy_nonoverlapping(saved, private.as_ptr(), carrier.data.size());
+                (private.cast::<[u64; 2]>()).write_unaligned(carrier.pieces.bounds(piece));
+                run_frameless(thread, || (carrier.body)(private.as_ptr().cast()));
             }
-            ptr::copy_nonoverlapping(saved, private.as_ptr(), carrier.data.size());
-            (private.cast::<[u64; 2]>()).write_unaligned(carrier.pieces.bounds(piece));
-            run_as_child(thread, false, || (carrier.body)(private.as_ptr().cast()));
         }
-    }
+    });
     // SAFETY: the block was allocated above, and the pieces have ended.
     unsafe { thread.blocks.free(private, carrier.data) };
     let per_piece = clock::now().saturating_sub(started) / (carrier.range.start - first).max(1);

@@ -42,22 +42,18 @@ pub fn children(thread: &Thread) -> Option<&Family> {
         .filter(|_| !thread.is_frameless.get())
 }
 
-#[inline(always)]
-pub fn taskwait() {
-    if let Some(thread) = Thread::existing()
-        && (!thread.is_frameless.get() || thread.tracer().is_some())
-    {
-        wait_for_children(thread);
-    }
-}
-
-#[inline(never)]
-fn wait_for_children(thread: &Thread) {
+#[inline]
+pub fn taskwait(thread: &Thread) {
     let Some(family) = children(thread) else {
         let tracer = thread.tracer();
         tracer.inspect(|tracer| tracer.skip_wait(thread::caller(), Awaited::Children, 0));
         return;
     };
+    wait_for_children(thread, family);
+}
+
+#[inline(never)]
+fn wait_for_children(thread: &Thread, family: &Family) {
     let join = &family.unfinished;
     let is_over = || join.unfinished() == 0;
     wait_for(

@@ -40,14 +40,14 @@ pub fn end_copyprivate(thread: &Thread, data: *mut c_void) {
 
 /// Zeroed memory, the same for the whole team, that lasts until its next construct.
 pub fn shared_scratch(workshare: &Workshare, bytes: usize) -> usize {
-    let allocate = || Box::new(Storage::scratch(bytes));
-    workshare.scratch.get_or_init(allocate).start()
+    let allocate = || Storage::scratch(bytes);
+    workshare.extras().scratch.get_or_init(allocate).start()
 }
 
 /// Opens this thread's taskgroup for a construct with `reduction(task, ...)`.
 pub fn begin_workshare_reductions(thread: &Thread, workshare: &Workshare, own: Descriptor) {
     let allocate = || Arc::new(Storage::new(own, thread.context().team_size));
-    let storage = workshare.reductions.get_or_init(allocate);
+    let storage = workshare.extras().reductions.get_or_init(allocate);
     own.attach(storage);
     let group = task::open_group(thread, Origin::Workshare);
     group.reductions.set(Some(own));

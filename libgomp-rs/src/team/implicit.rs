@@ -45,7 +45,9 @@ pub unsafe fn enter(
         .update(|regions| regions + 1);
     thread.cutoff.fill(context.team().task_limit);
     thread.take_place();
-    if settings::get().display_affinity {
+    let settings = settings::get();
+    (thread.patience.is_crowded).set(context.threads_in_nest > settings.available_cpus);
+    if settings.display_affinity {
         display_affinity(thread);
     }
     let traced = thread.tracer().map(|tracer| {

@@ -68,6 +68,7 @@ fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: i
         controls,
         level: 0,
         active_level: 0,
+        threads_in_nest: thread.context().threads_in_nest,
         parent: ptr::null(),
         placement: thread.context().placement,
         bind: ProcBind::False,

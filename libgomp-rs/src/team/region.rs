@@ -243,6 +243,7 @@ fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
         controls: controls.for_level(context.level + 1),
         level: context.level + 1,
         active_level: context.active_level + u32::from(size > 1),
+        threads_in_nest: context.threads_in_nest.saturating_mul(size),
         parent: context.as_parent(),
         placement: context.placement,
         // The clause cannot turn on binding that the environment has turned off.

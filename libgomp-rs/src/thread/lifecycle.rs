@@ -36,6 +36,7 @@ impl InitialTask {
             controls: settings.controls,
             level: 0,
             active_level: 0,
+            threads_in_nest: 1,
             parent: ptr::null(),
             placement: Placement::initial(settings.places.len()),
             bind: ProcBind::False,

@@ -60,6 +60,9 @@ pub struct Suspended {
 }
 
 impl Thread {
+    #[cfg(target_arch = "x86_64")]
+    pub const RECORDING_OFFSET: usize = std::mem::offset_of!(Self, recording);
+
     /// The reference must not leave the calling thread.
     #[inline(always)]
     pub fn current() -> &'static Self {
@@ -191,7 +194,6 @@ impl Thread {
     #[inline]
     pub fn set_recording(&self, on: bool) {
         if on != self.tracer().is_some() {
-            self.cutoff.close();
             self.recording.set(on.then(|| self.open_tracer()).flatten());
         }
     }

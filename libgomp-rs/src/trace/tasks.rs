@@ -78,6 +78,7 @@ impl Tracer {
         self.change(|running| running.hidden_groups = 0);
     }
 
+    #[inline(never)]
     fn record_in_place(&self, id: u64, parent: u64) {
         self.change(|running| {
             running.id = id;
@@ -109,7 +110,7 @@ impl Tracer {
     }
 
     /// Starts a task in place. One with an `id` is never folded.
-    #[inline]
+    #[inline(always)]
     pub fn enter_in_place(&self, site: usize, why: InPlace, id: Option<u64>) -> Running {
         let id = id.or_else(|| self.budget.admits(self.lane()).then(|| self.next_id()));
         if id.is_some() && self.running.get().id != 0 {
@@ -126,6 +127,14 @@ impl Tracer {
             self.record_in_place(id, outer.id);
         }
         outer
+    }
+
+    /// Runs a task in place that has no dependences.
+    #[inline]
+    pub fn record_or_fold(&self, site: usize, why: InPlace, run: impl FnOnce()) {
+        let outer = self.enter_in_place(site, why, None);
+        run();
+        self.leave(outer);
     }
 
     /// Starts a task that came from a queue. `parent` is what [`Tracer::as_parent`] gave.
@@ -158,7 +167,7 @@ impl Tracer {
     }
 
     /// Ends the current task, and goes back to the one that its start returned.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&self, outer: Running) {
         let task = self.running.replace(outer);
         if task.id == 0 {
@@ -167,11 +176,16 @@ impl Tracer {
             self.folded
                 .update(|[count, _]| [count + 1, task.site as u64]);
         } else {
-            if task.kind == Kind::ImplicitTask {
-                self.flush_counts();
-            }
-            self.end(task.kind, self.folded.replace(task.outer_folded));
+            self.end_recorded(task.kind, task.outer_folded);
         }
+    }
+
+    #[inline(never)]
+    fn end_recorded(&self, kind: Kind, outer_folded: [u64; 2]) {
+        if kind == Kind::ImplicitTask {
+            self.flush_counts();
+        }
+        self.end(kind, self.folded.replace(outer_folded));
     }
 
     /// Returns the ids of the region and of the task that opens it.

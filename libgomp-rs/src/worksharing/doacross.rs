@@ -22,7 +22,7 @@ pub fn prepare_doacross(thread: &Thread, workshare: &Workshare, counts: &[u64]) 
     if threads == 1 {
         return;
     }
-    workshare.doacross.get_or_init(|| {
+    workshare.extras().doacross.get_or_init(|| {
         let sequences = match plan.sharing {
             Sharing::Blocks | Sharing::Cyclic => threads as usize,
             Sharing::Guided => plan.iterations.count as usize,
@@ -38,17 +38,17 @@ pub fn prepare_doacross(thread: &Thread, workshare: &Workshare, counts: &[u64]) 
             out_of_memory(sequences.saturating_mul(size_of::<u64>()));
         }
         posted.resize_with(sequences * stride, AtomicU64::default);
-        Box::new(Doacross {
+        Doacross {
             counts: counts.into(),
             posted: posted.into(),
             stride,
-        })
+        }
     });
 }
 
 fn current(thread: &Thread) -> Option<(&Workshare, &Doacross)> {
     let workshare = thread.context().cursor.workshare()?;
-    Some((workshare, workshare.doacross.get()?))
+    Some((workshare, workshare.doacross()?))
 }
 
 /// The length of an iteration vector, or 0 if there is no need to post or wait.

@@ -44,6 +44,7 @@ pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
     cursor.is_done.set(workshare.plan.iterations.count == 0);
     cursor.range.set(None);
     cursor.batch.set((1, 0));
+    cursor.guided.set((0, 0));
     cursor.turn.set(None);
     (workshare, is_first)
 }
@@ -113,18 +114,26 @@ fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64
     (index < plan.chunks()).then(|| plan.chunk_at(index))
 }
 
+/// The sizes follow from the plan alone. So a thread draws a number, which never takes a second
+/// try, and works out where that chunk lies from the last one that it had.
 fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
-    let end_from = |start: u64| {
+    let drawn = workshare.progress.next.fetch_add(1, Relaxed);
+    let (mut index, mut start) = context.cursor.guided.get();
+    while start < plan.iterations.count {
         let left = plan.iterations.count - start;
-        let size = left.div_ceil(context.team_size.into()).max(plan.chunk);
-        (left != 0).then(|| start + size.min(left))
-    };
-    let start = (workshare
-        .progress
-        .next
-        .fetch_update(Relaxed, Relaxed, end_from))
-    .ok()?;
-    Some(start..end_from(start)?)
+        let end = start
+            + left
+                .div_ceil(context.team_size.into())
+                .max(plan.chunk)
+                .min(left);
+        if index == drawn {
+            context.cursor.guided.set((index + 1, end));
+            context.cursor.is_done.set(end == plan.iterations.count);
+            return Some(start..end);
+        }
+        (index, start) = (index + 1, end);
+    }
+    None
 }
 
 /// Ends the thread's share of a loop or of sections. A second call does nothing.
