@@ -9,12 +9,17 @@ use crate::state::team::{Member, Team};
 use crate::sync::queue::Queue;
 use crate::thread::Thread;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The most tasks that one steal takes.
 const MOST_STOLEN: usize = 16;
+/// The deques whose lengths a thief compares. Each costs a cache miss.
+const SAMPLE: usize = 16;
+/// The golden ratio's fraction, in 32 bits.
+const SCATTER: u32 = 0x9e37_79b9;
 
 /// The tasks that a waiter may run.
 #[derive(Clone, Copy)]
@@ -159,16 +164,42 @@ impl<'a> Search<'a> {
         picked
     }
 
-    /// Tries the last victim, and then the nearest thread numbers first: under binding, those
-    /// share the most caches.
+    /// The longest deque has the oldest and largest task at its front. Taking scraps from a short
+    /// one would soon leave its owner waiting for them. So a thief tries the longest of a sample
+    /// first, and among equals the nearest thread number: under binding, those share most caches.
     #[inline(never)]
     fn steal(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
         let (team, thief) = (self.team, self.member.thread_num);
-        let last = self.member.counts.victim.get();
-        let by_distance = (1..team.size().next_power_of_two()).map(|distance| thief ^ distance);
-        let others = by_distance.filter(|&victim| victim < team.size() && victim != last);
-        let mut victims = (last != thief).then_some(last).into_iter().chain(others);
-        victims.find_map(|victim| self.steal_from(team.member(victim), is_over))
+        let last = team.member(self.member.counts.victim.get());
+        let is_obvious = team.size() == 2 || last.queue.len() as usize > MOST_STOLEN;
+        if is_obvious && last.thread_num != thief {
+            let stolen = self.steal_from(last, is_over);
+            if stolen.is_some() || team.size() == 2 {
+                return stolen;
+            }
+        }
+        // Visits every thread once, from a start and in strides that scatter the sample.
+        let (slots, start) = (team.size().next_power_of_two(), last.thread_num + thief);
+        let stride = (SCATTER >> (u32::BITS - slots.ilog2().max(1))) | 1;
+        let numbers =
+            (0..slots).map(|step| start.wrapping_add(step.wrapping_mul(stride)) & (slots - 1));
+        let mut candidates = numbers
+            .filter(|&number| number != thief)
+            .filter_map(|number| {
+                let len = team.members.get(number as usize)?.queue.len();
+                (len != 0).then_some((Reverse(len), number ^ thief))
+            });
+        loop {
+            let mut sample: SmallVec<[_; SAMPLE]> = candidates.by_ref().take(SAMPLE).collect();
+            sample.sort_unstable();
+            let mut victims = sample
+                .iter()
+                .map(|(_, distance)| team.member(distance ^ thief));
+            let stolen = victims.find_map(|victim| self.steal_from(victim, is_over));
+            if stolen.is_some() || sample.len() < SAMPLE {
+                return stolen;
+            }
+        }
     }
 
     #[inline]

@@ -15,10 +15,22 @@ const REFUSALS_PER_CLOCK_READ: u32 = 64;
 const FLUSH_MICROSECONDS: u64 = 50_000;
 const MOST_COUNTERS: usize = 4096;
 
+/// What is counted, in one word so that it hashes quickly.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Folded {
-    Task { depth: u32, why: InPlace },
-    Lock(LockKind),
+pub struct Folded(u64);
+
+impl Folded {
+    const IS_LOCK: u64 = 1 << 63;
+
+    #[inline]
+    pub fn task(depth: u32, why: InPlace) -> Self {
+        Self(u64::from(depth) << 8 | why as u64)
+    }
+
+    #[inline]
+    pub fn lock(kind: LockKind) -> Self {
+        Self(Self::IS_LOCK | kind as u64)
+    }
 }
 
 pub struct Budget {
@@ -87,6 +99,13 @@ impl Budget {
             *count += 1;
             return;
         }
+        drop(counts);
+        self.start_counting(lane, address, what);
+    }
+
+    #[cold]
+    fn start_counting(&self, lane: Option<&Lane>, address: usize, what: Folded) {
+        let mut counts = self.counts.borrow_mut();
         counts.insert((address, what), 1);
         if counts.len() >= MOST_COUNTERS {
             drop(counts);
@@ -104,16 +123,12 @@ impl Budget {
         }
         let now = clock::now();
         for ((address, what), count) in counts.drain() {
-            let address = address as u64;
-            match what {
-                Folded::Task { depth, why } => {
-                    let fields = [address, depth.into(), why as u64, count];
-                    lane.instant_at(now, Kind::FoldedTasks, fields)
-                }
-                Folded::Lock(kind) => {
-                    lane.instant_at(now, Kind::FoldedLocks, [address, kind as u64, count])
-                }
-            };
+            let (address, code) = (address as u64, what.0 & 0xff);
+            if what.0 & Folded::IS_LOCK != 0 {
+                lane.instant_at(now, Kind::FoldedLocks, [address, code, count]);
+            } else {
+                lane.instant_at(now, Kind::FoldedTasks, [address, what.0 >> 8, code, count]);
+            }
         }
     }
 }

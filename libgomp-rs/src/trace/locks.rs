@@ -18,7 +18,7 @@ impl Tracer {
 
     pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
         if !waited && !self.budget.admits(self.lane()) {
-            return self.budget.count(self.lane(), caller, Folded::Lock(kind));
+            return self.budget.count(self.lane(), caller, Folded::lock(kind));
         }
         self.instant(
             Kind::LockAcquired,

@@ -172,7 +172,7 @@ impl Tracer {
         let task = self.running.replace(outer);
         if task.id == 0 {
             let (depth, why) = (task.children_depth - 1, task.why);
-            (self.budget).count(self.lane(), task.site, Folded::Task { depth, why });
+            (self.budget).count(self.lane(), task.site, Folded::task(depth, why));
             self.folded
                 .update(|[count, _]| [count + 1, task.site as u64]);
         } else {
