@@ -8,6 +8,7 @@ mod cli;
 mod events;
 mod export;
 mod input;
+mod relay;
 mod report;
 mod sites;
 mod symbols;

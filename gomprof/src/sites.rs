@@ -9,9 +9,10 @@ use std::path::Path;
 
 /// The attachment that holds a trace's names, as JSON.
 const NAMES_TAG: &str = "gomprof.names.1";
+const RECENT_KEYS: usize = 32;
 
 /// A site as records give it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Key {
     kind: SiteKind,
     address: u64,
@@ -22,6 +23,8 @@ struct Key {
 /// Addresses that share a kind and a line, such as inlined copies of a call, are one site.
 pub struct Sites {
     ids: FxHashMap<Key, SiteId>,
+    /// A cache of `ids`, which nearly every record consults.
+    recent: [(Key, SiteId); RECENT_KEYS],
     by_location: FxHashMap<(SiteKind, Location), SiteId>,
     sites: Vec<(SiteKind, Location)>,
     names: Vec<String>,
@@ -38,6 +41,7 @@ impl Sites {
         let user_names = (1..).map_while(|id| trace.name(id).map(String::from));
         Self {
             ids: FxHashMap::default(),
+            recent: [Default::default(); RECENT_KEYS],
             by_location: FxHashMap::default(),
             sites: vec![Default::default()],
             names: vec![label(SiteKind::Program, &Location::default())],
@@ -48,23 +52,31 @@ impl Sites {
     }
 
     /// A site that its outlined function names: a task, a region, or serial code beside a region.
-    #[inline]
+    #[inline(always)]
     pub fn outlined(&mut self, kind: SiteKind, address: u64) -> SiteId {
         self.call(kind, address, 0)
     }
 
     /// A call into the runtime, made while the outlined function at `outlined` ran.
-    #[inline]
+    #[inline(always)]
     pub fn call(&mut self, kind: SiteKind, caller: u64, outlined: u64) -> SiteId {
         let key = Key {
             kind,
             address: caller,
             context: outlined,
         };
-        match self.ids.get(&key) {
-            Some(&id) => id,
-            None => self.add(key),
+        let slot = (caller ^ caller >> 4 ^ outlined >> 3) as usize % RECENT_KEYS;
+        match self.recent[slot] {
+            (recent, id) if recent == key => id,
+            _ => self.look_up(key, slot),
         }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: Key, slot: usize) -> SiteId {
+        let id = self.ids.get(&key).copied().unwrap_or_else(|| self.add(key));
+        self.recent[slot] = (key, id);
+        id
     }
 
     pub fn user(&mut self, name: u64, caller: u64) -> SiteId {

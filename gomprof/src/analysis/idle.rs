@@ -32,6 +32,7 @@ struct Lane {
     role: Role,
     /// The clocks when its time was last accounted for.
     read: Clocks,
+    read_at: u64,
     /// The stretch of code since its last event began or ended.
     stretch: Production,
     open_taskwaits: u32,
@@ -92,7 +93,7 @@ impl Idle {
         idle
     }
 
-    #[inline]
+    #[inline(always)]
     fn clocks(&self, now: u64) -> Clocks {
         let length = (now - self.since) as i64 as f64;
         Clocks {
@@ -107,6 +108,7 @@ impl Idle {
         self.clocks(now).shared
     }
 
+    #[inline(never)]
     fn set_rates(&mut self, now: u64) {
         (self.base, self.since) = (self.clocks(now), now);
         let [_, working, at_barrier, in_taskwait] = self.census.map(f64::from);
@@ -119,10 +121,20 @@ impl Idle {
     }
 
     /// Returns the idle time charged to the stretch.
-    #[inline]
+    #[inline(always)]
     pub fn spend(&mut self, state: &State, index: usize, nanoseconds: u64) -> f64 {
+        // While no thread is idle the clocks stand still, and one reading of them is enough.
+        if self.rates.idle == 0.0 && self.lanes[index].read_at >= self.since {
+            return 0.0;
+        }
+        self.charge(state, index, nanoseconds)
+    }
+
+    #[inline(never)]
+    fn charge(&mut self, state: &State, index: usize, nanoseconds: u64) -> f64 {
         let now = self.clocks(state.now);
         let lane = &mut self.lanes[index];
+        lane.read_at = state.now;
         let before = std::mem::replace(&mut lane.read, now);
         let walked = &state.lanes[index];
         match lane.role {
@@ -142,7 +154,7 @@ impl Idle {
         0.0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update_role(&mut self, state: &State, index: usize) {
         let walked = &state.lanes[index];
         let role = match walked.top.activity {
@@ -161,7 +173,7 @@ impl Idle {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_queued(&mut self, now: u64, queued: u64) {
         self.queued = queued;
         if self.census[Role::InTaskwait as usize] > 0 {
@@ -169,7 +181,7 @@ impl Idle {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, state: &State, index: usize) {
         let frame = &state.lanes[index].top;
         match frame.kind {
@@ -194,7 +206,7 @@ impl Idle {
         self.update_role(state, index);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, state: &State, index: usize, frame: &Frame) {
         match frame.kind {
             EventKind::TaskEnqueue => self.produce(state, index, frame),
@@ -217,7 +229,7 @@ impl Idle {
         self.update_role(state, index);
     }
 
-    #[inline]
+    #[inline(always)]
     fn produce(&mut self, state: &State, index: usize, task: &Frame) {
         let lane = &mut self.lanes[index];
         if let Some((site, _)) = lane.last_taskwait.take_if(|(_, it)| *it == task.parent) {
@@ -238,7 +250,7 @@ impl Idle {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_taskwait(&mut self, state: &State, index: usize, frame: &Frame) {
         let lane = &mut self.lanes[index];
         lane.open_taskwaits -= 1;

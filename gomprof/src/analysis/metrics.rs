@@ -3,6 +3,7 @@
 use super::Change;
 use super::pass::Pass;
 use crate::report::{CpuUse, Prediction, Report, SiteKind, Source, SyncOverhead, ratio, seconds};
+use crate::units::{count, percent};
 use instr::Trace;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -50,7 +51,15 @@ pub fn fill(report: &mut Report, pass: &Pass, trace: &Trace, change: &Change) {
         report.notices.push(format!(
             "{} tasks came too fast to record one by one. Counts are exact, their times are \
              estimates, and parallelism is a lower bound; GOMP_RS_TRACE_DETAIL=full records all.",
-            report.tasks.folded
+            count(report.tasks.folded)
+        ));
+    }
+    let stalled = ratio(seconds(pass.stalled), report.thread_seconds).unwrap_or(0.0);
+    if stalled >= 0.01 {
+        report.notices.push(format!(
+            "Threads spent {} of their time waiting for the trace to be written. The books count \
+             that as the runtime's, and an unrecorded run is faster.",
+            percent(stalled)
         ));
     }
     if pass.ends_in_sequential {
@@ -107,7 +116,7 @@ fn fill_task_metrics(report: &mut Report, pass: &Pass) {
 }
 
 fn fill_span(report: &mut Report, pass: &Pass, change: &Change) {
-    let forecast = &pass.span.forecast;
+    let forecast = &pass.span.outcome.forecast;
     for (site, &share) in forecast.span.iter() {
         report.sites[site as usize].span_seconds = seconds(share);
     }

@@ -113,13 +113,13 @@ fn analyse_beside(
         site.idle_caused_seconds = tally.idle_caused / 1e9;
     }
     pass.ledger.fill(&mut report, input.trace.lanes());
-    std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.depends_on);
+    std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.outcome.depends_on);
     pass.loops.fill(&mut report);
     pass.locks.fill(&mut report);
     metrics::fill(&mut report, &pass, &input.trace, &options.change);
     report.findings = findings::find(&report, &pass, &input.trace);
     report.unfinished = pass.unfinished.into_values().collect();
-    (report, pass.span.forecast.path)
+    (report, pass.span.outcome.forecast.path)
 }
 
 fn describe_run(input: &Input) -> Report {

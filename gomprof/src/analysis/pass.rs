@@ -28,6 +28,8 @@ pub struct Pass {
     pub cpus: Cpus,
     pub span: Span,
     pub unfinished: BTreeMap<usize, Unfinished>,
+    /// The time that threads waited for the flusher.
+    pub stalled: u64,
     /// The sequential version has a start mark and no end mark.
     pub ends_in_sequential: bool,
     /// The lane that set the sequential start mark.
@@ -49,6 +51,7 @@ impl Pass {
             cpus: Cpus::new(lanes),
             span: Span::new(lanes, options),
             unfinished: BTreeMap::new(),
+            stalled: 0,
             ends_in_sequential: false,
             sequential_lane: None,
             released: None,
@@ -62,7 +65,7 @@ impl Pass {
         self.cpus.restart();
         self.span.restart();
         (self.tallies, self.tasks, self.idle.causes) = Default::default();
-        (self.loops.totals, self.locks.totals) = Default::default();
+        (self.loops.totals, self.locks.totals, self.stalled) = Default::default();
     }
 
     fn change_scope(&mut self, state: &mut State, lane: usize) {
@@ -76,7 +79,7 @@ impl Pass {
         self.sequential_lane = state.scope.in_sequential.then_some(starter);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_task(&mut self, state: &mut State, record: &Record, frame: &Frame) {
         let [folded, folded_site, ..] = record.fields;
         let exclusive = state.lanes[record.lane].accounted - frame.start - frame.nested;
@@ -169,6 +172,7 @@ impl Observer for Pass {
         tally.offer_example(state.now.saturating_sub(nanoseconds), state.now);
         match activity {
             Activity::Work => tally.work += nanoseconds,
+            Activity::Runtime if top.kind == EventKind::RingFull => self.stalled += nanoseconds,
             Activity::Runtime | Activity::GlobalQueue => tally.runtime += nanoseconds,
             _ => return tally.wait += if top.team == NO_TEAM { 0 } else { nanoseconds },
         }
@@ -298,6 +302,7 @@ impl Observer for Pass {
     }
 
     fn finish(&mut self, state: &mut State) {
+        self.span.finish();
         self.ends_in_sequential = state.scope.in_sequential;
         self.ledger.change_scope(state, None, &mut self.tallies);
     }

@@ -19,21 +19,21 @@ impl<T> BySite<T> {
 impl<T> Index<SiteId> for BySite<T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, site: SiteId) -> &T {
         self.values.get(site as usize).unwrap_or(&self.untouched)
     }
 }
 
 impl<T: Default> IndexMut<SiteId> for BySite<T> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, site: SiteId) -> &mut T {
         slot(&mut self.values, site as usize)
     }
 }
 
 /// The element at `index`, for which `values` grows if need be.
-#[inline]
+#[inline(always)]
 pub fn slot<T: Default>(values: &mut Vec<T>, index: usize) -> &mut T {
     #[cold]
     fn grow<T: Default>(values: &mut Vec<T>, length: usize) {
@@ -68,7 +68,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    #[inline]
+    #[inline(always)]
     pub fn offer_example(&mut self, start: u64, end: u64) {
         if end - start > self.example.1 - self.example.0 {
             self.example = (start, end);

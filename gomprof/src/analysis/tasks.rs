@@ -52,13 +52,13 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    #[inline]
+    #[inline(always)]
     fn row(&mut self, site: SiteId, depth: u32) -> &mut Row {
         let rows = &mut self.sites[site].by_depth;
         slot(rows, depth.min(LAST_DEPTH) as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn create(&mut self, site: SiteId, depth: u32, in_place: Option<InPlace>, by: SiteId) {
         let row = self.row(site, depth);
         row.enqueued += u64::from(in_place.is_none());
@@ -76,7 +76,7 @@ impl Tasks {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, site: SiteId, depth: u32, exclusive: u64) {
         self.row(site, depth).sample.add(exclusive);
     }

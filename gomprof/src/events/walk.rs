@@ -3,9 +3,10 @@
 use super::state::{Activity, Frame, Hold, NO_TEAM, State};
 use super::{Event, EventKind};
 use crate::input::Input;
+use crate::relay;
 use crate::report::SiteKind;
-use instr::Record;
 use instr::event::{InPlace, Kind, Mark, Phase};
+use instr::{Record, Records};
 use rustc_hash::FxHashMap;
 
 const RECORDS_PER_PROGRESS_STEP: usize = 1 << 16;
@@ -42,7 +43,7 @@ pub trait Observer {
     fn finish(&mut self, state: &mut State) {}
 }
 
-/// Runs one pass over the trace, with a progress bar if that takes long.
+/// Runs one pass over the trace, with a progress bar if that takes long. Another thread decodes.
 pub fn walk(input: &mut Input, observer: &mut impl Observer) {
     let mut records = input.trace.records();
     let progress = crate::input::progress_bar(records.bytes_total());
@@ -51,20 +52,28 @@ pub fn walk(input: &mut Input, observer: &mut impl Observer) {
         observer,
         user_regions: FxHashMap::default(),
     };
-    let mut count = 0;
-    while let Some(record) = records.next() {
-        walker.step(&record);
-        count += 1;
-        if count % RECORDS_PER_PROGRESS_STEP == 0 {
-            progress.set_position(records.bytes_read());
-            if walker.observer.is_done() {
-                break;
+    let (mut sender, receiver) = relay::channel();
+    std::thread::scope(|scope| {
+        let progress = &progress;
+        scope.spawn(move || {
+            while sender.is_heard() && read_some(&mut records, &mut sender) {
+                progress.set_position(records.bytes_read());
             }
-        }
-    }
+        });
+        receiver.drain(|records| {
+            records.iter().for_each(|record| walker.step(record));
+            !walker.observer.is_done()
+        });
+    });
     walker.state.now = walker.state.now.max(input.trace.duration_nanoseconds());
     walker.observer.finish(&mut walker.state);
     progress.finish_and_clear();
+}
+
+/// Says whether there are more.
+fn read_some(records: &mut Records, sender: &mut relay::Sender<Record>) -> bool {
+    let mut step = || records.next().map(|record| sender.push(record));
+    (0..RECORDS_PER_PROGRESS_STEP).all(|_| step().is_some())
 }
 
 struct Walker<'a, O> {

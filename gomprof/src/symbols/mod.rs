@@ -72,7 +72,8 @@ impl Symbols {
         let is_worksharing = matches!(kind, SiteKind::Barrier | SiteKind::Loop);
         let directive = is_worksharing.then(|| self.worksharing_line(within_call));
         self.describe(within_call, |debug| {
-            let innermost = || debug.lines(within_call.address).into_iter().next();
+            let mut lines = debug.lines(within_call.address).into_iter();
+            let innermost = || lines.find(|line| !line.file.contains("gomp_profiler."));
             directive.flatten().or_else(innermost)
         })
     }

@@ -111,7 +111,7 @@ impl Forecast {
     }
 
     fn add_graph(&mut self, phase: &mut Phase, end: &Point, region: SiteId) {
-        for &(site, share) in &end.shares {
+        for (site, share) in end.shares.iter() {
             self.span[site] += share;
         }
         // A greedy schedule lies between the larger of these two terms and their sum.

@@ -42,17 +42,15 @@ impl Graph {
         self.weight <= self.room
     }
 
-    #[inline]
-    fn push(&mut self, node: Node) -> Option<NodeId> {
-        self.weight += node.pieces.min(256);
-        if !self.is_whole() {
-            return None;
-        }
+    #[inline(never)]
+    fn push(&mut self, after: Option<NodeId>, node: Node) -> Option<NodeId> {
         self.nodes.push(node);
-        NodeId::new(self.nodes.len() as u32)
+        let id = NodeId::new(self.nodes.len() as u32);
+        self.add_edge(after, id);
+        id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(
         &mut self,
         after: Option<NodeId>,
@@ -60,13 +58,14 @@ impl Graph {
         pieces: u64,
         starts_task: bool,
     ) -> Option<NodeId> {
-        let node = self.push(Node {
+        let pieces = pieces.max(1);
+        self.weight += pieces.min(256);
+        let node = Node {
             cost,
-            pieces: pieces.max(1),
+            pieces,
             starts_task,
-        });
-        self.add_edge(after, node);
-        node
+        };
+        self.is_whole().then(|| self.push(after, node))?
     }
 
     #[inline]

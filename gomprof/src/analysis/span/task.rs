@@ -3,78 +3,72 @@
 use super::graph::{Graph, HANDOFF_NANOSECONDS};
 use super::path::{Join, Point};
 use crate::events::dependences::{Links, Siblings};
-use crate::events::{EventKind, Frame};
+use crate::report::SiteId;
 use std::rc::Rc;
 
+/// A record is used again: [`Task::finish`] lets go of what it shares, and [`Task::beget`] sets
+/// the rest.
 #[derive(Default)]
 pub struct Task {
     pub id: u64,
-    pub parent: u64,
-    /// The team whose phase it is part of.
+    parent: u64,
+    pub team: usize,
+    /// The outermost team, whose phase it is part of.
     pub root: usize,
     pub point: Point,
     /// Its cost since `point.node`, and how many threads could share that.
     pub unplaced: u64,
     unplaced_pieces: u64,
+    /// For an implicit task, its cost from the last barrier to `point.node`.
+    pub placed: u64,
     /// How many threads could share the work that it is doing now.
     pub pieces: u64,
     is_new: bool,
     /// Its creator goes on only when it has ended.
     pub is_call: bool,
-    children: Option<Rc<Join>>,
+    pub is_at_barrier: bool,
+    /// The end of its children since its last taskwait.
+    children: Rc<Join>,
     /// Its parent's `children`.
     awaited_by: Option<Rc<Join>>,
-    /// The innermost taskgroup, and those of its own around that.
+    /// The innermost taskgroup.
     group: Option<Rc<Join>>,
-    outer_groups: Vec<Option<Rc<Join>>>,
     pub links: Option<Box<Links<Join>>>,
-    pub siblings: Option<Box<Siblings<Join>>>,
-    /// The `id` field of its open taskwait.
-    pub awaited_id: u64,
+    extras: Option<Box<Extras>>,
+}
 
-    // Only an implicit task has the rest.
+/// What few tasks need.
+#[derive(Default)]
+pub struct Extras {
+    /// Those around the taskgroups that it has opened.
+    outer_groups: Vec<Option<Rc<Join>>>,
+    pub siblings: Siblings<Join>,
+    /// The id of the dependences that it is waiting for.
+    pub awaited_id: u64,
     pub thread_num: usize,
-    /// Its cost since the last barrier.
-    pub placed: u64,
-    pub is_at_barrier: bool,
     pub barriers_passed: u64,
-    pub sharing: Option<Box<Sharing>>,
+    sharing: Sharing,
 }
 
 /// A thread's share of a loop, whose chunks are parallel to each other.
-pub struct Sharing {
+#[derive(Default)]
+struct Sharing {
     start: Point,
     end: Point,
-    /// The iterations that any chunk could be cut down to, if the trace shows larger ones.
-    grain: Option<u64>,
+    grain: u64,
     iterations: u64,
     recorded_chunks: u64,
     /// The work in chunks that have no event.
     folded_work: u64,
 }
 
-impl Sharing {
-    pub fn new(start: &Point, grain: Option<u64>, iterations: u64) -> Self {
-        Self {
-            start: start.clone(),
-            end: Point::default(),
-            grain,
-            iterations,
-            recorded_chunks: 0,
-            folded_work: 0,
-        }
-    }
-}
-
 impl Task {
-    #[inline]
-    pub fn work(&mut self, graph: &mut Graph, top: &Frame, length: u64, pieces: u64) {
-        if top.kind == EventKind::Loop
-            && let Some(sharing) = &mut self.sharing
-        {
-            sharing.folded_work += length;
-            return;
-        }
+    pub fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
+    }
+
+    #[inline(always)]
+    pub fn work(&mut self, graph: &mut Graph, code: SiteId, length: u64, pieces: u64) {
         if pieces != self.unplaced_pieces.max(1) {
             self.place(graph);
             self.unplaced_pieces = pieces;
@@ -85,11 +79,15 @@ impl Task {
         }
         self.unplaced += length;
         let on_path = if pieces > 1 { length / pieces } else { length };
-        self.point.extend(top.code, on_path);
+        self.point.extend(code, on_path);
+    }
+
+    pub fn work_in_folded_chunk(&mut self, length: u64) {
+        self.extras().sharing.folded_work += length;
     }
 
     /// Makes a node of its cost since the last.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, graph: &mut Graph) {
         if self.unplaced > 0 {
             let (cost, pieces) = (std::mem::take(&mut self.unplaced), self.unplaced_pieces);
@@ -99,53 +97,66 @@ impl Task {
         }
     }
 
-    #[inline]
-    pub fn beget(&mut self, child: &mut Self) {
-        child.point = self.point.clone();
-        child.group = self.group.clone();
-        if child.is_call {
+    #[inline(always)]
+    pub fn beget(&mut self, child: &mut Self, [id, parent]: [u64; 2], is_call: bool) {
+        (child.id, child.parent, child.team, child.root) = (id, parent, self.team, self.root);
+        (child.pieces, child.unplaced_pieces, child.placed) = (1, 1, 0);
+        (child.is_call, child.is_new, child.is_at_barrier) = (is_call, !is_call, false);
+        child.point.clone_from(&self.point);
+        child.group.clone_from(&self.group);
+        if is_call {
             return;
         }
-        child.is_new = true;
         child.point.burden += HANDOFF_NANOSECONDS;
         // A piece of a taskloop creates its own siblings.
-        let is_sibling = child.parent == self.parent && child.parent != self.id && self.parent != 0;
-        child.awaited_by = match is_sibling {
+        child.awaited_by = match parent == self.parent && parent != self.id && parent != 0 {
             true => self.awaited_by.clone(),
-            false => Some(self.children.get_or_insert_default().clone()),
+            false => Some(self.children.clone()),
         };
     }
 
-    #[inline]
-    pub fn tell_waiters(&mut self, graph: &mut Graph) {
-        let sets = self.links.iter().flat_map(|links| &links.member_of);
-        for join in self.awaited_by.iter().chain(&self.group).chain(sets) {
-            join.point.borrow_mut().gather(&self.point, graph);
+    /// Tells all that wait for it where it has ended.
+    #[inline(always)]
+    pub fn finish(&mut self, graph: &mut Graph) {
+        self.place(graph);
+        let mut tell = |join: &Join| join.point.borrow_mut().gather(&self.point, graph);
+        if let Some(siblings) = self.awaited_by.take() {
+            tell(&siblings);
+        }
+        if let Some(group) = self.group.take() {
+            tell(&group);
+        }
+        if let Some(links) = self.links.take() {
+            links.member_of.iter().for_each(|set| tell(set));
+        }
+        self.forget_children();
+        self.extras = None;
+    }
+
+    #[inline(always)]
+    fn forget_children(&mut self) {
+        match Rc::get_mut(&mut self.children) {
+            Some(children) => children.point.get_mut().clear(),
+            None => self.children = Rc::default(),
+        }
+        if let Some(extras) = &mut self.extras {
+            extras.siblings = Siblings::default();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wait_for_children(&mut self, graph: &mut Graph) {
-        if let Some(children) = self.children.take() {
-            self.point.wait_for(&children.point.borrow(), graph);
-        }
-        self.siblings = None;
-    }
-
-    /// Whatever it creates afterwards follows the wait, so the sets that the wait is in stay empty.
-    pub fn wait_for_links(&mut self, links: &Links<Join>, graph: &mut Graph) {
-        for set in &links.follows {
-            self.point.wait_for(&set.point.borrow(), graph);
-        }
+        self.point.wait_for(&self.children.point.borrow(), graph);
+        self.forget_children();
     }
 
     pub fn begin_group(&mut self) {
         let outer = self.group.replace(Rc::default());
-        self.outer_groups.push(outer);
+        self.extras().outer_groups.push(outer);
     }
 
     pub fn end_group(&mut self, graph: &mut Graph) {
-        if let Some(outer) = self.outer_groups.pop()
+        if let Some(outer) = self.extras().outer_groups.pop()
             && let Some(group) = std::mem::replace(&mut self.group, outer)
         {
             self.point.wait_for(&group.point.borrow(), graph);
@@ -153,44 +164,53 @@ impl Task {
     }
 
     pub fn pass_barrier(&mut self, released: &Point, closes_region: bool) {
-        self.point = released.clone();
-        (self.children, self.siblings, self.is_at_barrier) = (None, None, closes_region);
-        for group in self.outer_groups.iter().chain([&self.group]).flatten() {
+        self.point.clone_from(released);
+        self.is_at_barrier = closes_region;
+        self.forget_children();
+        let outer = self.extras.iter().flat_map(|extras| &extras.outer_groups);
+        for group in outer.chain([&self.group]).flatten() {
             group.point.take();
         }
     }
 
-    pub fn begin_chunk(&mut self, iterations: u64) {
-        if let Some(sharing) = &mut self.sharing {
-            sharing.recorded_chunks += 1;
-            self.pieces = sharing.grain.map_or(1, |grain| iterations / grain).max(1);
-            self.is_new = true;
-        }
+    pub fn begin_loop(&mut self, graph: &mut Graph, grain: u64, iterations: u64) {
+        self.place(graph);
+        self.extras().sharing = Sharing {
+            start: self.point.clone(),
+            grain,
+            iterations,
+            ..Sharing::default()
+        };
     }
 
-    /// The end of a chunk, or of a loop in which this thread had `chunks`.
-    pub fn end_sharing(&mut self, graph: &mut Graph, frame: &Frame, chunks: u64) {
-        let Some(sharing) = &mut self.sharing else {
-            return;
+    pub fn begin_chunk(&mut self, graph: &mut Graph, iterations: u64) {
+        self.place(graph);
+        let sharing = &mut self.extras().sharing;
+        sharing.recorded_chunks += 1;
+        self.pieces = iterations.checked_div(sharing.grain).unwrap_or(1).max(1);
+        self.is_new = true;
+    }
+
+    pub fn end_chunk(&mut self, graph: &mut Graph) {
+        self.place(graph);
+        let sharing = &mut self.extras.get_or_insert_default().sharing;
+        sharing.end.gather(&self.point, graph);
+        self.point.clone_from(&sharing.start);
+        (self.pieces, self.is_new) = (1, false);
+    }
+
+    /// `chunks` is this thread's count, folded or not.
+    pub fn end_loop(&mut self, graph: &mut Graph, site: SiteId, chunks: u64) {
+        self.place(graph);
+        let sharing = std::mem::take(&mut self.extras().sharing);
+        let pieces = match chunks.saturating_sub(sharing.recorded_chunks) {
+            _ if sharing.grain > 0 => sharing.iterations / sharing.grain,
+            0 => chunks,
+            folded => folded,
         };
-        self.pieces = 1;
-        if frame.kind == EventKind::Loop {
-            let pieces = match (
-                chunks.saturating_sub(sharing.recorded_chunks),
-                sharing.grain,
-            ) {
-                (_, Some(grain)) => sharing.iterations / grain,
-                (0, None) => chunks,
-                (folded, None) => folded,
-            };
-            let (work, pieces) = (sharing.folded_work, pieces.max(1));
-            self.point.extend(frame.code, work / pieces);
-            self.point.node = graph.add(self.point.node, work, pieces, false);
-            self.point.wait_for(&sharing.end, graph);
-            self.sharing = None;
-        } else {
-            sharing.end.gather(&self.point, graph);
-            self.point = sharing.start.clone();
-        }
+        let (work, pieces) = (sharing.folded_work, pieces.max(1));
+        self.point.extend(site, work / pieces);
+        self.point.node = graph.add(self.point.node, work, pieces, false);
+        self.point.wait_for(&sharing.end, graph);
     }
 }
