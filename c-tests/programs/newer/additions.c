@@ -199,7 +199,10 @@ CASE(show_devices) {
     SHOW_TEXT(omp_get_uid_from_device(device));
     SHOW(omp_get_mapped_ptr(bytes, device) == bytes);
     SHOW(omp_target_is_accessible(bytes, 4, device));
+    SHOW(omp_target_is_accessible(bytes, 0, device));
+    SHOW(omp_target_is_accessible(NULL, 4, device));
     SHOW(omp_target_is_present(bytes, device));
+    SHOW(omp_target_is_present(NULL, device));
     SHOW(omp_target_memcpy(bytes, bytes + 2, 2, 0, 0, device, device));
     SHOW(omp_target_memcpy_async(bytes, bytes + 2, 2, 0, 0, device, device, 0, NULL));
     SHOW(omp_pause_resource(omp_pause_soft, device));

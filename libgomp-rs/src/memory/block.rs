@@ -3,20 +3,27 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use super::{Request, pages};
+use super::{Request, pages, pinned};
 use crate::settings::allocator::{Partition, Traits};
 
 /// What `malloc` guarantees, and so the least alignment of any block.
 const MALLOC_ALIGNMENT: usize = align_of::<libc::max_align_t>();
 
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Heap,
+    Pages,
+    PinnedArena,
+}
+
 #[repr(C, align(16))]
 struct Header {
-    /// The start of what `malloc` or `mmap` gave.
+    /// The start and length of what the source gave.
     base: NonNull<u8>,
-    /// The length of the mapping; 0 for memory from `malloc`.
-    mapped: usize,
+    length: usize,
     size: usize,
     owner: usize,
+    source: Source,
     pooled: bool,
 }
 
@@ -32,10 +39,12 @@ impl Block {
         let length = request.size.checked_add(overhead)?;
         // Less than a page cannot be laid out over nodes.
         let partitioned = traits.partition != Partition::Environment && length >= pages::size();
-        let (base, mapped) = if traits.pinned || partitioned {
-            (pages::map(length, traits)?, length)
+        let (base, source) = if traits.pinned && length <= pinned::LONGEST {
+            (pinned::take(length)?, Source::PinnedArena)
+        } else if traits.pinned || partitioned {
+            (pages::map(length, traits)?, Source::Pages)
         } else {
-            (from_heap(length, request.zeroed)?, 0)
+            (from_heap(length, request.zeroed)?, Source::Heap)
         };
         let start = (base.addr().get() + size_of::<Header>()).next_multiple_of(alignment);
         // SAFETY: `base` has `MALLOC_ALIGNMENT`, so `start` is at most `overhead` past it, and the
@@ -44,9 +53,10 @@ impl Block {
             let header = base.add(start - base.addr().get()).cast::<Header>().sub(1);
             header.write(Header {
                 base,
-                mapped,
+                length,
                 size: request.size,
                 owner,
+                source,
                 pooled: traits.pool_size.is_some(),
             });
             Some(Self(header))
@@ -85,7 +95,7 @@ impl Block {
     /// Resizes with `realloc`, which seldom copies, where the owner's `traits` allow that.
     pub fn try_resize(&mut self, size: usize, traits: &Traits) -> bool {
         let header = self.header();
-        let plain = header.mapped == 0
+        let plain = header.source == Source::Heap
             && !header.pooled
             && header.base == self.0.cast()
             && traits.alignment <= MALLOC_ALIGNMENT
@@ -100,18 +110,20 @@ impl Block {
             };
             self.0 = base.cast();
             self.0.as_mut().base = base.cast();
+            self.0.as_mut().length = length;
             self.0.as_mut().size = size;
         }
         true
     }
 
     pub fn release(self) {
-        let Header { base, mapped, .. } = *self.header();
+        let Header { base, length, .. } = *self.header();
         // SAFETY: the header says where the memory came from, and `self` is consumed.
         unsafe {
-            match mapped {
-                0 => libc::free(base.as_ptr().cast()),
-                length => pages::unmap(base, length),
+            match self.header().source {
+                Source::Heap => libc::free(base.as_ptr().cast()),
+                Source::Pages => pages::unmap(base, length),
+                Source::PinnedArena => pinned::release(base, length),
             }
         }
     }

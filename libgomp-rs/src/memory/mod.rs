@@ -6,6 +6,7 @@
 mod block;
 pub mod fortran;
 mod pages;
+mod pinned;
 
 use std::ffi::c_void;
 use std::ptr;

@@ -74,6 +74,26 @@ fn every_source_gives_aligned_zeroed_memory() {
 }
 
 #[test]
+fn small_pinned_blocks_share_pages_and_come_back_zeroed() {
+    let sizes = || (0..200).map(|index| 1 + index % 80);
+    // SAFETY: each block is used within its size, and freed once.
+    let use_blocks = || unsafe {
+        let take = |size| allocate(Request::zeroed_array(size, 1, 1), allocator::PINNED_MEMORY);
+        let blocks: Vec<_> = sizes().map(take).collect();
+        for (block, size) in blocks.iter().zip(sizes()) {
+            let bytes = std::slice::from_raw_parts_mut(block.cast::<u8>(), size);
+            assert!(block.addr() % 16 == 0 && bytes.iter().all(|&byte| byte == 0));
+            bytes.fill(0xff);
+        }
+        blocks.iter().for_each(|&block| free(block));
+        std::collections::BTreeSet::from_iter(blocks.iter().map(|block| block.addr() / 4096))
+    };
+    let pages = use_blocks();
+    assert!(pages.len() <= 7, "{} pages", pages.len());
+    assert_eq!(use_blocks(), pages);
+}
+
+#[test]
 fn impossible_requests_give_null() {
     for request in [
         Request::new(0, 8),

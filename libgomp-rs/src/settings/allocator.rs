@@ -165,6 +165,10 @@ impl Choice {
 
 /// `allocator`, or `space[:key=value,...]`.
 pub(super) fn parse(text: &str) -> Option<Choice> {
+    // A space without traits stands for its predefined allocator.
+    let space_alone = text.strip_suffix("_space").map(|stem| format!("{stem}_alloc"));
+    let space_alone = space_alone.filter(|_| syntax::word(text, SPACES).is_some());
+    let text = space_alone.as_deref().unwrap_or(text);
     let (handle, traits) = match syntax::word(text, PREDEFINED) {
         Some(handle) => (handle, Traits::DEFAULT),
         None => {
@@ -199,6 +203,8 @@ mod tests {
     #[test]
     fn the_variable_names_an_allocator_or_describes_one() {
         assert_eq!(parse("omp_cgroup_mem_alloc").unwrap().handle, 6);
+        assert_eq!(parse("omp_large_cap_mem_space").unwrap().handle, 2);
+        assert!(parse("omp_cgroup_mem_space").is_none());
         let text = "omp_low_lat_mem_space : alignment = 16, pool_size=12, fallback=null_fb, \
             pinned=true, partition=nearest, access=pteam, sync_hint=private";
         let choice = parse(text).unwrap();

@@ -39,13 +39,12 @@ unsafe extern "C" fn free(address: usize, device: i32) {
 
 export!("omp_target_is_present", "OMP_4.5", is_present);
 extern "C" fn is_present(host: usize, device: i32) -> i32 {
-    let is_present = |space: Space| host == 0 || space.is_present(host);
-    space(device).is_some_and(is_present).into()
+    (host != 0 && space(device).is_some_and(|space| space.is_present(host))).into()
 }
 
 export!("omp_target_is_accessible", "OMP_5.1.1", is_accessible);
-extern "C" fn is_accessible(_host: usize, _size: usize, device: i32) -> i32 {
-    space(device).is_some_and(Space::is_host).into()
+extern "C" fn is_accessible(host: usize, size: usize, device: i32) -> i32 {
+    (host != 0 && size != 0 && space(device).is_some_and(Space::is_host)).into()
 }
 
 export!("omp_get_mapped_ptr", "OMP_5.1.1", mapped_pointer);
