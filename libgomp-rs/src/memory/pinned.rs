@@ -57,7 +57,9 @@ impl Arena {
                 pinned: true,
                 ..Traits::DEFAULT
             };
-            let page = pages::map(pages::size(), &traits)?.expose_provenance().get();
+            let page = pages::map(pages::size(), &traits)?
+                .expose_provenance()
+                .get();
             self.unused = page..page + pages::size();
         }
         let address = self.unused.start;

@@ -166,7 +166,9 @@ impl Choice {
 /// `allocator`, or `space[:key=value,...]`.
 pub(super) fn parse(text: &str) -> Option<Choice> {
     // A space without traits stands for its predefined allocator.
-    let space_alone = text.strip_suffix("_space").map(|stem| format!("{stem}_alloc"));
+    let space_alone = text
+        .strip_suffix("_space")
+        .map(|stem| format!("{stem}_alloc"));
     let space_alone = space_alone.filter(|_| syntax::word(text, SPACES).is_some());
     let text = space_alone.as_deref().unwrap_or(text);
     let (handle, traits) = match syntax::word(text, PREDEFINED) {
