@@ -98,7 +98,10 @@ fn run(options: &Options) -> Result<bool> {
     let tarball = options.gcc16.clone();
     let release = tarball.map_or(Release::Gcc12, |tarball| Release::Gcc16 { tarball });
     let tree = suite::unpack(&release.tarball()?, &cache)?;
-    let tests = select(suite::list(&tree, options.device)?, options)?;
+    let mut tests = select(suite::list(&tree, options.device)?, options)?;
+    for test in &mut tests {
+        release.allow_differences(test);
+    }
     let trial = Trial {
         stock: release.libgomp(),
         device: options.device,

@@ -1,12 +1,22 @@
 //! The GCC releases whose tests can be run. Each builds them, and its libgomp sets the standard.
 
-use crate::language::Language;
+use crate::{language::Language, suite::Test};
 use anyhow::{Context, Result};
 use c_tests::{Compiler, Runtime};
 use std::path::PathBuf;
 
 /// Where Debian's `gcc-12-source` puts GCC. The version in the name varies with Debian's release.
 const GCC_12_TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
+
+/// GCC 16's tests that expect libgomp's own text in a warning, an error or `OMP_DISPLAY_ENV`.
+/// Only their exit status is judged. `docs/conformance.md` gives the reasons.
+const OWN_WORDING: [&str; 5] = [
+    "libgomp.c/allocator-",
+    "libgomp.c/target-49.c",
+    "libgomp.c/target-51.c",
+    "libgomp.c/target-55a.c",
+    "libgomp.c-c++-common/omp-display-env-",
+];
 
 pub enum Release {
     Gcc12,
@@ -31,6 +41,13 @@ impl Release {
                 c_tests::gcc16().context("--gcc16 needs the compiler")?;
                 Ok(Compiler::Gcc16.driver(driver))
             }
+        }
+    }
+
+    pub fn allow_differences(&self, test: &mut Test) {
+        let is_listed = OWN_WORDING.iter().any(|name| test.name.starts_with(name));
+        if is_listed && matches!(self, Self::Gcc16 { .. }) {
+            test.directives.output.clear();
         }
     }
 
