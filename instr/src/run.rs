@@ -31,14 +31,23 @@ impl Run {
         command.env(RUN_VARIABLE, self.id.to_string());
     }
 
+    /// Where this process's traces go.
+    pub fn folder(&self) -> PathBuf {
+        let path = self.pattern.expand(0, Launch::current().rank);
+        path.parent().unwrap_or(&path).into()
+    }
+
     /// This run's traces, in the order in which they started. Older files are left out.
     pub fn traces(&self) -> io::Result<Vec<PathBuf>> {
         let path = self.pattern.expand(0, Launch::current().rank);
-        // Whatever a process puts in the name is a number, or comes after the stem.
+        // A process puts its id in the name or after the stem. Other ranks' files are not opened.
         let stem = path.file_stem().unwrap_or_default().as_bytes();
-        let prefix = stem.split(u8::is_ascii_digit).next().unwrap_or_default();
+        let prefix = match self.pattern.has_pid() {
+            true => stem.split(u8::is_ascii_digit).next().unwrap_or_default(),
+            false => stem,
+        };
         let mut found = Vec::new();
-        for entry in std::fs::read_dir(path.parent().unwrap_or(&path))? {
+        for entry in std::fs::read_dir(self.folder())? {
             let entry = entry?;
             if entry.file_name().as_bytes().starts_with(prefix)
                 && let Ok(file) = open_without_waiting(&entry.path())

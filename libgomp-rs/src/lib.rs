@@ -1,6 +1,6 @@
 //! An OpenMP runtime that replaces libgomp. `docs/architecture.md` is the map.
 //!
-//! Imports run one way: `abi → device → team → worksharing, locks, task → thread → trace → state
+//! Imports run one way: `abi → device, mpi → team → worksharing, locks, task → thread → trace → state
 //! → sync → settings`.
 
 // Unit tests leave out the exports, which would stand in for the test's own libraries.
@@ -12,6 +12,7 @@ mod device;
 mod diagnostic;
 mod locks;
 mod memory;
+mod mpi;
 mod settings;
 mod state;
 mod sync;

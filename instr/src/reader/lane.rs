@@ -40,7 +40,7 @@ impl<'a> Source<'a> {
 
     pub fn new(trace: &'a Trace) -> Self {
         let latest = trace.contents.latest;
-        let scale = (u128::from(latest.nanoseconds) << Self::FRACTION_BITS)
+        let scale = (u128::from(trace.stretched_length()) << Self::FRACTION_BITS)
             .checked_div(latest.ticks.into());
         let scale = scale
             .and_then(|scale| scale.try_into().ok())
@@ -59,7 +59,8 @@ impl<'a> Source<'a> {
     #[inline(always)]
     pub fn nanoseconds(&self, ticks: u64) -> u64 {
         let ticks = ticks.min(self.trace.contents.latest.ticks);
-        ((u128::from(ticks) * u128::from(self.scale)) >> Self::FRACTION_BITS) as u64
+        let scaled = (u128::from(ticks) * u128::from(self.scale)) >> Self::FRACTION_BITS;
+        self.trace.start.saturating_add(scaled as u64)
     }
 
     fn load(&mut self, chunk: &EventChunk, payload: &mut Vec<u8>) -> Option<()> {

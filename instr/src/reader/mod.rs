@@ -29,6 +29,13 @@ pub struct Error {
     cause: Cause,
 }
 
+impl Error {
+    /// Whether the file is no trace at all.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.cause, Cause::NotAFile | Cause::Empty | Cause::Foreign)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Cause {
     Io(io::Error),
@@ -113,6 +120,9 @@ pub struct Trace {
     lanes: Vec<LaneInfo>,
     chunks: Vec<Vec<EventChunk>>,
     notices: Vec<Notice>,
+    /// As [`Trace::retime`] has set them.
+    start: u64,
+    drift: f64,
 }
 
 impl Trace {
@@ -138,6 +148,8 @@ impl Trace {
             lanes,
             chunks,
             notices,
+            start: 0,
+            drift: 0.0,
         })
     }
 
@@ -180,7 +192,17 @@ impl Trace {
 
     /// The time from the start until the last chunk was written.
     pub fn duration_nanoseconds(&self) -> u64 {
-        self.contents.latest.nanoseconds
+        self.start.saturating_add(self.stretched_length())
+    }
+
+    /// Puts the trace on another clock, on which its time `t` is `start + t × (1 + drift)`.
+    pub fn retime(&mut self, start: u64, drift: f64) {
+        (self.start, self.drift) = (start, drift);
+    }
+
+    fn stretched_length(&self) -> u64 {
+        let length = self.contents.latest.nanoseconds;
+        length.saturating_add_signed((length as f64 * self.drift) as i64)
     }
 
     /// Starts a pass over all records. Any number may run, at once or in turn.

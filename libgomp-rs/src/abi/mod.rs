@@ -12,6 +12,7 @@ pub mod depend;
 mod device;
 mod locks;
 mod loops;
+mod mpi;
 mod ordered;
 mod parallel;
 mod profiler;

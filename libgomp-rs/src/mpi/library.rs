@@ -52,7 +52,11 @@ pub fn out<T: ?Sized>(place: &mut T) -> Word {
 #[inline]
 pub unsafe fn read<T>(array: Word, index: usize) -> T {
     // SAFETY: the caller's contract.
-    unsafe { std::ptr::with_exposed_provenance::<T>(array).add(index).read_unaligned() }
+    unsafe {
+        std::ptr::with_exposed_provenance::<T>(array)
+            .add(index)
+            .read_unaligned()
+    }
 }
 
 /// The libraries of a family can stand in for each other.
@@ -120,7 +124,8 @@ impl Library {
         let find = |name: &CStr| unsafe { finder(name.as_ptr()) };
         // A program that is not position-independent has its own copy of a library's variable.
         // SAFETY: as above.
-        let variable = |name: &CStr| match unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } {
+        let variable = |name: &CStr| match unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }
+        {
             address if address.is_null() => find(name).expose_provenance(),
             address => address.expose_provenance(),
         };

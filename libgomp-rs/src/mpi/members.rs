@@ -72,7 +72,10 @@ impl Directory {
             return Members::World(self.world_size);
         }
         // SAFETY: the caller's contract.
-        Members::Other(unsafe { self.get(library, comm).unwrap_or_else(|| self.set(library, comm)) })
+        Members::Other(unsafe {
+            self.get(library, comm)
+                .unwrap_or_else(|| self.set(library, comm))
+        })
     }
 
     /// # Safety

@@ -1,4 +1,4 @@
-//! Records a program's MPI calls, which `gomprof/mpi-layer` hands over.
+//! Records a program's MPI calls, which `mpi-layer` hands over.
 //!
 //! A call's arguments are examined only after it has succeeded, when they are known to be valid.
 //! So a program that handles MPI's errors sees no error of ours.

@@ -81,7 +81,12 @@ impl Polls {
         self.ticks += end.saturating_sub(if is_loop { self.latest } else { start });
         (self.count, self.latest) = (self.count + u64::from(is_empty), end);
         let is_due = !is_empty || self.ticks >= POLLING_MICROSECONDS * microsecond;
-        is_due.then(|| (std::mem::take(&mut self.count), std::mem::take(&mut self.ticks)))
+        is_due.then(|| {
+            (
+                std::mem::take(&mut self.count),
+                std::mem::take(&mut self.ticks),
+            )
+        })
     }
 }
 
@@ -126,8 +131,14 @@ unsafe fn prepare(
             Which::Any => (statuses, watch(requests).min(1)),
             _ => (statuses, watch(requests)),
         },
-        Shape::Start(requests) => return _ = watch(requests),
-        Shape::FreeRequest => return _ = watch(Requests::One),
+        Shape::Start(requests) => {
+            watch(requests);
+            return;
+        }
+        Shape::FreeRequest => {
+            watch(Requests::One);
+            return;
+        }
         _ => return,
     };
     if count > 0 && call.arguments[position] == job.library.no_status() {
@@ -250,8 +261,12 @@ impl Outcome<'_> {
             return;
         }
         // SAFETY: these are the positions in `MPI_Irecv`.
-        let (members, handle) =
-            unsafe { (self.members(5), library.read_handle(self.call.arguments[6], 0)) };
+        let (members, handle) = unsafe {
+            (
+                self.members(5),
+                library.read_handle(self.call.arguments[6], 0),
+            )
+        };
         self.peer = Some(members.world_rank(self.integer(3)));
         let purpose = match kind {
             RequestKind::Receive => Some(Purpose::Receive(members)),
@@ -272,7 +287,9 @@ impl Outcome<'_> {
             if let Purpose::Receive(_) = request.purpose {
                 entries.forget(request);
             }
-            if let Purpose::Receive(members) | Purpose::PersistentReceive(members) = &request.purpose {
+            if let Purpose::Receive(members) | Purpose::PersistentReceive(members) =
+                &request.purpose
+            {
                 // SAFETY: each request that is complete has a status.
                 unsafe { self.receive(members, statuses, status) };
             }

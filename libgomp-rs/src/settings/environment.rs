@@ -72,6 +72,7 @@ impl Reader<'_> {
             trace: self.trace(),
             trace_detail: (self.word("GOMP_RS_TRACE_DETAIL", syntax::TRACE_DETAILS))
                 .unwrap_or(instr::Detail::Auto),
+            mpi_sync: (self.word("GOMP_RS_MPI_SYNC", syntax::BOOLEANS)).unwrap_or(true),
             process_cpus: machine.cpus.clone(),
             allocator_name: allocator.name,
             affinity_format: self.affinity_format(),

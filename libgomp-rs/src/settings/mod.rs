@@ -88,6 +88,8 @@ pub struct Settings {
     pub scheduler: Scheduler,
     pub trace: Option<PathBuf>,
     pub trace_detail: instr::Detail,
+    /// Whether a recorded MPI job measures its clocks, which takes all of its ranks.
+    pub mpi_sync: bool,
     process_cpus: Place,
     allocator_name: String,
     affinity_format: Vec<u8>,
