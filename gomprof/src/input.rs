@@ -14,16 +14,21 @@ pub struct Input {
     pub path: PathBuf,
     pub trace: Trace,
     pub sites: Sites,
+    pub shows_progress: bool,
 }
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
-        let trace = Trace::open(path)?;
-        Ok(Self {
+        Ok(Self::of(path, Trace::open(path)?))
+    }
+
+    pub fn of(path: &Path, trace: Trace) -> Self {
+        Self {
             path: path.into(),
             sites: Sites::new(&trace),
             trace,
-        })
+            shows_progress: true,
+        }
     }
 }
 

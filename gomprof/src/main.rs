@@ -1,6 +1,6 @@
 //! Runs OpenMP programs on gomp-rs, and tells from their traces why they do not scale.
 //!
-//! Imports run one way: `cli → text, view, export → analysis → events → input → sites → symbols`,
+//! Imports run one way: `cli → text, view, export → analysis, job → events → input → sites → symbols`,
 //! and all of them use `report`.
 
 mod analysis;
@@ -8,6 +8,7 @@ mod cli;
 mod events;
 mod export;
 mod input;
+mod job;
 mod relay;
 mod report;
 mod sites;

@@ -118,13 +118,14 @@ pub struct Books {
     pub insufficient_tasks: f64,
     pub taskwait_pending: f64,
     pub locks: f64,
+    pub mpi: f64,
     /// The other P − 1 threads' time while one runs serial code between the marks.
     pub serial_idle: f64,
 }
 
 impl Books {
     /// Each term, under its name in JSON.
-    pub fn terms(&self) -> [(&'static str, f64); 8] {
+    pub fn terms(&self) -> [(&'static str, f64); 9] {
         [
             ("work", self.work),
             ("runtime", self.runtime),
@@ -133,6 +134,7 @@ impl Books {
             ("insufficient_tasks", self.insufficient_tasks),
             ("taskwait_pending", self.taskwait_pending),
             ("locks", self.locks),
+            ("mpi", self.mpi),
             ("serial_idle", self.serial_idle),
         ]
     }
@@ -207,12 +209,14 @@ pub enum SiteKind {
     Lock,
     /// A region of the program's own, from `instr_event_start`.
     User,
+    /// A call into MPI.
+    Mpi,
 }
 
 /// A place in the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
-    /// For a user region, its name.
+    /// For a user region or an MPI call, its name.
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,

@@ -16,7 +16,7 @@ const RECENT_KEYS: usize = 32;
 struct Key {
     kind: SiteKind,
     address: u64,
-    /// For a call the outlined function around it, and for a user region its name.
+    /// For a call the outlined function around it, and for a user region or MPI call its name.
     context: u64,
 }
 
@@ -49,6 +49,11 @@ impl Sites {
             user_names: user_names.collect(),
             symbols: Symbols::new(trace.modules()),
         }
+    }
+
+    /// Gives every site of another rank's trace the id that it has there. Call this first.
+    pub fn keep_ids_of(&mut self, other: Self) {
+        (self.by_location, self.sites, self.names) = (other.by_location, other.sites, other.names);
     }
 
     /// A site that its outlined function names: a task, a region, or serial code beside a region.
@@ -112,7 +117,7 @@ impl Sites {
     fn locate(&mut self, key: Key) -> Location {
         match key.kind {
             SiteKind::Region | SiteKind::Task => self.symbols.outlined(key.address),
-            SiteKind::User => {
+            SiteKind::User | SiteKind::Mpi => {
                 let name = self.user_names.get(key.context.wrapping_sub(1) as usize);
                 Location {
                     function: Some(name.map_or(format!("event {}", key.context), String::clone)),
@@ -179,7 +184,9 @@ fn label(kind: SiteKind, at: &Location) -> String {
             format!("{function} {}:{line}", file_name(file))
         }
         (None, Some(file), Some(line)) => format!("{}:{line}", file_name(file)),
-        (Some(function), ..) if kind == SiteKind::User || offset == 0 => function.clone(),
+        (Some(function), ..) if matches!(kind, SiteKind::User | SiteKind::Mpi) || offset == 0 => {
+            function.clone()
+        }
         (Some(function), ..) => format!("{function}+{offset:#x}"),
         _ if module.is_empty() => format!("{offset:#x}"),
         _ => format!("{module}+{offset:#x}"),

@@ -18,6 +18,8 @@ pub struct Ledger {
     threads_in_teams: u64,
     /// Serial time that has no site yet, since the next region names it.
     unnamed_serial: u64,
+    /// The part of it that the serial lane spent in MPI.
+    unnamed_mpi: u64,
     /// The lane that runs serial code, and the last region that it closed.
     serial_lane: usize,
     previous_region: SiteId,
@@ -46,6 +48,7 @@ impl Ledger {
             open_regions: 0,
             threads_in_teams: 0,
             unnamed_serial: 0,
+            unnamed_mpi: 0,
             serial_lane: 0,
             previous_region: 0,
         }
@@ -55,12 +58,18 @@ impl Ledger {
     pub fn restart(&mut self) {
         self.totals = Self::new(self.totals.lanes.len()).totals;
         self.totals.threads = self.threads_in_teams;
-        (self.unnamed_serial, self.previous_region) = (0, 0);
+        (self.unnamed_serial, self.unnamed_mpi, self.previous_region) = (0, 0, 0);
     }
 
     #[inline]
     pub fn spend(&mut self, lane: usize, activity: Activity, nanoseconds: u64) {
         self.totals.lanes[lane][activity as usize] += nanoseconds;
+    }
+
+    pub fn spend_in_serial_mpi(&mut self, lane: usize, nanoseconds: u64) {
+        if lane == self.serial_lane && self.open_regions == 0 {
+            self.unnamed_mpi += nanoseconds;
+        }
     }
 
     fn advance(&mut self, now: u64) {
@@ -81,16 +90,18 @@ impl Ledger {
 
     fn name_serial(&mut self, state: &mut State, tallies: &mut Tallies, at: (SiteId, SiteKind)) {
         let length = std::mem::take(&mut self.unnamed_serial);
+        let in_mpi = std::mem::take(&mut self.unnamed_mpi).min(length);
         if length == 0 {
             return;
         }
         let site = state.sites.beside(at.0, at.1);
         self.totals.serial[site] += length;
         let tally = &mut tallies[site];
-        (tally.count, tally.work) = (tally.count + 1, tally.work + length);
+        (tally.count, tally.work) = (tally.count + 1, tally.work + length - in_mpi);
         tally.offer_example(state.now - length, state.now);
         if self.scope.has_marks {
-            self.spend(self.serial_lane, Activity::Work, length);
+            self.spend(self.serial_lane, Activity::Work, length - in_mpi);
+            self.spend(self.serial_lane, Activity::Mpi, in_mpi);
         }
     }
 
@@ -185,6 +196,7 @@ fn books(spent: impl Fn(Activity) -> f64) -> Books {
         insufficient_tasks: spent(Activity::InsufficientTasks),
         taskwait_pending: spent(Activity::TaskwaitPending),
         locks: spent(Activity::Locks),
+        mpi: spent(Activity::Mpi),
         serial_idle: 0.0,
     }
 }

@@ -162,7 +162,7 @@ impl Idle {
             Activity::Work | Activity::Runtime | Activity::GlobalQueue => Role::Working,
             Activity::Barrier | Activity::InsufficientTasks => Role::AtBarrier,
             Activity::TaskwaitPending => Role::InTaskwait,
-            Activity::Locks => Role::Neither,
+            Activity::Locks | Activity::Mpi => Role::Neither,
         };
         let before = std::mem::replace(&mut self.lanes[index].role, role);
         if role != before {

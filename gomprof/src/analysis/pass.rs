@@ -163,6 +163,10 @@ impl Observer for Pass {
         if self.sequential_lane == Some(index) {
             self.cpus.spend_sequential(index, nanoseconds);
         }
+        if lane.measured && top.team == NO_TEAM && activity == Activity::Mpi {
+            self.ledger.spend_in_serial_mpi(index, nanoseconds);
+            self.tallies[top.site].wait += nanoseconds;
+        }
         if !lane.measured || (top.team == NO_TEAM && activity != Activity::Barrier) {
             return;
         }
@@ -214,7 +218,9 @@ impl Observer for Pass {
                 self.tallies[frame.site].count += u64::from(is_measured && frame.detail == 0);
                 self.loops.arrive(state, index, &mut self.tallies);
             }
-            EventKind::Taskwait => self.tallies[frame.site].count += u64::from(is_measured),
+            EventKind::Taskwait | EventKind::Mpi => {
+                self.tallies[frame.site].count += u64::from(is_measured)
+            }
             EventKind::Loop if is_measured => {
                 self.tallies[frame.site].count += 1;
                 self.loops.begin_loop(frame, record.fields[1]);

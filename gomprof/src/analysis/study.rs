@@ -76,7 +76,7 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
 }
 
 /// Each loss's share of the threads' time.
-pub fn losses(row: &ScaleRow) -> [(&'static str, f64); 8] {
+pub fn losses(row: &ScaleRow) -> [(&'static str, f64); 9] {
     let mut terms = row.books.terms();
     terms[0] = ("extra_computation", row.extra_computation_seconds);
     terms.map(|(name, time)| (name, ratio(time, row.books.total()).unwrap_or(0.0)))

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const LIBRARY: &str = "libgomp_rs.so";
+const MPI_LAYER: &str = "libgomp_rs_mpi.so";
 const HEADER: &str = include_str!("../../../include/gomp_profiler.h");
 
 /// The folder that holds the library: that of this executable.
@@ -39,7 +40,17 @@ pub fn preload(command: &mut Command) -> Result<()> {
         );
         library = LIBRARY.into();
     }
-    command.env("LD_PRELOAD", appended("LD_PRELOAD", library.as_ref()));
+    let mut list = appended("LD_PRELOAD", library.as_ref());
+    // Only a rank gets MPI's names, and only what a launcher starts is one.
+    if instr::Launch::current().is_job {
+        match folder.join(MPI_LAYER).is_file() {
+            true => list.extend([":".as_ref(), library.with_file_name(MPI_LAYER).as_os_str()]),
+            false => say(format!(
+                "MPI calls are not recorded: {MPI_LAYER} is not beside {LIBRARY}"
+            )),
+        }
+    }
+    command.env("LD_PRELOAD", list);
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! The command line.
 
 mod condition;
+mod job;
 mod launch;
 mod library;
 mod output;
+mod rank;
 mod read;
 mod record;
 mod view;
@@ -20,6 +22,7 @@ Examples:
   gomprof view app.gomptrace          see the run on a timeline, in a browser
   gomprof whatif app.gomptrace --site solve.c:42 --speedup 2
   gomprof scale -- ./app              see which loss grows with the threads
+  mpirun gomprof run -o job -- ./app  record each rank; then: gomprof report job
   gomprof exec -- ./app               run on the gomp-rs runtime, recording nothing";
 
 /// Tells why an OpenMP program does not scale.
@@ -44,7 +47,7 @@ enum Command {
     Scale(record::ScaleArgs),
     /// Compare two traces by site
     Diff(read::DiffArgs),
-    /// Write a trace as Perfetto, CSV or DOT
+    /// Write a trace as Perfetto, CSV, DOT or OTF2
     Export(read::ExportArgs),
     /// Run a program on the gomp-rs runtime, recording nothing
     Exec(launch::Program),

@@ -2,19 +2,19 @@
 
 use super::condition::Condition;
 use super::output::{self, Out};
-use super::{count, positive, say};
+use super::{count, job, positive, say};
 use crate::analysis::{self, study, whatif};
 use crate::input::Input;
 use crate::{export, text, view};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(Args)]
 pub struct ReportArgs {
-    /// The trace
+    /// The trace, or an MPI job's folder
     file: PathBuf,
     /// Print everything as JSON
     #[arg(long, group = "form")]
@@ -32,6 +32,11 @@ pub struct ReportArgs {
 
 impl ReportArgs {
     pub fn run(&self) -> Result<ExitCode> {
+        match (self.file.is_dir(), self.events) {
+            (true, true) => return job::list_events(&self.file).map(|()| ExitCode::SUCCESS),
+            (true, _) => return self.check(&job::report(&self.file, self.json, self.sites)?),
+            _ => {}
+        }
         let mut input = Input::open(&self.file)?;
         if self.events {
             input.trace.notices().iter().for_each(say);
@@ -43,9 +48,13 @@ impl ReportArgs {
         if self.sites {
             output::print(&text::sites::render(&report))?;
         }
+        self.check(&report)
+    }
+
+    fn check(&self, report: &impl serde::Serialize) -> Result<ExitCode> {
         let mut status = ExitCode::SUCCESS;
         for condition in &self.fail_if {
-            if let Some(failure) = condition.check(&serde_json::to_value(&report)?)? {
+            if let Some(failure) = condition.check(&serde_json::to_value(report)?)? {
                 say(failure);
                 status = ExitCode::FAILURE;
             }
@@ -125,11 +134,13 @@ enum Format {
     SitesCsv,
     /// The task graph by site, for Graphviz
     Dot,
+    /// A folder for Vampir and its kin; needs the OTF2 library
+    Otf2,
 }
 
 #[derive(Args)]
 pub struct ExportArgs {
-    /// The trace
+    /// The trace, or an MPI job's folder
     file: PathBuf,
     #[arg(long, ignore_case = true)]
     format: Format,
@@ -140,16 +151,44 @@ pub struct ExportArgs {
 
 impl ExportArgs {
     pub fn run(&self) -> Result<()> {
+        if self.file.is_dir() || self.format == Format::Otf2 {
+            return self.export_job();
+        }
         let mut input = Input::open(&self.file)?;
         input.trace.notices().iter().for_each(say);
-        let write = |out: &mut Out| match self.format {
+        self.write(&[&self.file], |out| match self.format {
             Format::Perfetto => export::perfetto::write(&mut input, out),
             Format::Csv => export::csv::write_events(&mut input, out),
             Format::SitesCsv => export::csv::write_sites(&analysis::report(&mut input), out),
-            Format::Dot => export::dot::write(&analysis::report(&mut input), out),
-        };
+            _ => export::dot::write(&analysis::report(&mut input), out),
+        })
+    }
+
+    fn export_job(&self) -> Result<()> {
+        ensure!(
+            self.format != Format::Dot,
+            "a task graph is of one process: name a rank's trace in place of the folder"
+        );
+        if self.format == Format::Otf2 {
+            let folder = self.output.as_ref();
+            let folder = folder.context("an OTF2 archive is a folder: name one with -o")?;
+            return export::otf2::write(&job::open_and_warn(&self.file)?, folder);
+        }
+        let job = job::open_and_warn(&self.file)?;
+        self.write(&job.paths(), |out| match self.format {
+            Format::Perfetto => export::perfetto::write_job(&job, out),
+            Format::Csv => export::csv::write_job_events(&job, out),
+            _ => export::csv::write_job_sites(&job, out),
+        })
+    }
+
+    fn write(
+        &self,
+        traces: &[&Path],
+        write: impl FnOnce(&mut Out) -> std::io::Result<()>,
+    ) -> Result<()> {
         if let Some(path) = &self.output {
-            return output::to_file(path, &[&self.file], write);
+            return output::to_file(path, traces, write);
         }
         let is_readable = self.format != Format::Perfetto || !std::io::stdout().is_terminal();
         ensure!(

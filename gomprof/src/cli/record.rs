@@ -1,6 +1,7 @@
 //! The commands that record a program: `run` and `scale`.
 
 use super::launch::Program;
+use super::rank::Rank;
 use super::{count, output, positive, say};
 use crate::analysis::{self, Baseline, Options, study};
 use crate::input::Input;
@@ -18,7 +19,8 @@ use std::time::Duration;
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// The trace to write; %p is the process id, %r the MPI rank [default: PROGRAM.gomptrace]
+    /// The trace to write, or in an MPI job the folder for all ranks' traces; %p is the process id,
+    /// %r the rank [default: PROGRAM.gomptrace]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// First run on one thread, and take that for the sequential time
@@ -146,6 +148,9 @@ impl RunArgs {
 
     pub fn run(&self) -> Result<ExitCode> {
         let recorder = Recorder::new(&self.program, self.timeout);
+        if let Some(rank) = Rank::of(&self.trace_path()) {
+            return self.run_rank(&recorder, &rank);
+        }
         let baseline = self
             .baseline
             .then(|| recorder.measure(1, &Options::default()));
@@ -183,6 +188,25 @@ impl RunArgs {
             output::print_on_stderr(&format!("\n{}", text::study::repeated(&reports)));
         }
         Ok(code.into())
+    }
+
+    fn run_rank(&self, recorder: &Recorder, rank: &Rank) -> Result<ExitCode> {
+        ensure!(
+            !self.baseline && self.repeat == 1,
+            "a rank of an MPI job can run only once, so it takes neither --baseline nor --repeat"
+        );
+        let recording = recorder.record(&rank.pattern, self.program.command()?)?;
+        for trace in &recording.traces {
+            Rank::store_exit(trace, recording.code);
+            if let Err(error) = complete(trace, None) {
+                say(format!("{error:#}"));
+            }
+        }
+        recording
+            .traces
+            .first()
+            .inspect(|it| rank.say_what_next(it));
+        Ok(recording.code.into())
     }
 }
 

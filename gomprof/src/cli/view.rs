@@ -2,6 +2,7 @@
 
 use super::{output, say};
 use crate::input::Input;
+use crate::job::Job;
 use crate::report::seconds;
 use crate::view;
 use anyhow::{Result, ensure};
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct View {
-    /// The trace
+    /// The trace, or an MPI job's folder
     file: PathBuf,
     /// Write the page here and do not open it [default: FILE.html]
     #[arg(short, long, value_name = "PAGE")]
@@ -31,13 +32,20 @@ pub struct View {
 
 impl View {
     pub fn run(self) -> Result<ExitCode> {
-        let mut input = Input::open(&self.file)?;
-        let window = self.window(input.trace.duration_nanoseconds())?;
-        let beside_trace = || self.file.with_added_extension("html");
-        let path = self.output.clone().unwrap_or_else(beside_trace);
-        output::to_file(&path, &[&self.file], |out| {
-            out.write_all(view::run_page(&mut input, window, !self.no_source).as_bytes())
-        })?;
+        let path = self.output.clone().unwrap_or_else(|| self.default_page());
+        if self.file.is_dir() {
+            let job = Job::open(&self.file)?;
+            let window = self.window(job.duration_nanoseconds())?;
+            output::to_file(&path, &job.paths(), |out| {
+                out.write_all(view::job_page(&job, window)?.as_bytes())
+            })?;
+        } else {
+            let mut input = Input::open(&self.file)?;
+            let window = self.window(input.trace.duration_nanoseconds())?;
+            output::to_file(&path, &[&self.file], |out| {
+                out.write_all(view::run_page(&mut input, window, !self.no_source).as_bytes())
+            })?;
+        }
         if self.output.is_none() {
             // With no display, the system would start a text browser, which cannot show the page.
             let has_display = ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"]
@@ -51,6 +59,14 @@ impl View {
             say(format!("wrote {}; {next}", path.display()));
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn default_page(&self) -> PathBuf {
+        match self.file.file_name() {
+            Some(_) => self.file.with_added_extension("html"),
+            // A folder such as `.` has no name to add to.
+            None => self.file.join("job.html"),
+        }
     }
 
     fn window(&self, duration: u64) -> Result<Range<u64>> {

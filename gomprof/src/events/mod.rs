@@ -35,6 +35,7 @@ pub enum EventKind {
     /// As [`EventKind::LockHold`].
     User,
     RingFull,
+    Mpi,
 }
 
 impl EventKind {
@@ -59,6 +60,7 @@ impl EventKind {
             Self::LoopChunk => "LOOP_CHUNK",
             Self::User => "USER",
             Self::RingFull => "RING_FULL",
+            Self::Mpi => "MPI",
         }
     }
 
@@ -75,6 +77,7 @@ impl EventKind {
             Self::InsufficientTasks => Activity::InsufficientTasks,
             Self::TaskwaitPending => Activity::TaskwaitPending,
             Self::LockWait => Activity::Locks,
+            Self::Mpi => Activity::Mpi,
             Self::LockHold | Self::User => return None,
         })
     }
@@ -108,6 +111,9 @@ pub struct Event {
     /// The tasks with no event of their own that ran within its exclusive time.
     pub folded: u64,
     pub in_place: Option<InPlace>,
+    /// For an MPI call: the rank at its other end or its root, if it has one, and its bytes.
+    pub peer: Option<u32>,
+    pub bytes: u64,
 }
 
 impl Event {

@@ -19,10 +19,11 @@ pub enum Activity {
     InsufficientTasks,
     TaskwaitPending,
     Locks,
+    Mpi,
 }
 
 impl Activity {
-    pub const COUNT: usize = 7;
+    pub const COUNT: usize = 8;
 }
 
 /// An open event.

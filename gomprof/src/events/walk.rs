@@ -46,7 +46,10 @@ pub trait Observer {
 /// Runs one pass over the trace, with a progress bar if that takes long. Another thread decodes.
 pub fn walk(input: &mut Input, observer: &mut impl Observer) {
     let mut records = input.trace.records();
-    let progress = crate::input::progress_bar(records.bytes_total());
+    let progress = match input.shows_progress {
+        true => crate::input::progress_bar(records.bytes_total()),
+        false => indicatif::ProgressBar::hidden(),
+    };
     let mut walker = Walker {
         state: State::new(&mut input.sites, input.trace.lanes().len()),
         observer,
@@ -217,6 +220,11 @@ impl<O: Observer> Walker<'_, O> {
                 event.folded = record.fields[0];
                 self.state.leave_team(frame.team);
             }
+            EventKind::Mpi => {
+                let [peer, bytes, ..] = record.fields;
+                event.peer = peer.checked_sub(1).map(|peer| peer as u32);
+                event.bytes = bytes;
+            }
             EventKind::BarrierWait => self.split_idle(&mut event, frame.team),
             kind if kind.runs_task() => {
                 event.folded = record.fields[0];
@@ -297,6 +305,8 @@ impl<O: Observer> Walker<'_, O> {
             nesting: lane.outer.len() as u32,
             folded: 0,
             in_place: frame.in_place,
+            peer: None,
+            bytes: 0,
         }
     }
 
@@ -421,6 +431,7 @@ fn describe(state: &mut State, record: &Record, frame: &mut Frame) {
         EventKind::Barrier => frame.site = call(SiteKind::Barrier),
         EventKind::Taskwait => (frame.site, frame.detail) = (call(SiteKind::Taskwait), second),
         EventKind::LockWait => (frame.site, frame.detail) = (call(SiteKind::Lock), second),
+        EventKind::Mpi => frame.site = state.sites.call(SiteKind::Mpi, address, second),
         EventKind::Loop => {
             frame.site = call(SiteKind::Loop);
             frame.code = frame.site;
@@ -461,6 +472,7 @@ fn interval_kind(kind: Kind) -> Option<EventKind> {
         Kind::Loop => EventKind::Loop,
         Kind::LoopChunk => EventKind::LoopChunk,
         Kind::RingFull => EventKind::RingFull,
+        Kind::Mpi => EventKind::Mpi,
         _ => return None,
     })
 }

@@ -1,8 +1,10 @@
 //! Events and sites as CSV.
 
-use crate::events::try_for_each_event;
+use crate::events::{Event, EventKind, try_for_each_event};
 use crate::input::Input;
+use crate::job::Job;
 use crate::report::{Report, Site, SiteId, seconds};
+use crate::sites::Sites;
 use crate::text::json_name;
 use serde::Serialize;
 use std::borrow::Cow;
@@ -38,16 +40,53 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
+/// The values of [`EVENT_COLUMNS`].
+fn event_row<'a>(sites: &'a Sites, event: &Event) -> impl Serialize + use<'a> {
+    let times = [event.start, event.end, event.elapsed(), event.exclusive].map(seconds);
+    let who = (event.kind.name(), event.lane, event.task, event.parent);
+    let site = (event.site, text(sites.name(event.site)));
+    (who, times, event.folded, site)
+}
+
 pub fn write_events(input: &mut Input, out: impl Write) -> io::Result<()> {
     let mut out = csv::Writer::from_writer(out);
     out.write_record(EVENT_COLUMNS).map_err(io_error)?;
     try_for_each_event(input, |sites, event| {
-        let times = [event.start, event.end, event.elapsed(), event.exclusive].map(seconds);
-        let who = (event.kind.name(), event.lane, event.task, event.parent);
-        let site = (event.site, text(sites.name(event.site)));
-        out.serialize((who, times, event.folded, site))
-            .map_err(io_error)
+        out.serialize(event_row(sites, event)).map_err(io_error)
     })?;
+    out.flush()
+}
+
+pub fn write_job_events(job: &Job, out: impl Write) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(out);
+    let columns = [&["rank"][..], &EVENT_COLUMNS, &["peer", "bytes"]].concat();
+    out.write_record(columns).map_err(io_error)?;
+    job.for_each_rank(|member, input| {
+        try_for_each_event(input, |sites, event| {
+            let bytes = (event.kind == EventKind::Mpi).then_some(event.bytes);
+            let row = (member.rank, event_row(sites, event), event.peer, bytes);
+            out.serialize(row).map_err(io_error)
+        })
+    })?;
+    out.flush()
+}
+
+pub fn write_job_sites(job: &Job, out: impl Write) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(out);
+    let columns = "kind,name,file,line,seconds,max_seconds,max_rank,calls,bytes";
+    out.write_record(columns.split(',')).map_err(io_error)?;
+    for site in &job.report.sites {
+        let file = site.location.file.as_deref().map(text);
+        let what = (
+            json_name(site.kind),
+            text(&site.name),
+            file,
+            site.location.line,
+        );
+        let times = (site.seconds, site.max_seconds, site.max_rank);
+        let row = (what, times, site.calls, site.bytes);
+        out.serialize(row).map_err(io_error)?;
+    }
     out.flush()
 }
 

@@ -2,4 +2,5 @@
 
 pub mod csv;
 pub mod dot;
+pub mod otf2;
 pub mod perfetto;

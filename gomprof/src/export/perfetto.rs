@@ -4,15 +4,17 @@
 
 use crate::events::{Event, EventKind, Observer, State, walk};
 use crate::input::Input;
+use crate::job::{Job, Member, Numbering};
 use crate::report::SiteId;
 use instr::Record;
+use instr::event::Kind;
 use prost::Message;
 use rustc_hash::FxHashSet;
 use std::io::{self, Write};
 
 const SLICE_BEGIN: i32 = 1;
 const SLICE_END: i32 = 2;
-const PROCESS_TRACK: u64 = 1;
+const INSTANT: i32 = 3;
 
 /// Traces concatenate, so each packet is written as a trace of its own.
 #[derive(Message)]
@@ -80,18 +82,39 @@ struct DebugAnnotation {
 }
 
 pub fn write(input: &mut Input, out: impl Write) -> io::Result<()> {
+    write_process(input, None, out)
+}
+
+/// Each rank is a process, and each message an arrow.
+pub fn write_job(job: &Job, mut out: impl Write) -> io::Result<()> {
+    job.for_each_rank(|member, input| write_process(input, Some(member), &mut out))?;
+    Ok(())
+}
+
+fn write_process(input: &mut Input, member: Option<&Member>, out: impl Write) -> io::Result<()> {
     let mut exporter = Exporter {
+        rank: member.map_or(0, |member| member.rank),
+        first_lane: member.map_or(0, |member| member.lanes.start),
+        messages: Numbering::default(),
         out,
         status: Ok(()),
         buffer: Vec::new(),
         tracks: FxHashSet::default(),
     };
     let process = input.trace.process();
+    // Ranks on different hosts may have the same process id.
+    let (pid, process_name) = match member {
+        Some(it) => (
+            it.rank.wrapping_add(1),
+            format!("rank {} on {}", it.rank, it.host),
+        ),
+        None => (process.pid.max(1), process.command.join(" ")),
+    };
     exporter.describe(TrackDescriptor {
-        uuid: PROCESS_TRACK,
+        uuid: exporter.process_track(),
         process: Some(ProcessDescriptor {
-            pid: process.pid.max(1) as i32,
-            process_name: process.command.join(" "),
+            pid: pid as i32,
+            process_name,
         }),
         ..TrackDescriptor::default()
     });
@@ -100,6 +123,10 @@ pub fn write(input: &mut Input, out: impl Write) -> io::Result<()> {
 }
 
 struct Exporter<W> {
+    rank: u32,
+    /// Among the lanes of all ranks.
+    first_lane: usize,
+    messages: Numbering,
     out: W,
     status: io::Result<()>,
     buffer: Vec<u8>,
@@ -117,6 +144,10 @@ struct Slice {
 }
 
 impl<W: Write> Exporter<W> {
+    fn process_track(&self) -> u64 {
+        u64::from(self.rank) + 1
+    }
+
     fn emit(&mut self, packet: TracePacket) {
         let packet = Some(TracePacket {
             trusted_packet_sequence_id: 1,
@@ -149,7 +180,8 @@ impl<W: Write> Exporter<W> {
     /// Events that need not nest get a track for their site, beside their thread's.
     fn track(&mut self, state: &State, kind: EventKind, lane: usize, site: SiteId) -> u64 {
         let nests = kind.activity().is_some();
-        let uuid = (lane as u64 + 1) << 32 | if nests { 0 } else { u64::from(site) + 1 };
+        let uuid = ((self.first_lane + lane) as u64 + 1) << 32
+            | if nests { 0 } else { u64::from(site) + 1 };
         if self.tracks.insert(uuid) {
             let width = state.lanes.len().to_string().len();
             self.describe(TrackDescriptor {
@@ -158,7 +190,7 @@ impl<W: Write> Exporter<W> {
                     true => format!("thread {lane:0width$}"),
                     false => format!("thread {lane:0width$}: {}", state.sites.name(site)),
                 },
-                parent_uuid: PROCESS_TRACK,
+                parent_uuid: self.process_track(),
                 process: None,
             });
         }
@@ -173,14 +205,15 @@ impl<W: Write> Exporter<W> {
         };
         let ids = [("task", task), ("parent", slice.parent)].into_iter();
         let is_dequeued = matches!(kind, EventKind::TaskExecution | EventKind::TaskInTaskwait);
+        let flow = crate::job::job_wide_id(task, self.first_lane);
         let event = TrackEvent {
             debug_annotations: ids.filter(|(_, id)| *id != 0).map(annotate).collect(),
             r#type: SLICE_BEGIN,
             track_uuid: self.track(state, kind, slice.lane, slice.site),
             categories: vec![kind.name().into()],
             name: format!("{} {}", kind.name(), state.sites.name(slice.site)),
-            flow_ids: (kind == EventKind::TaskEnqueue).then_some(task),
-            terminating_flow_ids: is_dequeued.then_some(task),
+            flow_ids: (kind == EventKind::TaskEnqueue).then_some(flow),
+            terminating_flow_ids: is_dequeued.then_some(flow),
         };
         self.mark(slice.start, event);
     }
@@ -207,6 +240,30 @@ impl<W: Write> Observer for Exporter<W> {
             };
             self.begin_slice(state, &slice);
         }
+    }
+
+    fn instant(&mut self, state: &mut State, record: &Record) {
+        let name = match record.kind {
+            Kind::MpiSend => "send",
+            Kind::MpiReceive => "receive",
+            _ => return,
+        };
+        let annotate = |(name, uint_value): (&str, u64)| DebugAnnotation {
+            name: name.into(),
+            uint_value,
+        };
+        let fields = ["peer", "tag", "bytes"].into_iter().zip(record.fields);
+        let (id, is_send) = (self.messages.id(self.rank, record), name == "send");
+        let event = TrackEvent {
+            debug_annotations: fields.map(annotate).collect(),
+            r#type: INSTANT,
+            track_uuid: self.track(state, EventKind::Mpi, record.lane, 0),
+            categories: vec!["MESSAGE".into()],
+            name: name.into(),
+            flow_ids: is_send.then_some(id),
+            terminating_flow_ids: (!is_send).then_some(id),
+        };
+        self.mark(record.nanoseconds, event);
     }
 
     fn event(&mut self, state: &State, event: &Event) {

@@ -1,6 +1,7 @@
 //! What `gomprof` prints for people. Text from a trace goes through [`printable`].
 
 pub mod events;
+pub mod job;
 pub mod sites;
 pub mod study;
 pub mod summary;
@@ -69,16 +70,27 @@ fn kind_name(kind: SiteKind) -> String {
 }
 
 fn findings(findings: &[Finding]) -> String {
-    if findings.is_empty() {
+    list_findings(
+        findings
+            .iter()
+            .map(|it| (it.kind, it.gain_seconds, &it.message)),
+    )
+}
+
+/// Each has a kind, a gain and a message.
+fn list_findings<'a, K: serde::Serialize>(
+    findings: impl ExactSizeIterator<Item = (K, f64, &'a String)>,
+) -> String {
+    if findings.len() == 0 {
         return "Findings: none. No one change would save a tenth of the run.\n".into();
     }
-    let item = |(finding, number): (&Finding, u32)| {
-        let kind = json_name(finding.kind).replace('_', " ");
-        let gain = duration(finding.gain_seconds);
-        let text = format!("[{kind}, gain {gain}] {}", finding.message);
+    let item = |((kind, gain, message), number): ((K, f64, &String), u32)| {
+        let kind = json_name(kind).replace('_', " ");
+        let gain = duration(gain);
+        let text = format!("[{kind}, gain {gain}] {message}");
         paragraph(&format!("  {number}. "), &text)
     };
-    let items: String = findings.iter().zip(1..).map(item).collect();
+    let items: String = findings.zip(1..).map(item).collect();
     format!("Findings\n{items}")
 }
 

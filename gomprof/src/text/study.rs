@@ -84,7 +84,7 @@ pub fn scale(scale: &Scale) -> String {
         first.into_iter().chain(losses).collect()
     };
     let headings = "threads|time|speedup|predicted|extra|runtime|queue|barrier|no tasks|taskwait|\
-                    locks|serial";
+                    locks|MPI|serial";
     let verdict = match scale.growing_loss {
         Some(loss) => format!("The loss that grows most: {}.", loss.replace('_', " ")),
         None => "No loss grows with the threads.".into(),

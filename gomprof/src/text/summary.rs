@@ -9,7 +9,7 @@ const LISTED_REGIONS: usize = 3;
 const MOST_BARS: usize = 16;
 const BAR_WIDTH: usize = 60;
 /// In the order of [`Books::terms`].
-const BAR_MARKS: [char; 8] = ['#', 'r', 'q', '.', '-', 'w', 'L', ' '];
+const BAR_MARKS: [char; 9] = ['#', 'r', 'q', '.', '-', 'w', 'L', 'M', ' '];
 const LEGEND: &str = "# work  r runtime  q queue  . barrier  - no tasks  w taskwait  L lock";
 
 pub fn render(report: &Report) -> String {
@@ -187,7 +187,12 @@ fn bars(report: &Report) -> String {
         .chunks(lanes.len().div_ceil(MOST_BARS))
         .map(bar)
         .collect();
-    format!("{bars}{:19}{LEGEND}\n", "")
+    let mpi = if report.books.mpi > 0.0 {
+        "  M MPI"
+    } else {
+        ""
+    };
+    format!("{bars}{:19}{LEGEND}{mpi}\n", "")
 }
 
 /// Rounds where each term ends, and not its length, so that the errors do not add up.

@@ -76,6 +76,8 @@ const STYLES: &[Style] = styles! {
         "A region, on the thread that opens it. What is not nested in it is the fork and join.";
     Kind::Event(Event::RingFull), Runtime, "Recording stall", ["#33363c", "#d5d8de"],
         "Waiting for the trace to be written.";
+    Kind::Event(Event::Mpi), Wait, "MPI", ["#c2378f", "#df5aad"],
+        "In an MPI call: moving data, or waiting for other ranks.";
     Kind::Event(Event::LockWait), Wait, "Lock wait", ["#a3182f", "#d63a52"],
         "Waiting for a lock, a critical section or a turn.";
     Kind::Event(Event::TaskwaitPending), Wait, "Taskwait pending", ["#de5f1c", "#ea7130"],
@@ -172,6 +174,7 @@ pub fn terms() -> Vec<Term> {
             ..of("runtime", Event::TaskEnqueue)
         },
         of("global_queue", Event::QueueAccess),
+        of("mpi", Event::Mpi),
         of("locks", Event::LockWait),
         of("taskwait_pending", Event::TaskwaitPending),
         of("insufficient_tasks", Event::InsufficientTasks),

@@ -170,6 +170,9 @@ pub struct PackedEvents {
     site: Column,
     note: Column,
     folded: Column,
+    /// For an MPI call: 1 more than the rank at its other end, and its bytes.
+    peer: Column,
+    bytes: Column,
     /// An index into the ids, of which the first is 0, for no task.
     task: Column,
     parent: Column,
@@ -213,6 +216,8 @@ impl PackedEvents {
             site: column(&|event| event.site.into()),
             note: column(&note),
             folded: column(&|event| event.folded),
+            peer: column(&|event| event.peer.map_or(0, |peer| u64::from(peer) + 1)),
+            bytes: column(&|event| event.bytes),
             task: column(&|event| index(event.task).unwrap_or(0)),
             parent: column(&|event| index(event.parent).unwrap_or(0)),
             id_high: ids.iter().map(|id| id >> 32).collect(),
@@ -242,6 +247,8 @@ mod tests {
             nesting,
             folded: 0,
             in_place: None,
+            peer: None,
+            bytes: 0,
         }
     }
 

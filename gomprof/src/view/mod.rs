@@ -14,6 +14,7 @@ mod timeline;
 
 use crate::analysis;
 use crate::input::Input;
+use crate::job::{Job, report::JobReport};
 use crate::report::{Diff, Report, Scale, SiteId};
 use serde::Serialize;
 use source::Excerpt;
@@ -32,6 +33,13 @@ enum Page<'a> {
         timeline: &'a Timeline,
         /// `None` if they were left out on request.
         sources: Option<BTreeMap<SiteId, Excerpt>>,
+    },
+    Job {
+        job: &'a JobReport,
+        quoted_file: &'a str,
+        timeline: &'a Timeline,
+        /// The names of the timeline's sites.
+        sites: &'a [String],
     },
     Scale {
         scale: &'a Scale,
@@ -53,6 +61,16 @@ pub fn run_page(input: &mut Input, window: Range<u64>, with_source: bool) -> Str
         quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
         report: &report,
     })
+}
+
+pub fn job_page(job: &Job, window: Range<u64>) -> std::io::Result<String> {
+    let (timeline, sites) = Timeline::of_job(job, window)?;
+    Ok(render(Page::Job {
+        job: &job.report,
+        quoted_file: &shlex::try_quote(&job.report.folder).unwrap_or_default(),
+        timeline: &timeline,
+        sites: &sites,
+    }))
 }
 
 pub fn scale_page(scale: &Scale) -> String {

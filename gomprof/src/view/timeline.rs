@@ -7,6 +7,7 @@ use super::listing::{Listing, NOTES, PackedEvents};
 use super::predecessors::Predecessors;
 use crate::analysis::PathStep;
 use crate::events::{Activity, Event, EventKind, Observer, State};
+use crate::job::{Job, Member, job_wide_id};
 use instr::event::{DependenceKind, Kind as RecordKind};
 use instr::{Record, Trace};
 use serde::Serialize;
@@ -47,6 +48,33 @@ struct PackedPath {
     elapsed: Column,
 }
 
+impl Timeline {
+    /// Has a group of lanes for each rank. Also gives the names of its sites, by id.
+    pub fn of_job(job: &Job, window: Range<u64>) -> std::io::Result<(Self, Vec<String>)> {
+        let describe = |member: &Member| {
+            let (rank, group) = (
+                member.rank,
+                format!("Rank {} on {}", member.rank, member.host),
+            );
+            (0..member.lanes.len()).map(move |thread| Lane {
+                label: format!("Thread {rank}.{thread}"),
+                group: group.clone(),
+            })
+        };
+        let lanes: Vec<_> = job.members.iter().flat_map(describe).collect();
+        let mut gatherer = Gatherer::for_lanes(lanes.len(), window);
+        let sites = job.for_each_rank(|member, input| {
+            gatherer.first_lane = member.lanes.start;
+            gatherer.predecessors = Predecessors::default();
+            crate::events::walk(input, &mut gatherer);
+            Ok(())
+        })?;
+        let sites = sites.map(|sites| sites.list()).unwrap_or_default();
+        let names = sites.into_iter().map(|site| site.name).collect();
+        Ok((gatherer.pack(lanes, job.duration_nanoseconds(), &[]), names))
+    }
+}
+
 /// Keeps the longest of the steps within the window.
 fn pack_path(path: &[PathStep], window: &Range<u64>) -> PackedPath {
     let within = |step: &&PathStep| step.end > window.start && step.start < window.end;
@@ -68,12 +96,19 @@ pub struct Gatherer {
     activities: Activities,
     listing: Listing,
     predecessors: Predecessors,
+    /// Of the trace that is being read, among those of a job.
+    first_lane: usize,
 }
 
 impl Gatherer {
     pub fn new(trace: &Trace, window: Range<u64>) -> Self {
+        Self::for_lanes(trace.lanes().len(), window)
+    }
+
+    fn for_lanes(lanes: usize, window: Range<u64>) -> Self {
         Self {
-            activities: Activities::new(window.clone(), trace.lanes().len(), MOST_SHARES),
+            first_lane: 0,
+            activities: Activities::new(window.clone(), lanes, MOST_SHARES),
             listing: Listing::new(window.clone(), MOST_EVENTS),
             predecessors: Predecessors::default(),
             window,
@@ -81,19 +116,23 @@ impl Gatherer {
     }
 
     pub fn into_timeline(self, trace: &Trace, path: &[PathStep]) -> Timeline {
-        let lanes = trace.lanes().len();
-        let (shortest_listed, events) = self.listing.pack(lanes);
         let describe = |lane| Lane {
             label: format!("Thread {lane}"),
             group: "Threads".into(),
         };
+        let lanes = (0..trace.lanes().len()).map(describe).collect();
+        self.pack(lanes, trace.duration_nanoseconds(), path)
+    }
+
+    fn pack(self, lanes: Vec<Lane>, duration: u64, path: &[PathStep]) -> Timeline {
+        let (shortest_listed, events) = self.listing.pack(lanes.len());
         Timeline {
             from: self.window.start,
             to: self.window.end,
-            duration: trace.duration_nanoseconds(),
+            duration,
             kinds: kinds::table(),
             notes: &NOTES,
-            lanes: (0..lanes).map(describe).collect(),
+            lanes,
             shortest_listed,
             activity: self.activities.pack(),
             events,
@@ -108,7 +147,7 @@ impl Gatherer {
                 true => Kind::Sequential,
                 false => Kind::Serial,
             };
-            self.activities.add(lane, time, kind, 0);
+            self.activities.add(self.first_lane + lane, time, kind, 0);
         }
     }
 }
@@ -126,7 +165,8 @@ impl Observer for Gatherer {
             _ => lane.top.site,
         };
         let kind = Kind::Event(lane.top.kind);
-        self.activities.add(index, time, kind, site);
+        self.activities
+            .add(self.first_lane + index, time, kind, site);
     }
 
     #[inline]
@@ -136,8 +176,12 @@ impl Observer for Gatherer {
             && idle.kind == EventKind::BarrierWait
         {
             let time = idle.start..lane.top.start;
-            self.activities
-                .add(record.lane, time, Kind::Event(idle.kind), idle.site);
+            self.activities.add(
+                self.first_lane + record.lane,
+                time,
+                Kind::Event(idle.kind),
+                idle.site,
+            );
         }
         if record.kind == RecordKind::Taskwait {
             self.predecessors.finish(record.fields[2]);
@@ -163,14 +207,25 @@ impl Observer for Gatherer {
         match event.kind {
             EventKind::BarrierWait | EventKind::InsufficientTasks => {
                 let (time, kind) = (event.start..event.end, Kind::Event(event.kind));
-                self.activities.add(event.lane, time, kind, event.site);
+                self.activities
+                    .add(self.first_lane + event.lane, time, kind, event.site);
             }
             kind if kind.runs_task() || kind == EventKind::ImplicitTask => {
                 predecessors = self.predecessors.finish(event.task);
             }
             _ => {}
         }
-        self.listing.add(event, predecessors);
+        let widen = |task| job_wide_id(task, self.first_lane);
+        predecessors
+            .iter_mut()
+            .for_each(|task| *task = widen(*task));
+        let event = Event {
+            lane: self.first_lane + event.lane,
+            task: widen(event.task),
+            parent: widen(event.parent),
+            ..*event
+        };
+        self.listing.add(&event, predecessors);
     }
 
     /// The first thread is taken to last as long as the process. Nothing says when others end.

@@ -4,9 +4,10 @@ import { html } from "#dom";
 import { baseName, seconds, words } from "#format";
 
 /** @import { Child } from "#dom" */
-/** @import { Finding } from "./report.d.ts" */
+/** @import { Advice } from "./report.d.ts" */
 
 /**
+ * @template {Advice} Finding
  * @param {Finding[]} findings
  * @param {(finding: Finding) => {actions: Child, click?: () => void}} [interaction]
  */

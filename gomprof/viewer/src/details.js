@@ -120,7 +120,7 @@ function rangeDetails(state) {
  * @param {(site: number) => Child} showSite
  */
 function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
-  const { kind, site, note, elapsed, exclusive, folded, task } = events.columns;
+  const { kind, site, note, elapsed, exclusive, folded, task, peer, bytes } = events.columns;
   return {
     heading: html("h3", {}, swatch(kinds[kind[event]]), kinds[kind[event]].label),
     rows: /** @type {[string, Child][]} */ ([
@@ -131,6 +131,8 @@ function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
       ["Elapsed", duration(elapsed[event])],
       ["Exclusive", duration(exclusive[event])],
       ["Folded in", folded[event] > 0 && `${counted(folded[event], "task")} run in place`],
+      ["Peer", peer[event] > 0 && `rank ${peer[event] - 1}`],
+      ["Bytes", bytes[event] > 0 && count(bytes[event])],
       ["Task", events.taskId(task[event])],
     ]),
   };

@@ -8,6 +8,7 @@ import { firstAbove, offsets } from "#columns";
 /**
  * @typedef {"rows" | "perRow" | "startStep" | "elapsed" | "exclusive" | "kind" | "site" | "task"
  *   | "parent" | "note" | "folded" | "idHigh" | "idLow" | "predecessor" | "successor" | "omitted"
+ *   | "peer" | "bytes"
  * } EventColumn
  */
 

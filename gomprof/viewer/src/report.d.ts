@@ -170,3 +170,52 @@ export interface SiteDiff {
   wait_seconds: Pair<number>;
   idle_caused_seconds: Pair<number>;
 }
+
+/** From src/job/report.rs. */
+export interface JobReport {
+  folder: string;
+  command: string[];
+  notices: string[];
+  size: number;
+  parallel_seconds: number;
+  threads: number;
+  efficiency: Efficiency | null;
+  ranks: Rank[];
+  sites: JobSite[];
+  findings: Advice[];
+}
+
+/** What every kind of finding has. */
+export type Advice = Pick<Finding, "kind" | "file" | "line" | "gain_seconds" | "message">;
+
+export interface Efficiency {
+  parallel: number;
+  load_balance: number;
+  communication: number;
+  openmp: number;
+  openmp_serial: number;
+  openmp_balance: number;
+  openmp_scheduling: number;
+}
+
+export interface Rank {
+  rank: number;
+  host: string;
+  cpus: number[];
+  threads: number;
+  seconds: number;
+  mpi_seconds: number;
+  work_seconds: number;
+  mpi_calls: number;
+  sent_bytes: number;
+}
+
+export interface JobSite {
+  kind: string;
+  name: string;
+  seconds: number;
+  max_seconds: number;
+  max_rank: number;
+  calls: number;
+  bytes: number;
+}

@@ -34,11 +34,20 @@ function siteNames({ sites }) {
  */
 export async function showRun({ report, quoted_file, timeline, sources }, terms) {
   const state = new State(await unpackTimeline(timeline, siteNames(report)), isDark());
-  const tabs = [
+  showTabs(state, baseName(report.command[0] ?? report.file), [
     { title: "Overview", build: () => overviewTab(state, report, terms) },
     { title: "Timeline", build: () => timelineTab(state, quoted_file) },
     { title: "Sites", build: () => sitesTab(state, report, sources) },
-  ].map(({ title, build }) => {
+  ]);
+}
+
+/**
+ * @param {State} state
+ * @param {string} heading
+ * @param {{title: string, build: () => HTMLElement}[]} builders
+ */
+export function showTabs(state, heading, builders) {
+  const tabs = builders.map(({ title, build }) => {
     const name = title.toLowerCase();
     const panel = html("div", { class: "tab", hidden: true });
     return { name, build, panel, anchor: html("a", { href: `#${name}` }, title) };
@@ -49,7 +58,7 @@ export async function showRun({ report, quoted_file, timeline, sources }, terms)
   addEventListener("hashchange", () => named() === state.now.tab || state.set({ tab: named() }));
   state.set({ tab: named() });
   showPage({
-    title: baseName(report.command[0] ?? report.file),
+    title: heading,
     navigation: html(
       "nav",
       {},

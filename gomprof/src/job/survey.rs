@@ -1,0 +1,310 @@
+//! One pass over one rank's trace, which keeps what the job's report needs.
+
+use super::clocks::Reading;
+use super::messages::{Ends, Sample};
+use super::report::{JobSite, Rank};
+use crate::events::{Activity, EventKind, Frame, NO_TEAM, Observer, State, walk};
+use crate::input::Input;
+use crate::report::{SiteId, seconds};
+use instr::event::Kind;
+use instr::{Notice, Process, Record};
+use rustc_hash::FxHashMap;
+use std::path::{Path, PathBuf};
+
+/// The attachment that holds a rank's exit status as a shell gives it, in one byte.
+pub const EXIT_TAG: &str = "gomprof.exit.1";
+
+pub struct Survey {
+    pub path: PathBuf,
+    pub process: Process,
+    /// What MPI itself said: the job's id, the rank and the number of ranks.
+    pub start: Option<[u64; 3]>,
+    pub lanes: usize,
+    pub duration: u64,
+    /// All but its place on the job's clock.
+    pub row: Rank,
+    pub sites: Vec<JobSite>,
+    pub readings: Vec<Reading>,
+    pub ends: Ends,
+    pub exit_status: Option<u8>,
+    pub aborted: bool,
+    /// The MPI call that the trace ends in.
+    pub last_call: Option<String>,
+    pub damage: Option<Notice>,
+    pub site_notices: Vec<String>,
+}
+
+impl Survey {
+    /// Keeps the times of at most `most_messages` sends, and of as many receives.
+    pub fn take(path: &Path, most_messages: usize) -> Result<Self, instr::Error> {
+        let mut input = Input::of(path, instr::Trace::open(path)?);
+        input.shows_progress = false;
+        let process = input.trace.process().clone();
+        let lanes = input.trace.lanes().len();
+        let mut pass = Pass {
+            rank: process.rank.unwrap_or(0),
+            doing: vec![Doing::Nothing; lanes],
+            ends: Ends::new(most_messages),
+            ..Pass::default()
+        };
+        walk(&mut input, &mut pass);
+        let (trace, totals) = (&input.trace, &pass.totals);
+        let is_damage = |notice: &Notice| *notice != Notice::Truncated;
+        Ok(Self {
+            row: Rank {
+                rank: pass.rank,
+                host: process.host.clone(),
+                file: path.to_string_lossy().into(),
+                cpus: cpus(&process.cpu_mask),
+                threads: totals.threads.clamp(1, u32::MAX.into()) as u32,
+                finished: pass.has_finalized || trace.is_finished() && pass.start.is_none(),
+                seconds: seconds(totals.all),
+                mpi_seconds: seconds(totals.mpi),
+                serial_seconds: seconds(totals.serial),
+                work_seconds: totals.work / 1e9,
+                runtime_seconds: totals.runtime / 1e9,
+                mpi_calls: totals.sites.values().map(|tally| tally.calls).sum(),
+                sent_bytes: pass.ends.sent_bytes,
+                ..Rank::default()
+            },
+            sites: pass.sites(&input),
+            path: path.into(),
+            start: pass.start,
+            lanes,
+            duration: trace.duration_nanoseconds(),
+            readings: pass.readings,
+            ends: pass.ends.finish(),
+            exit_status: trace.attachment(EXIT_TAG).and_then(<[u8]>::first).copied(),
+            aborted: pass.aborted,
+            last_call: pass.last_call.map(|site| input.sites.name(site).into()),
+            damage: trace.notices().iter().copied().find(is_damage),
+            site_notices: input.sites.notices(),
+            process,
+        })
+    }
+
+    pub fn has_rank(&self) -> bool {
+        self.start.is_some() || self.process.rank.is_some()
+    }
+
+    /// How many ranks its job had, if it knows.
+    pub fn job_size(&self) -> Option<u32> {
+        let from_mpi = self.start.and_then(|[.., ranks]| ranks.try_into().ok());
+        from_mpi.or(self.process.ranks)
+    }
+}
+
+fn cpus(mask: &[u8]) -> Vec<u32> {
+    const MOST_CPUS: usize = 1 << 13;
+    let all = 0..(mask.len() * 8).min(MOST_CPUS);
+    let allowed = all.filter(|cpu| mask[cpu / 8] >> (cpu % 8) & 1 != 0);
+    allowed.map(|cpu| cpu as u32).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Doing {
+    Work,
+    Runtime,
+    Mpi,
+    Nothing,
+}
+
+#[derive(Default)]
+struct Tally {
+    nanoseconds: u64,
+    calls: u64,
+    bytes: u64,
+}
+
+/// Nanoseconds within the measured part of the run.
+#[derive(Default)]
+struct Totals {
+    all: u64,
+    mpi: u64,
+    serial: u64,
+    work: f64,
+    runtime: f64,
+    threads: u64,
+    sites: FxHashMap<SiteId, Tally>,
+}
+
+#[derive(Default)]
+struct Pass {
+    rank: u32,
+    totals: Totals,
+    /// The totals reach to here.
+    since: u64,
+    is_measured: bool,
+    has_marks: bool,
+    /// By lane, and how many lanes there are of each but the last.
+    doing: Vec<Doing>,
+    counts: [u32; 3],
+    threads_in_teams: u64,
+    /// The lane that runs the serial code. Nothing says what others do outside regions.
+    main_lane: usize,
+    start: Option<[u64; 3]>,
+    has_finalized: bool,
+    aborted: bool,
+    last_call: Option<SiteId>,
+    readings: Vec<Reading>,
+    ends: Ends<Sample>,
+}
+
+impl Pass {
+    #[inline(always)]
+    fn advance(&mut self, now: u64) {
+        let length = now - std::mem::replace(&mut self.since, now);
+        if !self.is_measured {
+            return;
+        }
+        let ([working, in_runtime, in_mpi], totals) = (self.counts, &mut self.totals);
+        totals.all += length;
+        if working == 0 && in_mpi > 0 {
+            totals.mpi += length;
+            return;
+        }
+        totals.work += length as f64 * f64::from(working);
+        match self.threads_in_teams {
+            0 => totals.serial += length,
+            _ => totals.runtime += length as f64 * f64::from(in_runtime),
+        }
+    }
+
+    #[inline(always)]
+    fn doing(&self, frame: &Frame, lane: usize) -> Doing {
+        match frame.activity {
+            Activity::Mpi => Doing::Mpi,
+            _ if frame.team == NO_TEAM && lane != self.main_lane => Doing::Nothing,
+            Activity::Work => Doing::Work,
+            Activity::Runtime | Activity::GlobalQueue => Doing::Runtime,
+            _ => Doing::Nothing,
+        }
+    }
+
+    /// The lane's top frame has changed.
+    #[inline(always)]
+    fn update(&mut self, state: &State, lane: usize) {
+        self.advance(state.now);
+        let doing = self.doing(&state.lanes[lane].top, lane);
+        let before = std::mem::replace(&mut self.doing[lane], doing);
+        if let Some(count) = self.counts.get_mut(before as usize) {
+            *count -= 1;
+        }
+        if let Some(count) = self.counts.get_mut(doing as usize) {
+            *count += 1;
+        }
+    }
+
+    /// At the first record, a mark, and the start and stop of MPI.
+    fn change_scope(&mut self, state: &State, restarts: bool) {
+        (0..self.doing.len()).for_each(|lane| self.update(state, lane));
+        if restarts || state.scope.has_marks != self.has_marks {
+            self.totals = Totals::default();
+        }
+        self.has_marks = state.scope.has_marks;
+        self.is_measured = state.scope.is_measured() && !self.has_finalized;
+        self.count_threads();
+    }
+
+    fn count_threads(&mut self) {
+        if self.is_measured {
+            self.totals.threads = self.totals.threads.max(self.threads_in_teams);
+        }
+    }
+
+    fn sites(&self, input: &Input) -> Vec<JobSite> {
+        let sites = input.sites.list().into_iter();
+        let with_tally = sites.filter_map(|site| Some((self.totals.sites.get(&site.id)?, site)));
+        with_tally
+            .map(|(tally, site)| JobSite {
+                kind: site.kind,
+                name: site.name,
+                location: site.location,
+                seconds: seconds(tally.nanoseconds),
+                max_seconds: seconds(tally.nanoseconds),
+                max_rank: self.rank,
+                calls: tally.calls,
+                bytes: tally.bytes,
+            })
+            .collect()
+    }
+}
+
+/// The threads that a team adds to those in teams.
+fn added_threads(state: &State, team: usize) -> u64 {
+    let team = &state.teams[team];
+    u64::from(team.threads) - u64::from(team.outer != NO_TEAM)
+}
+
+impl Observer for Pass {
+    #[inline(always)]
+    fn spend(&mut self, state: &State, lane: usize, _: Activity, nanoseconds: u64) {
+        let top = &state.lanes[lane].top;
+        let site = match self.doing[lane] {
+            Doing::Work => top.code,
+            Doing::Mpi => top.site,
+            _ => return,
+        };
+        if self.is_measured && nanoseconds > 0 {
+            let tally = self.totals.sites.entry(site).or_default();
+            tally.nanoseconds = tally.nanoseconds.saturating_add(nanoseconds);
+        }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, state: &mut State, record: &Record) {
+        self.update(state, record.lane);
+        let top = &state.lanes[record.lane].top;
+        if top.kind == EventKind::Parallel {
+            self.threads_in_teams += added_threads(state, top.team);
+            self.count_threads();
+        }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
+        self.update(state, record.lane);
+        match frame.kind {
+            EventKind::Parallel => {
+                let added = added_threads(state, frame.team);
+                self.threads_in_teams = self.threads_in_teams.saturating_sub(added);
+            }
+            EventKind::Mpi if record.synthesized => self.last_call = Some(frame.site),
+            EventKind::Mpi if self.is_measured => {
+                let tally = self.totals.sites.entry(frame.site).or_default();
+                tally.calls += 1;
+                tally.bytes = tally.bytes.saturating_add(record.fields[1]);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn instant(&mut self, state: &mut State, record: &Record) {
+        let [first, second, third, ..] = record.fields;
+        match record.kind {
+            Kind::MpiSend | Kind::MpiReceive => self.ends.add(self.rank, record),
+            Kind::MpiClock => self.readings.push(Reading {
+                own: record.nanoseconds,
+                reference: first,
+                error: second,
+            }),
+            Kind::MpiStart => {
+                self.start = Some([first, second, third]);
+                (self.rank, self.main_lane) = (second as u32, record.lane);
+                self.change_scope(state, true);
+            }
+            Kind::MpiStop if first != 0 => self.aborted = true,
+            Kind::MpiStop => {
+                self.has_finalized = true;
+                self.change_scope(state, false);
+            }
+            Kind::InitialTask | Kind::Mark | Kind::Recording => self.change_scope(state, false),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, state: &mut State) {
+        self.advance(state.now);
+    }
+}
