@@ -22,6 +22,7 @@ pub use case::Case;
 pub use compile::{Compiler, Program, Source, compiler_command, mock_cuda_dir};
 pub use process::{Outcome, execute};
 pub use products::{
-    counting_library, gcc16, gomprof, library, link_dir, scratch_dir, target_dir, workspace_root,
+    counting_library, gcc16, gomprof, library, link_dir, mpi_layer, scratch_dir, target_dir,
+    workspace_root,
 };
 pub use run::{Recorded, Run, Runtime, report, run_gomprof};

@@ -78,6 +78,12 @@ pub fn counting_library() -> &'static Path {
     })
 }
 
+/// The release build of `libgomp_rs_mpi.so`, brought up to date on first use.
+pub fn mpi_layer() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| product("mpi-layer", "libgomp_rs_mpi.so"))
+}
+
 /// A folder in which `libgomp.so` and `libgomp.so.1` are our library, for `-L` and `-rpath`.
 pub fn link_dir() -> PathBuf {
     let dir = cache_dir("lib");
