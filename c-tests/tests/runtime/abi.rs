@@ -110,6 +110,10 @@ cases! { Source::new("programs/abi/hints.c").linked();
     fortran_locks_take_hints.ours_only().threads(&[1]),
 }
 
+cases! { Source::new("programs/abi/flags.c");
+    only_the_low_byte_of_a_flag_counts.env("OMP_CANCELLATION", "true").threads(&[1, 2]),
+}
+
 fn openacc() -> Source {
     Source::new("programs/abi/openacc.c").flags(["-fopenacc", "-foffload=disable", "-Wl,-z,now"])
 }

@@ -1,5 +1,6 @@
 //! Worksharing loops. Each entry point exists for `long` and, as `ull`, for `unsigned long long`.
 
+use super::flag::Flag;
 use super::parallel::{barrier, combined};
 use crate::state::plan::{Iterations, Plan, Sharing};
 use crate::state::reduction::Descriptor;
@@ -133,9 +134,9 @@ macro_rules! export_loop {
 
             export!(with_caller concat!("GOMP_loop_ull_", $name, "_start"), $ull_version, unsigned);
             unsafe extern "C" fn unsigned(
-                up: bool, from: u64, to: u64, step: u64, $($chunk: u64,)? first: *mut u64, bound: *mut u64,
+                up: Flag, from: u64, to: u64, step: u64, $($chunk: u64,)? first: *mut u64, bound: *mut u64,
             ) -> bool {
-                let plan = plan(Iterations::unsigned(up, from, to, step), None$(.or(Some($chunk)))?);
+                let plan = plan(Iterations::unsigned(up.is_set(), from, to, step), None$(.or(Some($chunk)))?);
                 // SAFETY: the module's contract.
                 unsafe { start(plan, &[], Extras::default(), first, bound) }
             }
@@ -242,10 +243,10 @@ macro_rules! export_general_loop {
 
             export!(with_caller concat!("GOMP_loop_ull_", $name), "GOMP_5.0", unsigned);
             unsafe extern "C" fn unsigned(
-                up: bool, from: u64, to: u64, step: u64, code: i64, chunk: u64, first: *mut u64,
+                up: Flag, from: u64, to: u64, step: u64, code: i64, chunk: u64, first: *mut u64,
                 bound: *mut u64, reductions: *mut usize, scratch: *mut usize,
             ) -> bool {
-                let plan = Kind::from_code(code).plan(Iterations::unsigned(up, from, to, step), chunk);
+                let plan = Kind::from_code(code).plan(Iterations::unsigned(up.is_set(), from, to, step), chunk);
                 let plan = Plan { is_ordered: $is_ordered, ..plan };
                 // SAFETY: the module's contract.
                 unsafe { start(plan, &[], Extras { reductions, scratch }, first, bound) }
@@ -377,6 +378,6 @@ pub extern "C" fn end_nowait() {
 }
 
 export!(with_caller "GOMP_workshare_task_reduction_unregister", "GOMP_5.0", end_reductions);
-extern "C" fn end_reductions(was_cancelled: bool) {
-    team::end_workshare_reductions(Thread::current(), was_cancelled);
+extern "C" fn end_reductions(was_cancelled: Flag) {
+    team::end_workshare_reductions(Thread::current(), was_cancelled.is_set());
 }

@@ -10,6 +10,7 @@ mod namesakes;
 
 pub mod depend;
 mod device;
+mod flag;
 mod locks;
 mod loops;
 mod mpi;

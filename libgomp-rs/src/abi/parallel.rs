@@ -1,5 +1,6 @@
 //! Regions, barriers, cancellation and `teams`.
 
+use super::flag::Flag;
 use crate::settings::ProcBind;
 use crate::state::plan::Plan;
 use crate::state::reduction::Descriptor;
@@ -113,8 +114,8 @@ fn cancellable(which: i32) -> Cancellable {
 
 export!("GOMP_cancel", "GOMP_4.0", cancel);
 /// With a false `if` clause it is only a cancellation point.
-extern "C" fn cancel(which: i32, condition: bool) -> bool {
-    match condition {
+extern "C" fn cancel(which: i32, condition: Flag) -> bool {
+    match condition.is_set() {
         true => team::cancel(Thread::current(), cancellable(which)),
         false => cancellation_point(which),
     }
@@ -139,15 +140,16 @@ extern "C" fn teams(_num_teams: u32, thread_limit: u32) {
 
 export!("GOMP_teams4", "GOMP_5.1", next_team);
 /// A target region runs its `teams` body for as long as this returns true.
-extern "C" fn next_team(fewest: u32, _most: u32, thread_limit: u32, is_first: bool) -> bool {
+extern "C" fn next_team(fewest: u32, _most: u32, thread_limit: u32, is_first: Flag) -> bool {
     let league = &Thread::current().context().league;
     let League {
         team_num,
         num_teams,
     } = league.get();
-    if is_first {
+    if is_first.is_set() {
         teams(fewest, thread_limit);
-        let num_teams = team::league_size(fewest, 1);
+        // More teams would only run one after another, so `OMP_NUM_TEAMS` is just a bound.
+        let num_teams = fewest.max(1);
         league.set(League {
             team_num: 0,
             num_teams,

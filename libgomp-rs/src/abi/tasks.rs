@@ -1,6 +1,7 @@
 //! Tasks, taskloops, taskgroups and task reductions.
 
 use super::depend;
+use super::flag::Flag;
 use crate::settings;
 use crate::state::plan::Iterations;
 use crate::state::reduction::Descriptor;
@@ -44,13 +45,14 @@ pub unsafe extern "C" fn task(
     copy: Option<CopyFunction>,
     size: usize,
     alignment: usize,
-    deferrable: bool,
+    deferrable: Flag,
     flags: u32,
     depend: *const usize,
     priority: i32,
     detach: *mut usize,
 ) {
     let (thread, is_final) = (Thread::current(), flags & FINAL != 0);
+    let deferrable = deferrable.is_set();
     let is_plain = copy.is_none() && flags & (UNUSUAL & !FINAL) == 0;
     // SAFETY: the module's contract.
     unsafe {
