@@ -70,6 +70,9 @@ CASE(positions) {
 #pragma omp teams num_teams(3) thread_limit(2)
 #pragma omp parallel num_threads(1)
   if (omp_get_team_num() == 2) descend(sizes + 1, show_position);
+  omp_set_num_teams(5);
+#pragma omp target teams
+  if (omp_get_team_num() == 0) printf("%d teams in a target region\n", omp_get_num_teams());
 }
 
 static void show_placement(void) {
@@ -91,6 +94,8 @@ CASE(places) {
   }
   omp_set_max_active_levels(3);
   descend((const int[]){2, 3, 5, 0}, show_placement);
+#pragma omp parallel num_threads(2) proc_bind(spread)
+  if (omp_get_thread_num() == 1) descend((const int[]){2, 0}, show_placement);
 }
 
 CASE(affinity_formats) {

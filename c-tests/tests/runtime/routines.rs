@@ -5,7 +5,7 @@ use std::fs;
 use c_tests::{Outcome, Program, Run, Runtime, Source, cases};
 
 fn answers() -> Source {
-    Source::new("programs/routines/answers.c")
+    Source::new("programs/routines/answers.c").flags(["-foffload=disable"])
 }
 
 fn spellings(integer_flags: &[&str]) -> Program {

@@ -23,12 +23,12 @@ pub fn run_as_initial_thread(thread: &Thread, thread_limit: Option<u32>, body: i
 }
 
 /// The number of teams for a clause of `requested`, which is 0 if there is none.
-pub fn league_size(requested: u32, default: u32) -> u32 {
+fn league_size(requested: u32) -> u32 {
     let choices = [requested, settings::num_teams()];
     choices
         .into_iter()
         .find(|&teams| teams != 0)
-        .unwrap_or(default)
+        .unwrap_or(DEFAULT_LEAGUE_SIZE)
 }
 
 /// Applies a `teams` construct's `thread_limit` clause, which is 0 if there is none.
@@ -45,7 +45,7 @@ pub fn limit_threads(controls: &mut Controls, clause: u32) {
 
 /// Runs the teams of a league one after another. Each has the whole machine for its regions.
 pub fn run_league(thread: &Thread, num_teams: u32, thread_limit: u32, body: impl Fn()) {
-    let num_teams = league_size(num_teams, DEFAULT_LEAGUE_SIZE);
+    let num_teams = league_size(num_teams);
     let mut controls = thread.controls();
     limit_threads(&mut controls, thread_limit);
     for team_num in 0..num_teams {

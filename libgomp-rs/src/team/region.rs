@@ -238,7 +238,14 @@ pub fn solo_team(thread: &Thread) -> Arc<Team> {
 
 #[inline]
 fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
-    let (context, controls) = (thread.context(), thread.controls());
+    let (context, mut controls) = (thread.context(), thread.controls());
+    // The clause cannot turn on binding that the environment has turned off. As under libgomp,
+    // nested regions inherit it unless `OMP_PROC_BIND` has a policy for their level.
+    if let Some(clause) = launch.proc_bind
+        && controls.proc_bind != ProcBind::False
+    {
+        controls.proc_bind = clause;
+    }
     Setup {
         controls: controls.for_level(context.level + 1),
         level: context.level + 1,
@@ -246,11 +253,7 @@ fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
         threads_in_nest: context.threads_in_nest.saturating_mul(size),
         parent: context.as_parent(),
         placement: context.placement,
-        // The clause cannot turn on binding that the environment has turned off.
-        bind: match (controls.proc_bind, launch.proc_bind) {
-            (ProcBind::False, _) | (_, None) => controls.proc_bind,
-            (_, Some(clause)) => clause,
-        },
+        bind: controls.proc_bind,
         league: context.league.get(),
         busy_workers: context.busy_workers(),
         float_mode: FloatMode::of_this_thread(),
