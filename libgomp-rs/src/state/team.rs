@@ -139,6 +139,7 @@ pub struct Team {
     pub members: Box<[Member]>,
     pub scheduler: Scheduler,
     pub cancellation: bool,
+    pub has_priorities: bool,
     /// Past this many tasks, new ones run in place.
     pub task_limit: u32,
     pub idle: IdleSet,
@@ -183,6 +184,7 @@ impl Team {
             members,
             scheduler: settings.scheduler,
             cancellation: settings.cancellation,
+            has_priorities: settings.max_task_priority > 0,
             task_limit: TASKS_PER_THREAD * size,
             idle: IdleSet::new(size),
             tasks_until: AtomicU64::new(0),

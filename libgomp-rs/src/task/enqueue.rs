@@ -95,9 +95,7 @@ pub fn enqueue(thread: &Thread, task: Ready) {
     let context = thread.context();
     let team = context.team();
     if task.priority != 0 || team.scheduler == Scheduler::Global {
-        let since = thread.tracer().map(|tracer| (tracer, clock::now()));
-        enqueue_globally(team, task);
-        since.inspect(|(tracer, ticks)| tracer.queue_access(*ticks));
+        enqueue_for_all(thread, task);
     } else if context.team_size == 1 {
         context.member().queue.push(task, 0);
     } else {
@@ -105,6 +103,13 @@ pub fn enqueue(thread: &Thread, task: Ready) {
         context.member().queue.push(task, 0);
         audience.wake(team);
     }
+}
+
+/// Puts a task of the thread's current team on the global queue.
+pub fn enqueue_for_all(thread: &Thread, task: Ready) {
+    let since = thread.tracer().map(|tracer| (tracer, clock::now()));
+    enqueue_globally(thread.context().team(), task);
+    since.inspect(|(tracer, ticks)| tracer.queue_access(*ticks));
 }
 
 /// Queues a task from any thread. The caller keeps `team` alive.

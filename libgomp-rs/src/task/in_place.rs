@@ -5,6 +5,7 @@ use crate::state::task::{Body, Family};
 use crate::state::taskgroup::Taskgroup;
 use crate::sync::join::{Join, Remains};
 use crate::thread::Thread;
+use crate::trace::Tracer;
 use instr::event::InPlace;
 use std::ffi::c_void;
 use std::ptr::NonNull;
@@ -33,15 +34,26 @@ pub unsafe fn try_in_place(
         return false;
     }
     // SAFETY: the caller's contract.
-    let run = || run_frameless(thread, || unsafe { body(data) });
+    let task = move || unsafe { body(data) };
     match thread.tracer() {
-        None => run(),
-        Some(tracer) => {
-            let why = required_in_place(thread, deferrable).unwrap_or(InPlace::CutOff);
-            tracer.record_or_fold(body as usize, why, run);
-        }
+        None => run_frameless(thread, task),
+        Some(tracer) => run_recorded(thread, tracer, body as usize, deferrable, task),
     }
     true
+}
+
+#[inline(never)]
+fn run_recorded(
+    thread: &Thread,
+    tracer: &Tracer,
+    site: usize,
+    deferrable: bool,
+    task: impl FnOnce(),
+) {
+    let why = required_in_place(thread, deferrable).unwrap_or(InPlace::CutOff);
+    let outer = tracer.enter_in_place(site, why, None);
+    run_frameless(thread, task);
+    tracer.leave(outer);
 }
 
 /// Why OpenMP does not allow a new task to be deferred, if so.

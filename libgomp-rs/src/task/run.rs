@@ -1,6 +1,6 @@
 //! Runs a task that came from a queue.
 
-use super::enqueue::enqueue;
+use super::enqueue::{enqueue, enqueue_for_all};
 use super::event::{Event, complete};
 use super::in_place::run_in_frame;
 use crate::settings::Scheduler;
@@ -9,8 +9,13 @@ use crate::state::task::{Ready, Shape};
 use crate::state::taskgroup::Taskgroup;
 use crate::state::team::Team;
 use crate::thread::Thread;
+use instr::clock;
 use instr::event::Kind;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// After a task this long, a warm cache is worth less than an even advance through the graph. Its
+/// successors then wait their turn in the global queue.
+const LONG_MICROSECONDS: u64 = 1000;
 
 /// Whether the current task's region or taskgroup has been cancelled.
 #[inline]
@@ -33,6 +38,7 @@ pub fn run(thread: &Thread, task: Ready, kind: Kind) -> Option<Ready> {
         let outer = tracer.enter_queued(kind, task.site, task.trace_id, task.parent().trace);
         (tracer, outer)
     });
+    let started = task.node.as_ref().map(|_| clock::now());
     let is_discarded = task.shape != Shape::Constructed && is_cancelled_in(team, task.group());
     if !is_discarded {
         let stamp = context.member().next_stamp();
@@ -50,9 +56,12 @@ pub fn run(thread: &Thread, task: Ready, kind: Kind) -> Option<Ready> {
         0 => task,
         _ => end_detached_body(task, is_discarded)?,
     };
-    let mut next = None;
+    let is_long = |started| clock::now() > started + thread.patience.ticks(LONG_MICROSECONDS);
+    let (was_long, mut next) = (started.is_some_and(is_long), None);
     complete(thread, team, task, |successor| {
-        if next.is_none() && successor.priority == 0 && team.scheduler == Scheduler::Steal {
+        if was_long || successor.priority != 0 || team.scheduler == Scheduler::Global {
+            enqueue_for_all(thread, successor);
+        } else if next.is_none() {
             next = Some(successor);
         } else {
             enqueue(thread, successor);

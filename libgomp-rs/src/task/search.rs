@@ -117,11 +117,13 @@ impl<'a> Search<'a> {
             task,
             was_shared: true,
         };
-        let pick_global = |tasks: &mut VecDeque<Ready>| match reach {
-            Reach::Any => tasks.pop_front(),
-            Reach::Own { .. } => pick_own(tasks, reach),
-        };
-        if let Some(task) = self.take(&team.global_queue, team.size(), is_over, pick_global) {
+        if team.scheduler == Scheduler::Global {
+            return self.take_global(is_over).map(shared);
+        }
+        // Without priorities the global queue has only released tasks, which came after the rest.
+        if team.has_priorities
+            && let Some(task) = self.take_global(is_over)
+        {
             return Some(shared(task));
         }
         let pick = |tasks: &mut VecDeque<Ready>| pick_own(tasks, reach);
@@ -129,10 +131,23 @@ impl<'a> Search<'a> {
             let was_shared = false;
             return Some(Found { task, was_shared });
         }
-        if team.scheduler == Scheduler::Global {
-            return None;
-        }
-        self.steal(is_over).map(shared)
+        self.steal(is_over)
+            .or_else(|| self.take_global(is_over))
+            .map(shared)
+    }
+
+    #[inline]
+    fn take_global(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        let (team, reach) = (self.team, self.reach);
+        self.take(
+            &team.global_queue,
+            team.size(),
+            is_over,
+            |tasks| match reach {
+                Reach::Any => tasks.pop_front(),
+                Reach::Own { .. } => pick_own(tasks, reach),
+            },
+        )
     }
 
     #[inline]

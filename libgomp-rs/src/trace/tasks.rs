@@ -129,14 +129,6 @@ impl Tracer {
         outer
     }
 
-    /// Runs a task in place that has no dependences.
-    #[inline]
-    pub fn record_or_fold(&self, site: usize, why: InPlace, run: impl FnOnce()) {
-        let outer = self.enter_in_place(site, why, None);
-        run();
-        self.leave(outer);
-    }
-
     /// Starts a task that came from a queue. `parent` is what [`Tracer::as_parent`] gave.
     pub fn enter_queued(&self, kind: Kind, site: usize, id: u64, parent: (u64, u32)) -> Running {
         self.open_interval(kind, [site as u64, id, parent.0, parent.1.into()]);
