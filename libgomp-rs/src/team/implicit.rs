@@ -46,7 +46,7 @@ pub unsafe fn enter(
     thread.cutoff.fill(context.team().task_limit);
     thread.take_place();
     let settings = settings::get();
-    (thread.patience.is_crowded).set(context.threads_in_nest > settings.available_cpus);
+    (thread.patience.is_crowded).set(context.threads_in_nest > settings.usable_cpus);
     if settings.display_affinity {
         display_affinity(thread);
     }
