@@ -154,8 +154,8 @@ impl Idle {
         0.0
     }
 
-    #[inline(always)]
-    pub fn update_role(&mut self, state: &State, index: usize) {
+    #[inline(never)]
+    fn update_role(&mut self, state: &State, index: usize) {
         let walked = &state.lanes[index];
         let role = match walked.top.activity {
             _ if walked.top.team == NO_TEAM || walked.clipped => Role::Neither,
@@ -202,8 +202,7 @@ impl Idle {
             }
             _ => {}
         }
-        self.lanes[index].stretch = Production::default();
-        self.update_role(state, index);
+        self.end_stretch(state, index, frame.kind);
     }
 
     #[inline(always)]
@@ -225,8 +224,21 @@ impl Idle {
             }
             _ => {}
         }
-        self.lanes[index].stretch = Production::default();
-        self.update_role(state, index);
+        self.end_stretch(state, index, frame.kind);
+    }
+
+    #[inline(always)]
+    fn end_stretch(&mut self, state: &State, index: usize, kind: EventKind) {
+        let lane = &mut self.lanes[index];
+        if lane.stretch.time != 0 {
+            lane.stretch = Production::default();
+        }
+        // These nest only within code or the runtime, so a thread that was working still is.
+        let is_work =
+            kind.runs_task() || matches!(kind, EventKind::TaskEnqueue | EventKind::Taskwait);
+        if !(is_work && lane.role == Role::Working) {
+            self.update_role(state, index);
+        }
     }
 
     #[inline(always)]

@@ -117,6 +117,39 @@ impl Pass {
         });
     }
 
+    #[inline(never)]
+    fn begin_rarer(&mut self, state: &mut State, record: &Record) {
+        let index = record.lane;
+        let (frame, is_measured) = (&state.lanes[index].top, state.lanes[index].measured);
+        match frame.kind {
+            EventKind::Parallel | EventKind::ImplicitTask => {
+                if state.is_new_team(frame.team) {
+                    self.loops.begin_team(frame.team);
+                    self.span.begin_team(frame.team);
+                }
+                if frame.kind == EventKind::ImplicitTask {
+                    self.loops.begin_implicit_task(index);
+                } else {
+                    self.tallies[frame.site].count += u64::from(is_measured);
+                    self.ledger.open_region(state, index, &mut self.tallies);
+                }
+            }
+            EventKind::Barrier if frame.team != NO_TEAM => {
+                self.tallies[frame.site].count += u64::from(is_measured && frame.detail == 0);
+                self.loops.arrive(state, index, &mut self.tallies);
+            }
+            EventKind::Taskwait | EventKind::Mpi => {
+                self.tallies[frame.site].count += u64::from(is_measured)
+            }
+            EventKind::Loop if is_measured => {
+                self.tallies[frame.site].count += 1;
+                self.loops.begin_loop(frame, record.fields[1]);
+            }
+            EventKind::LockWait => self.locks.begin_wait(state, frame, record.fields[2]),
+            _ => {}
+        }
+    }
+
     fn count_folded(&mut self, state: &mut State, record: &Record) {
         let outlined = state.lanes[record.lane].top.outlined;
         let is_measured = state.lanes[record.lane].measured;
@@ -202,31 +235,8 @@ impl Observer for Pass {
                     self.loops.note_task(frame.team);
                 }
             }
-            EventKind::Parallel | EventKind::ImplicitTask => {
-                if state.is_new_team(frame.team) {
-                    self.loops.begin_team(frame.team);
-                    self.span.begin_team(frame.team);
-                }
-                if frame.kind == EventKind::ImplicitTask {
-                    self.loops.begin_implicit_task(index);
-                } else {
-                    self.tallies[frame.site].count += u64::from(is_measured);
-                    self.ledger.open_region(state, index, &mut self.tallies);
-                }
-            }
-            EventKind::Barrier if frame.team != NO_TEAM => {
-                self.tallies[frame.site].count += u64::from(is_measured && frame.detail == 0);
-                self.loops.arrive(state, index, &mut self.tallies);
-            }
-            EventKind::Taskwait | EventKind::Mpi => {
-                self.tallies[frame.site].count += u64::from(is_measured)
-            }
-            EventKind::Loop if is_measured => {
-                self.tallies[frame.site].count += 1;
-                self.loops.begin_loop(frame, record.fields[1]);
-            }
-            EventKind::LockWait => self.locks.begin_wait(state, frame, record.fields[2]),
-            _ => {}
+            kind if kind.runs_task() => {}
+            _ => self.begin_rarer(state, record),
         }
         self.idle.begin(state, index);
         self.span.begin(state, record);

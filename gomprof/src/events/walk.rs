@@ -87,11 +87,15 @@ struct Walker<'a, O> {
 }
 
 impl<O: Observer> Walker<'_, O> {
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, record: &Record) {
         self.state.now = record.nanoseconds;
         let lane = record.lane;
         match (record.phase, interval_kind(record.kind)) {
+            // Most records of a large trace are these, so they get code of their own.
+            (Phase::Begin, Some(EventKind::TaskImmediate)) => {
+                self.begin(record, EventKind::TaskImmediate);
+            }
             (Phase::Begin, Some(kind)) => self.begin(record, kind),
             (Phase::End, Some(_)) => {
                 self.catch_up(lane);
@@ -113,25 +117,40 @@ impl<O: Observer> Walker<'_, O> {
         if lane.clipped {
             return;
         }
-        let mut length = state.now - lane.accounted;
-        let mut activity = lane.top.activity;
+        let (length, activity) = (state.now - lane.accounted, lane.top.activity);
         if lane.trailing.is_some() {
             return self.wait_outside_team(index, 0);
         }
         lane.accounted = state.now;
+        match activity {
+            // A constant lets the observer's tests of it fold away, on the commonest path.
+            Activity::Work => self.observer.spend(state, index, Activity::Work, length),
+            _ => self.spend_otherwise(index, activity, length),
+        }
+    }
+
+    #[inline(never)]
+    fn spend_otherwise(&mut self, index: usize, activity: Activity, length: u64) {
+        let state = &mut self.state;
+        let lane = &mut state.lanes[index];
+        let mut insufficient = 0;
         if activity == Activity::Barrier {
             let clock = state.teams[lane.top.team].time_with_tasks(state.now);
-            let insufficient = clock.saturating_sub(lane.task_clock).min(length);
+            insufficient = clock.saturating_sub(lane.task_clock).min(length);
             lane.task_clock = clock;
             lane.insufficient += insufficient;
-            self.observer
-                .spend(state, index, activity, length - insufficient);
-            (activity, length) = (Activity::InsufficientTasks, insufficient);
         }
-        self.observer.spend(state, index, activity, length);
+        let parts = [
+            (activity, length - insufficient),
+            (Activity::InsufficientTasks, insufficient),
+        ];
+        for (activity, length) in parts.into_iter().filter(|&(_, length)| length > 0) {
+            self.observer.spend(state, index, activity, length);
+        }
     }
 
     /// A worker belongs to its region from start to end, so it waits before and after its share.
+    #[inline(never)]
     fn wait_outside_team(&mut self, index: usize, since: u64) {
         let state = &mut self.state;
         let lane = &mut state.lanes[index];
@@ -181,6 +200,7 @@ impl<O: Observer> Walker<'_, O> {
         self.observer.begin(&mut self.state, record);
     }
 
+    #[inline(never)]
     fn join_region(&mut self, record: &Record, frame: &mut Frame) {
         let [address, task, parent, region, thread_num, threads, ..] = record.fields;
         let index = record.lane;
@@ -244,6 +264,7 @@ impl<O: Observer> Walker<'_, O> {
     }
 
     /// Ends the workers' time in the team.
+    #[inline(never)]
     fn close_region(&mut self, team: usize) {
         self.state.teams[team].is_running = false;
         for at in 0..self.state.teams[team].workers.len() {
@@ -261,6 +282,7 @@ impl<O: Observer> Walker<'_, O> {
 
     /// Makes two events of an idle one that had tasks outstanding for part of its time. Their
     /// lengths are exact, though the two kinds may in truth have alternated.
+    #[inline(never)]
     fn split_idle(&mut self, event: &mut Event, team: usize) {
         let insufficient = self.state.lanes[event.lane].insufficient;
         let rest = event.exclusive.saturating_sub(insufficient);

@@ -251,7 +251,8 @@ impl Follower {
 
     fn link(&mut self, task: &mut Task, site: SiteId) {
         if let Some(links) = self.links.remove(&task.id) {
-            for set in &links.follows {
+            // A wait is in sets too, and has no site.
+            for set in links.follows.iter().filter(|set| set.site.get() != 0) {
                 add_to_list(&mut self.outcome.depends_on[site], set.site.get(), 1);
             }
             for set in &links.member_of {

@@ -112,3 +112,10 @@ pub struct Join {
     /// The site of its latest member.
     pub site: std::cell::Cell<SiteId>,
 }
+
+impl Join {
+    #[inline(always)]
+    pub fn add(&self, member: &Point, graph: &mut Graph) {
+        self.point.borrow_mut().gather(member, graph);
+    }
+}

@@ -119,15 +119,17 @@ impl Task {
     #[inline(always)]
     pub fn finish(&mut self, graph: &mut Graph) {
         self.place(graph);
-        let mut tell = |join: &Join| join.point.borrow_mut().gather(&self.point, graph);
         if let Some(siblings) = self.awaited_by.take() {
-            tell(&siblings);
+            siblings.add(&self.point, graph);
         }
         if let Some(group) = self.group.take() {
-            tell(&group);
+            group.add(&self.point, graph);
         }
         if let Some(links) = self.links.take() {
-            links.member_of.iter().for_each(|set| tell(set));
+            links
+                .member_of
+                .iter()
+                .for_each(|set| set.add(&self.point, graph));
         }
         self.forget_children();
         self.extras = None;
