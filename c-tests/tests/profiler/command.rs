@@ -44,6 +44,49 @@ fn run_reports_on_stderr_and_keeps_the_programs_output_and_status() {
 }
 
 #[test]
+fn run_reports_on_the_process_that_it_started() {
+    let dir = scratch_dir();
+    let run = run_gomprof().current_dir(&dir).args(["run", "--"]);
+    let outcome = run.arg(hosts().build().path()).arg("fork_a_child").run();
+    let errors = &outcome.assert_success().stderr;
+    assert!(errors.contains("in 200 tasks") && errors.contains("another process"), "{outcome}");
+}
+
+#[test]
+fn a_program_that_cannot_run_or_is_killed_gets_the_shells_status() {
+    let dir = scratch_dir();
+    for (words, status, reason) in [
+        (&["no-such-program"][..], 127, "no-such-program"),
+        (&["/dev/null"], 126, "denied"),
+        (&["sh", "-c", "kill -KILL $$"], 137, "SIGKILL"),
+        // gomprof outlives the signal, and passes it on.
+        (&["sh", "-c", "sleep 0.3; kill $PPID; exec sleep 20"], 143, "SIGTERM"),
+    ] {
+        let outcome = run_gomprof().current_dir(&dir).arg("run").args(words).run();
+        assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+        assert!(outcome.stderr.contains(reason), "{outcome}");
+    }
+}
+
+#[test]
+fn gomprof_works_from_a_folder_with_a_space() {
+    let dir = scratch_dir();
+    let folder = dir.path().join("my tools");
+    fs::create_dir(&folder).unwrap();
+    let copy = |file: &Path| {
+        let run = Program::at("cp").bare().arg(file).arg(&folder);
+        run.run().assert_clean();
+    };
+    let run = || {
+        let run = Program::at(folder.join("gomprof")).bare().current_dir(&dir);
+        run.arg("run").arg(hosts().build().path()).arg("three_regions").run()
+    };
+    copy(c_tests::gomprof());
+    copy(c_tests::library());
+    assert!(run().assert_success().stderr.contains("in 300 tasks"));
+}
+
+#[test]
 fn exec_runs_on_our_runtime_and_records_nothing() {
     let dir = scratch_dir();
     let program = Source::new("programs/host/threads.c").flags(["-rdynamic", "-frounding-math"]);

@@ -9,7 +9,7 @@ use crate::report::{
     Finding, FindingKind, Report, Site, SiteId, SiteKind, Source, TaskSite, ratio, seconds,
 };
 use crate::units::{count, duration, percent, plural};
-use instr::Trace;
+use instr::{Module, Trace};
 use std::collections::BTreeMap;
 
 const MOST_FINDINGS: usize = 5;
@@ -18,6 +18,9 @@ const LEAST_SHARE: f64 = 0.1;
 const LEAST_SECONDS: f64 = 1e-3;
 /// No task that averages more than this is too fine.
 const FINE_SECONDS: f64 = 10e-6;
+/// A producer that makes this many tasks, each this soon after the last, does little else.
+const MANY_TASKS: u64 = 1000;
+const BRISK_SECONDS: f64 = 2e-6;
 /// Tasks of this size make scheduling negligible.
 const GOOD_TASK_SECONDS: f64 = 100e-6;
 /// A task that runs in place costs this much inside what a trace shows as work: about the first
@@ -173,7 +176,8 @@ impl<'a> Rules<'a> {
     }
 
     fn second_runtime(&mut self, trace: &Trace) {
-        let Some(other) = trace.modules().iter().find(|it| it.is_other_runtime) else {
+        let mut modules = trace.modules().iter();
+        let Some(other) = modules.find(|it| it.is_other_runtime && !is_bundled_libgomp(it)) else {
             return;
         };
         let off_cpu = self
@@ -245,20 +249,9 @@ impl<'a> Rules<'a> {
         for sites in functions.into_values() {
             let (mut overhead, mut idle, mut created, mut time) = (0.0, 0.0, 0, 0.0);
             for &(site, tasks) in &sites {
-                let counts = tasks.all.counts;
-                let (usual, most) = IN_PLACE_SECONDS;
-                let in_place = self.claim_extra(site.work_seconds.min(site.count as f64 * most));
-                let estimate = site.work_seconds.min(counts.immediate as f64 * usual);
-                overhead += counts.enqueued as f64 * cost + in_place.unwrap_or(estimate);
+                overhead += self.claim_task_overhead(site, tasks, cost);
+                idle += self.claim_idle_behind_creation(site);
                 (created, time) = (created + site.count, time + site.work_seconds);
-                // A producer that is held back by the cost of creating them is part of this fault.
-                let production = self.pass.idle.causes.production[site.id];
-                if site.count > 1000
-                    && seconds(production.time) < FINE_SECONDS / 5.0 * site.count as f64
-                {
-                    idle += self.claim_idle(production.producer, production.charged / 1e9);
-                    idle += self.claim_idle(site.id, f64::MAX);
-                }
             }
             let remedy = match cut_off_depth(&sites, time) {
                 Some(depth) => format!(
@@ -281,6 +274,24 @@ impl<'a> Rules<'a> {
             let gain = (overhead + idle) / self.threads;
             self.add(FindingKind::TasksTooFine, site, gain, message);
         }
+    }
+
+    fn claim_task_overhead(&mut self, site: &Site, tasks: &TaskSite, queuing_cost: f64) -> f64 {
+        let (counts, (usual, most)) = (tasks.all.counts, IN_PLACE_SECONDS);
+        let measured = self.claim_extra(site.work_seconds.min(site.count as f64 * most));
+        let estimate = site.work_seconds.min(counts.immediate as f64 * usual);
+        counts.enqueued as f64 * queuing_cost + measured.unwrap_or(estimate)
+    }
+
+    /// A producer that does little but create fine tasks is held back by their number.
+    fn claim_idle_behind_creation(&mut self, site: &Site) -> f64 {
+        let production = self.pass.idle.causes.production[site.id];
+        let is_brisk = seconds(production.time) < BRISK_SECONDS * site.count as f64;
+        if !is_brisk || site.count < MANY_TASKS {
+            return 0.0;
+        }
+        self.claim_idle(production.producer, production.charged / 1e9)
+            + self.claim_idle(site.id, f64::MAX)
     }
 
     fn slow_producers(&mut self) {
@@ -448,6 +459,14 @@ impl<'a> Rules<'a> {
             message,
         );
     }
+}
+
+/// A Python wheel's private copy, such as `scikit_learn.libs/libgomp-e985bcbb.so.1`. The preload
+/// takes all of its calls, so it starts no threads.
+fn is_bundled_libgomp(module: &Module) -> bool {
+    let folder = module.path.parent().and_then(|folder| folder.extension());
+    let name = module.path.file_name().unwrap_or_default();
+    folder.is_some_and(|it| it == "libs") && name.as_encoded_bytes().starts_with(b"libgomp-")
 }
 
 fn is_serial(site: &Site) -> bool {

@@ -35,7 +35,8 @@ pub struct Program {
 /// How a program ended.
 pub struct Exit {
     pub code: u8,
-    pub has_started: bool,
+    /// `None` if it could not be started.
+    pub pid: Option<u32>,
 }
 
 impl Program {
@@ -71,7 +72,7 @@ impl Program {
             } else {
                 CANNOT_EXECUTE
             },
-            has_started: false,
+            pid: None,
         }
     }
 
@@ -114,7 +115,7 @@ impl Program {
         };
         Ok(Exit {
             code,
-            has_started: true,
+            pid: Some(child.id()),
         })
     }
 

@@ -10,6 +10,8 @@ use crate::units::plural;
 use crate::{text, view};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use instr::event::Kind;
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::os::fd::AsFd;
@@ -64,7 +66,7 @@ struct Recorder<'a> {
 
 struct Recording {
     code: u8,
-    /// Each process's, the largest first.
+    /// Each process's, the most important first.
     traces: Vec<PathBuf>,
 }
 
@@ -90,8 +92,8 @@ impl<'a> Recorder<'a> {
         }
         let exit = self.program.supervise(&mut command, self.timeout)?;
         let mut traces = run.traces().unwrap_or_default();
-        traces.sort_by_cached_key(|it| std::cmp::Reverse(it.metadata().map_or(0, |it| it.len())));
-        if traces.is_empty() && exit.has_started {
+        traces.sort_by_cached_key(|trace| Reverse(importance(trace, exit.pid)));
+        if traces.is_empty() && exit.pid.is_some() {
             let reason = why_unwritable(path).unwrap_or_else(|| self.program.why_no_trace());
             say(format!("nothing was recorded: {reason}"));
         }
@@ -116,6 +118,15 @@ impl<'a> Recorder<'a> {
         };
         Ok(analysis::analyse(&mut Input::open(trace)?, options).0)
     }
+}
+
+/// The launched process's trace matters most if it opened a region, and otherwise the largest.
+fn importance(path: &Path, launched: Option<u32>) -> (bool, u64) {
+    let is_launched = instr::Trace::open(path).is_ok_and(|trace| {
+        Some(trace.process().pid) == launched
+            && trace.records().any(|record| record.kind == Kind::Parallel)
+    });
+    (is_launched, path.metadata().map_or(0, |it| it.len()))
 }
 
 fn why_unwritable(trace: &Path) -> Option<String> {
@@ -163,11 +174,11 @@ impl RunArgs {
         for _ in 0..self.repeat {
             let recording = recorder.record(&self.trace_path(), self.program.command()?)?;
             code = recording.code;
-            let Some((largest, others)) = recording.traces.split_first() else {
+            let Some((main, others)) = recording.traces.split_first() else {
                 break;
             };
             // The program has run, so its status stands whatever becomes of the report.
-            match complete(largest, baseline) {
+            match complete(main, baseline) {
                 Ok(report) => reports.push(report),
                 Err(error) => say(format!("{error:#}")),
             }

@@ -180,11 +180,13 @@ fn time_off_the_cpu_has_three_explanations() {
     let message = assert_only_finding(half_speed([2, 3]).finish(), "work_inflation", at, 50.0);
     assert!(message.contains("off the CPU"), "{message}");
     let mut script = half_speed([2, 3]);
-    script.writer.add_module(&Module {
-        path: "/lib/libomp.so".into(),
-        is_other_runtime: true,
-        ..Module::default()
-    });
+    for path in ["/site/wheel.libs/libgomp-a3.so.1", "/lib/libomp.so"] {
+        script.writer.add_module(&Module {
+            path: path.into(),
+            is_other_runtime: true,
+            ..Module::default()
+        });
+    }
     let message = assert_only_finding(script.finish(), "second_runtime", at, 50.0);
     assert!(message.contains("/lib/libomp.so"), "{message}");
 }
