@@ -10,6 +10,7 @@
 mod abi;
 mod device;
 mod diagnostic;
+mod heap;
 mod locks;
 mod memory;
 mod mpi;

@@ -49,7 +49,10 @@ fn run_reports_on_the_process_that_it_started() {
     let run = run_gomprof().current_dir(&dir).args(["run", "--"]);
     let outcome = run.arg(hosts().build().path()).arg("fork_a_child").run();
     let errors = &outcome.assert_success().stderr;
-    assert!(errors.contains("in 200 tasks") && errors.contains("another process"), "{outcome}");
+    assert!(
+        errors.contains("in 200 tasks") && errors.contains("another process"),
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -60,7 +63,11 @@ fn a_program_that_cannot_run_or_is_killed_gets_the_shells_status() {
         (&["/dev/null"], 126, "denied"),
         (&["sh", "-c", "kill -KILL $$"], 137, "SIGKILL"),
         // gomprof outlives the signal, and passes it on.
-        (&["sh", "-c", "sleep 0.3; kill $PPID; exec sleep 20"], 143, "SIGTERM"),
+        (
+            &["sh", "-c", "sleep 0.3; kill $PPID; exec sleep 20"],
+            143,
+            "SIGTERM",
+        ),
     ] {
         let outcome = run_gomprof().current_dir(&dir).arg("run").args(words).run();
         assert_eq!(outcome.status.code(), Some(status), "{outcome}");
@@ -79,7 +86,10 @@ fn gomprof_works_from_a_folder_with_a_space() {
     };
     let run = || {
         let run = Program::at(folder.join("gomprof")).bare().current_dir(&dir);
-        run.arg("run").arg(hosts().build().path()).arg("three_regions").run()
+        run.arg("run")
+            .arg(hosts().build().path())
+            .arg("three_regions")
+            .run()
     };
     copy(c_tests::gomprof());
     copy(c_tests::library());

@@ -101,3 +101,7 @@ fn an_unrecorded_run_writes_no_file() {
     run.arg("fork_between_regions").run().assert_clean();
     assert_eq!(std::fs::read_dir(&dir).unwrap().count(), 0);
 }
+
+cases! { Source::new("programs/host/tracker.c");
+    malloc_may_call_the_runtime,
+}

@@ -78,3 +78,14 @@ mod with_priorities {
         many_graphs_run_at_once.env("OMP_MAX_TASK_PRIORITY", "9").ours_only(),
     }
 }
+
+cases! { Source::new("programs/tasks/habits.cc");
+    a_copy_constructor_waits_for_its_own_tasks,
+    a_taskloop_copies_objects_before_any_piece_runs,
+    a_wait_for_dependences_runs_no_bystander,
+    a_wait_for_dependences_runs_what_they_wait_for,
+    taskyield_under_a_lock_runs_no_task_that_wants_it,
+    taskyield_reaches_the_child_of_an_undeferred_child.ours_only().except(c_tests::Runtime::Global),
+    an_iteration_runs_two_ordered_regions,
+    a_child_forked_in_a_region_runs_tasks.env("OMP_CANCELLATION", "true").unrecorded(),
+}

@@ -23,8 +23,6 @@ pub struct Cursor {
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
     pub turn: Cell<Option<(u64, u64)>>,
-    /// The ordered regions that it has run among those.
-    pub ordered_run: Cell<u64>,
     /// The `single` constructs that it has met in this region.
     pub singles: Cell<u64>,
 }
@@ -41,7 +39,6 @@ impl Cursor {
             batch: Cell::new((1, 0)),
             guided: Cell::new((0, 0)),
             turn: Cell::new(None),
-            ordered_run: Cell::new(0),
             singles: Cell::new(0),
         }
     }

@@ -5,6 +5,7 @@ use instr::event::DependenceKind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// One construct's `depend` items: addresses and how they are used.
 #[derive(Default)]
@@ -112,6 +113,10 @@ impl<T> Table<T> {
         let mut met = true;
         self.visit_blockers(dependences, |node| met = met && node.is_finished());
         met
+    }
+
+    pub fn mark_awaited(&self, dependences: &Dependences) {
+        self.visit_blockers(dependences, |node| node.is_awaited.store(true, Relaxed));
     }
 
     /// Makes `node` wait for its blockers, and returns the edges for [`Node::seal`].

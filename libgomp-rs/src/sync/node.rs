@@ -17,6 +17,8 @@ const UNSEALED: u64 = 1 << 62;
 pub struct Node<T> {
     unmet: AtomicU64,
     finished: AtomicBool,
+    /// A hint that the creator waits for this very task.
+    pub is_awaited: AtomicBool,
     successors: SpinLock<SmallVec<[Arc<Node<T>>; 4]>>,
     /// What to start when the node becomes ready.
     pub waiter: T,
@@ -27,6 +29,7 @@ impl<T> Node<T> {
         Arc::new(Self {
             unmet: AtomicU64::new(UNSEALED),
             finished: AtomicBool::new(false),
+            is_awaited: AtomicBool::new(false),
             successors: SpinLock::default(),
             waiter,
         })

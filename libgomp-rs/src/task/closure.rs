@@ -44,9 +44,6 @@ fn spawn_with<F: FnOnce(Option<Event>)>(
     is_detached: bool,
     closure: F,
 ) {
-    if is_cancelled(thread) {
-        return;
-    }
     let mut data = ManuallyDrop::new(Data { event: 0, closure });
     let (size, alignment) = (size_of::<Data<F>>(), align_of::<Data<F>>());
     let mut handle = 0;

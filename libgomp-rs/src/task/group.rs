@@ -1,11 +1,10 @@
 //! Taskgroups, and the reductions that they carry.
 
-use super::taskwait::wait_for;
+use super::taskwait::wait_for_join;
 use crate::diagnostic;
 use crate::state::reduction::{Descriptor, Mapping};
 use crate::state::taskgroup::{Origin, Taskgroup};
 use crate::thread::Thread;
-use instr::event::Awaited;
 use std::ptr::NonNull;
 
 pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
@@ -24,15 +23,7 @@ pub fn close_group(thread: &Thread) {
         diagnostic::fatal("a taskgroup ends that has not begun");
     }
     let group = frame.group();
-    let join = &group.unfinished;
-    let is_over = || join.unfinished() == 0;
-    wait_for(
-        thread,
-        (Awaited::Taskgroup, 0),
-        Some(group),
-        || join.publish(),
-        is_over,
-    );
+    wait_for_join(thread, &group.unfinished, Some(group));
     let ended = frame.group.replace(group.outer);
     // SAFETY: `open_group` created it, and all of its tasks are complete.
     unsafe {

@@ -92,7 +92,7 @@ pub fn is_nested(thread: &Thread) -> bool {
 pub fn run_frameless(thread: &Thread, task: impl FnOnce()) {
     let floor = thread.cutoff.stack_floor.get();
     if !is_nested(thread) {
-        let fresh = stack_pointer().saturating_sub(thread.stack_allowance);
+        let fresh = stack_pointer().saturating_sub(thread.stack_allowance.get());
         thread.cutoff.stack_floor.set(fresh);
     }
     let was_frameless = thread.is_frameless.replace(true);

@@ -1,8 +1,10 @@
 //! Explicit tasks: their creation, the two schedulers, and every wait for them.
 //!
-//! Imports run `taskloop, closure → spawn → group, wait → search, run → enqueue, in_place`.
+//! Imports run one way: `taskloop, closure → spawn → defer, group → taskwait → wait → search, run
+//! → event → enqueue, record → in_place`.
 
 mod closure;
+mod defer;
 mod enqueue;
 mod event;
 mod group;

@@ -1,5 +1,6 @@
 //! What a new task is asked to be, and the making of its record.
 
+use super::in_place::run_frameless;
 use crate::diagnostic;
 use crate::state::dependences::Dependences;
 use crate::state::frame::Frame;
@@ -65,14 +66,29 @@ impl Request<'_> {
             .unwrap_or_else(|_| too_large())
     }
 
+    /// Gives the program a detached task's event, before the data is copied.
+    ///
+    /// # Safety
+    /// The request is as GCC made it.
+    pub unsafe fn hand_over(&self, event: usize) {
+        // SAFETY: GCC puts the task's own copy of the handle first in the data, if it has any.
+        unsafe {
+            self.detach.inspect(|variable| variable.write(event));
+            if !self.data.is_null() && self.size >= size_of::<usize>() {
+                self.data.cast::<usize>().write(event);
+            }
+        }
+    }
+
     /// # Safety
     /// `to` has room for the data, and the request is as GCC made it.
     #[inline]
-    pub unsafe fn copy_data(&self, to: *mut c_void) {
+    pub unsafe fn copy_data(&self, thread: &Thread, to: *mut c_void) {
         // SAFETY: the caller's contract. A taskloop's data begins with its two bounds.
         unsafe {
             match self.copy {
-                Some(copy) => copy(to, self.data),
+                // As a task of its own, so that a constructor's taskwait does not wait for this one.
+                Some(copy) => run_frameless(thread, || copy(to, self.data)),
                 None if self.size == 0 => {}
                 None => ptr::copy_nonoverlapping(self.data.cast::<u8>(), to.cast(), self.size),
             }

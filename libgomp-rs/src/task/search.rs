@@ -16,6 +16,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The most tasks that one steal takes.
 const MOST_STOLEN: usize = 16;
+/// The newest tasks of each priority that a waiter considers before its own deque.
+const GLANCE: usize = 16;
 /// The deques whose lengths a thief compares. Each costs a cache miss.
 const SAMPLE: usize = 16;
 /// The golden ratio's fraction, in 32 bits.
@@ -31,7 +33,30 @@ pub enum Reach {
         family: *const Family,
         group: *const Taskgroup,
         descendants_of: Option<Stamp>,
+        children: Children,
     },
+}
+
+/// Which of its own children a waiter may run. Others could keep it for any length of time.
+#[derive(Clone, Copy)]
+pub enum Children {
+    All,
+    /// Only these can come before a task that it waits for.
+    WithDependences,
+    Awaited,
+}
+
+impl Children {
+    #[inline]
+    fn include(self, child: &Task) -> bool {
+        match self {
+            Self::All => true,
+            Self::WithDependences => child.node.is_some(),
+            Self::Awaited => {
+                (child.node.as_ref()).is_some_and(|node| node.is_awaited.load(Relaxed))
+            }
+        }
+    }
 }
 
 impl Reach {
@@ -46,6 +71,17 @@ impl Reach {
             family: frame.family.get(),
             group: group.map_or(ptr::null(), ptr::from_ref),
             descendants_of: goes_deep.then(|| frame.stamp.get()),
+            children: Children::All,
+        }
+    }
+
+    /// For the current task, which has a frame, and waits for dependences.
+    pub fn only(thread: &Thread, children: Children) -> Self {
+        Self::Own {
+            family: thread.frame().family.get(),
+            group: ptr::null(),
+            descendants_of: None,
+            children,
         }
     }
 
@@ -57,9 +93,12 @@ impl Reach {
                 family,
                 group,
                 descendants_of,
+                children,
             } => {
                 let is_below = |stamp| task.parent().lineage.descends_from(stamp);
-                task.parent == family || task.group == group || descendants_of.is_some_and(is_below)
+                task.parent == family && children.include(task)
+                    || task.group == group
+                    || descendants_of.is_some_and(is_below)
             }
         }
     }
@@ -122,7 +161,7 @@ impl<'a> Search<'a> {
         }
         // Without priorities the global queue has only released tasks, which came after the rest.
         if team.has_priorities
-            && let Some(task) = self.take_global(is_over)
+            && let Some(task) = self.glance_at_global(is_over)
         {
             return Some(shared(task));
         }
@@ -134,6 +173,22 @@ impl<'a> Search<'a> {
         self.steal(is_over)
             .or_else(|| self.take_global(is_over))
             .map(shared)
+    }
+
+    /// As [`Search::take_global`], but does not look behind many strangers.
+    fn glance_at_global(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        let (queue, reach) = (&self.team.global_queue, self.reach);
+        if matches!(reach, Reach::Any) || queue.len() as usize <= GLANCE {
+            return self.take_global(is_over);
+        }
+        queue.take(|tasks| {
+            let from_back = tasks
+                .iter()
+                .rev()
+                .take(GLANCE)
+                .position(|task| reach.admits(task))?;
+            tasks.remove(tasks.len() - 1 - from_back)
+        })
     }
 
     #[inline]

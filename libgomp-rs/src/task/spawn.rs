@@ -1,18 +1,17 @@
 //! Creates a task: decides whether to defer it, and does the one or the other.
 
-use super::enqueue::{announce, enqueue};
+use super::defer::defer;
 use super::event::{Event, Sequel};
 use super::in_place::{is_nested, required_in_place, run_frameless, run_in_frame, stack_pointer};
-use super::record::{self, Request};
+use super::record::Request;
 use super::run::is_cancelled;
-use super::taskwait::{children, throttle, wait_for, wait_for_dependences};
+use super::search::Reach;
+use super::taskwait::{children, record_wait, wait_for_dependences};
+use super::wait::run_until;
 use crate::settings::Scheduler;
-use crate::state::dependences::Dependences;
 use crate::state::frame::Frame;
-use crate::state::task::{Ready, Waiter};
-use crate::sync::node::Node;
 use crate::thread::Thread;
-use instr::event::{Awaited, InPlace, Kind};
+use instr::event::{Awaited, InPlace};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,7 +22,7 @@ const ENOUGH_QUEUED: u32 = 4;
 /// The request's functions and pointers are as GCC passes them.
 #[inline(never)]
 pub unsafe fn spawn(thread: &Thread, request: &Request) {
-    if is_cancelled(thread) {
+    if is_discarded(thread, request) {
         if let Some(handle) = request.detach {
             // SAFETY: the caller's contract. The program may yet fulfill it, to no effect.
             unsafe { handle.write(Event::pair(Sequel::Wake(thread.parker)).1.into_handle()) };
@@ -39,6 +38,12 @@ pub unsafe fn spawn(thread: &Thread, request: &Request) {
             None => defer(thread, request),
         }
     }
+}
+
+/// After cancellation a task is not created, unless its objects exist and must be destroyed.
+#[inline]
+fn is_discarded(thread: &Thread, request: &Request) -> bool {
+    is_cancelled(thread) && (!request.owns_objects || request.copy.is_some())
 }
 
 #[inline]
@@ -132,7 +137,7 @@ pub fn run_as_child(thread: &Thread, is_final: bool, task: impl FnOnce()) {
 unsafe fn run_now(thread: &Thread, request: &Request, why: InPlace) {
     if let Some(dependences) = request.dependences.filter(|_| why != InPlace::CutOff) {
         wait_for_dependences(thread, dependences);
-        if is_cancelled(thread) && request.detach.is_none() {
+        if is_discarded(thread, request) && request.detach.is_none() {
             return;
         }
     }
@@ -156,7 +161,7 @@ unsafe fn with_private_data(thread: &Thread, request: &Request, run: impl FnOnce
     let copy = needs_copy.then(|| thread.blocks.allocate(request.data_layout()));
     // SAFETY: the caller's contract; the block is this function's until it frees it.
     unsafe {
-        copy.inspect(|copy| request.copy_data(copy.as_ptr().cast()));
+        copy.inspect(|copy| request.copy_data(thread, copy.as_ptr().cast()));
         run(copy.map_or(request.data, |copy| copy.as_ptr().cast()));
         copy.inspect(|&copy| thread.blocks.free(copy, request.data_layout()));
     }
@@ -186,95 +191,12 @@ unsafe fn run_detached_now(thread: &Thread, request: &Request, why: InPlace) {
     let (body_half, event) = Event::pair(Sequel::Wake(thread.parker));
     // SAFETY: the caller's contract.
     unsafe {
-        hand_over(request, event);
+        request.hand_over(event.into_handle());
         with_private_data(thread, request, |data| run_body(thread, request, data, why));
     }
     if !body_half.arrive() {
         thread.own_frame();
-        wait_for(
-            thread,
-            (Awaited::Event, 0),
-            None,
-            || {},
-            || body_half.is_complete(),
-        );
+        let wait = || run_until(thread, Reach::own(thread, None), || body_half.is_complete());
+        record_wait(thread, Awaited::Event, 0, Some(wait));
     }
-}
-
-/// Gives the program the event, before the task's data is copied.
-///
-/// # Safety
-/// As for [`spawn`].
-unsafe fn hand_over(request: &Request, event: Event) {
-    let handle = event.into_handle();
-    // SAFETY: GCC puts the task's own copy of the handle first in the data, if it has any.
-    unsafe {
-        request.detach.inspect(|variable| variable.write(handle));
-        if !request.data.is_null() && request.size >= size_of::<usize>() {
-            request.data.cast::<usize>().write(handle);
-        }
-    }
-}
-
-/// Opens the record of a new task's creation, and returns its id.
-#[inline]
-pub fn begin_enqueue(thread: &Thread, request: &Request) -> u64 {
-    thread.tracer().map_or(0, |tracer| {
-        let (parent, depth) = tracer.as_parent();
-        let id = match request.dependences {
-            Some(dependences) => tracer.dependences(dependences),
-            None => tracer.next_id(),
-        };
-        tracer.begin(
-            Kind::TaskEnqueue,
-            [request.site as u64, id, parent, depth.into()],
-        );
-        id
-    })
-}
-
-/// # Safety
-/// As for [`spawn`].
-#[inline(never)]
-unsafe fn defer(thread: &Thread, request: &Request) {
-    let tracer = thread.tracer();
-    let trace_id = begin_enqueue(thread, request);
-    announce(thread);
-    let mut task = record::child(thread, request, request.data_layout());
-    task.trace_id = trace_id;
-    // SAFETY: the caller's contract; the record has room for the data. The event's sequel uses
-    // the task only once its body has given it up.
-    unsafe {
-        if request.detach.is_some() {
-            let record = task.into_raw();
-            task = Ready::new(record);
-            let (body_half, event) = Event::pair(Sequel::Complete(record, thread.context().team()));
-            task.event = body_half.into_handle();
-            hand_over(request, event);
-        }
-        request.copy_data(task.data());
-    }
-    let ready = match request.dependences {
-        Some(dependences) => place_in_graph(task, dependences),
-        None => Some(task),
-    };
-    if let Some(task) = ready {
-        enqueue(thread, task);
-    }
-    tracer.inspect(|tracer| tracer.end(Kind::TaskEnqueue, []));
-    if let Some(family) = thread.frame().family() {
-        throttle(thread, family);
-    }
-}
-
-/// Returns the new `task` if it is ready. Otherwise its last predecessor will release it.
-fn place_in_graph(task: Ready, dependences: &Dependences) -> Option<Ready> {
-    let record = task.into_raw();
-    let node = Node::new(Waiter::Task(record));
-    // SAFETY: nobody else gets the task before the node is sealed.
-    let mut task = unsafe { Ready::new(record) };
-    task.node = Some(node.clone());
-    let edges =
-        (task.parent().table.borrow_mut().get_or_insert_default()).insert(dependences, &node);
-    node.seal(edges).then_some(task)
 }

@@ -1,12 +1,13 @@
 //! Cuts a taskloop into pieces. One task carries a range of them, and hands off halves as it runs,
 //! so that no single thread has to create them all.
 
-use super::enqueue::{announce, enqueue};
+use super::defer::{build, record_creation};
+use super::enqueue::enqueue;
 use super::group::{close_group, open_group, register_reductions};
 use super::in_place::{required_in_place, run_frameless};
 use super::record::{self, Request, too_large};
 use super::run::is_cancelled;
-use super::spawn::{begin_enqueue, run_as_child, spawn};
+use super::spawn::{run_as_child, spawn};
 use super::taskwait::throttle;
 use crate::settings::Scheduler;
 use crate::state::plan::{Iterations, even_part};
@@ -144,25 +145,67 @@ pub unsafe fn taskloop(
 unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, division: Division) {
     let context = thread.context();
     let pieces = Pieces::new(all, division, context.team_size);
-    // A copy function reads the creator's variables, so it must run now, for every piece.
-    let is_lazy = request.copy.is_none()
-        && pieces.count > 1
-        && context.team().scheduler == Scheduler::Steal
-        && required_in_place(thread, request.deferrable).is_none();
-    if !is_lazy {
-        for bounds in (0..pieces.count).map(|piece| Some(pieces.bounds(piece))) {
-            // SAFETY: the caller's contract.
-            unsafe { spawn(thread, &Request { bounds, ..*request }) };
+    let mut requests = (0..pieces.count).map(|piece| Request {
+        bounds: Some(pieces.bounds(piece)),
+        ..*request
+    });
+    let is_deferrable = required_in_place(thread, request.deferrable).is_none();
+    // SAFETY: the caller's contract.
+    unsafe {
+        if pieces.count == 1 {
+            requests.next().inspect(|only| spawn(thread, only));
+        } else if request.copy.is_some() {
+            construct_then_start(thread, requests, is_deferrable);
+        } else if is_deferrable && context.team().scheduler == Scheduler::Steal {
+            send_carrier(thread, request, pieces);
+        } else {
+            requests.for_each(|piece| spawn(thread, &piece));
         }
-        return;
     }
-    let tracer = thread.tracer();
-    let trace_id = begin_enqueue(thread, request);
-    announce(thread);
-    let data = request.data_layout();
-    let mut task = record::child(thread, request, Carrier::layout(data).0);
-    (task.body, task.shape, task.trace_id) = (carry, Shape::Pieces, trace_id);
-    let member = context.member();
+}
+
+/// A copy function reads the creator's variables, which a piece may change. So it runs for every
+/// piece before any starts.
+///
+/// # Safety
+/// As for [`taskloop`].
+unsafe fn construct_then_start<'a>(
+    thread: &Thread,
+    requests: impl Iterator<Item = Request<'a>>,
+    is_deferrable: bool,
+) {
+    // SAFETY: the caller's contract. Each block holds one piece's data until that has run.
+    unsafe {
+        if is_deferrable {
+            let create = |piece| record_creation(thread, &piece, |id| build(thread, &piece, id));
+            let tasks: Vec<Ready> = requests.map(create).collect();
+            return tasks.into_iter().for_each(|task| enqueue(thread, task));
+        }
+        let construct = |piece: Request<'a>| {
+            let block = thread.blocks.allocate(piece.data_layout());
+            piece.copy_data(thread, block.as_ptr().cast());
+            (piece, block)
+        };
+        for (piece, block) in requests.map(construct).collect::<Vec<_>>() {
+            let (data, copy, bounds) = (block.as_ptr().cast(), None, None);
+            spawn(
+                thread,
+                &Request {
+                    data,
+                    copy,
+                    bounds,
+                    ..piece
+                },
+            );
+            thread.blocks.free(block, piece.data_layout());
+        }
+    }
+}
+
+/// # Safety
+/// As for [`taskloop`], with no copy function.
+unsafe fn send_carrier(thread: &Thread, request: &Request, pieces: Pieces) {
+    let (member, data) = (thread.context().member(), request.data_layout());
     let carrier = Carrier {
         task: ptr::null(),
         pieces,
@@ -171,12 +214,13 @@ unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, div
         data,
         identity: (ptr::from_ref(member).addr(), member.next_stamp().count()),
     };
-    // SAFETY: the caller's contract, and the task was allocated just above.
-    unsafe { carrier.send(thread, task, request.data.cast(), request.size) };
-    tracer.inspect(|tracer| tracer.end(Kind::TaskEnqueue, []));
-    if let Some(family) = thread.frame().family() {
-        throttle(thread, family);
-    }
+    record_creation(thread, request, |trace_id| {
+        let mut task = record::child(thread, request, Carrier::layout(data).0);
+        (task.body, task.shape, task.trace_id) = (carry, Shape::Pieces, trace_id);
+        // SAFETY: the caller's contract, and the task was allocated just above.
+        unsafe { carrier.send(thread, task, request.data.cast(), request.size) };
+    });
+    throttle(thread);
 }
 
 /// # Safety

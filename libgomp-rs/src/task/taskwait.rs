@@ -2,35 +2,41 @@
 
 use super::enqueue::enqueue;
 use super::run::run;
-use super::search::{Reach, Search};
+use super::search::{Children, Reach, Search};
 use super::wait::{find, run_until, run_with_successors};
 use crate::state::dependences::Dependences;
 use crate::state::task::{Family, Waiter};
 use crate::state::taskgroup::Taskgroup;
+use crate::sync::join::Join;
 use crate::sync::node::Node;
 use crate::thread::{self, Thread};
 use instr::clock;
 use instr::event::{Awaited, Kind};
 use std::time::Duration;
 
-/// A recorded wait of the current task, which has a frame unless the wait is over already.
+/// Records `wait` as the current task's, unless there is nothing to wait for.
 #[inline]
-pub fn wait_for(
-    thread: &Thread,
-    (awaited, id): (Awaited, u64),
-    group: Option<&Taskgroup>,
-    before_waiting: impl FnOnce(),
-    is_over: impl Fn() -> bool,
-) {
+pub fn record_wait(thread: &Thread, awaited: Awaited, id: u64, wait: Option<impl FnOnce()>) {
     let tracer = thread.tracer();
-    if is_over() {
+    let Some(wait) = wait else {
         tracer.inspect(|tracer| tracer.skip_wait(thread::caller(), awaited, id));
         return;
-    }
+    };
     tracer.inspect(|tracer| tracer.begin_wait(thread::caller(), awaited, id));
-    before_waiting();
-    run_until(thread, Reach::own(thread, group), is_over);
+    wait();
     tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
+}
+
+/// Waits for a count of the current task's: its children's, or else that of `group`.
+#[inline]
+pub fn wait_for_join(thread: &Thread, join: &Join, group: Option<&Taskgroup>) {
+    let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
+    let is_over = || join.unfinished() == 0;
+    let wait = || {
+        join.publish();
+        run_until(thread, Reach::own(thread, group), is_over);
+    };
+    record_wait(thread, awaited, 0, (!is_over()).then_some(wait));
 }
 
 /// The current task's deferred children, if it has had any.
@@ -54,15 +60,7 @@ pub fn taskwait(thread: &Thread) {
 
 #[inline(never)]
 fn wait_for_children(thread: &Thread, family: &Family) {
-    let join = &family.unfinished;
-    let is_over = || join.unfinished() == 0;
-    wait_for(
-        thread,
-        (Awaited::Children, 0),
-        None,
-        || join.publish(),
-        is_over,
-    );
+    wait_for_join(thread, &family.unfinished, None);
     drop(family.table.take());
 }
 
@@ -75,17 +73,34 @@ pub fn wait_for_dependences(thread: &Thread, dependences: &Dependences) {
     let node = children(thread).and_then(|family| {
         let table = family.table.borrow();
         let table = table.as_ref().filter(|table| !table.are_met(dependences))?;
+        table.mark_awaited(dependences);
         let node = Node::new(Waiter::Thread(thread.parker));
         node.seal(table.follow(dependences, &node));
         Some(node)
     });
-    let is_over = || node.as_ref().is_none_or(|node| node.is_ready());
-    wait_for(thread, (Awaited::Dependences, id), None, || {}, is_over);
+    let wait = node.map(|node| {
+        move || {
+            let (reach, is_over) = (Reach::only(thread, Children::Awaited), || node.is_ready());
+            let mut search = Search::new(thread, reach);
+            while !is_over()
+                && let Some(task) = find(thread, &mut search, &is_over)
+            {
+                run_with_successors(thread, task, reach, Kind::TaskInTaskwait, &is_over);
+            }
+            run_until(
+                thread,
+                Reach::only(thread, Children::WithDependences),
+                is_over,
+            );
+        }
+    });
+    record_wait(thread, Awaited::Dependences, id, wait);
 }
 
 /// Runs one descendant, if any is ready, so that a task that polls for it gets its answer.
 pub fn taskyield(thread: &Thread) {
-    if children(thread).is_none() {
+    // No task has to run here, so none does that might want a lock which this thread holds.
+    if thread.is_frameless.get() || thread.locks_held.get() != 0 {
         return;
     }
     let Some(found) = Search::new(thread, Reach::own(thread, None)).find(&|| false) else {
@@ -111,7 +126,10 @@ const LONGEST_PAUSE_MICROSECONDS: u64 = 20_000;
 
 /// Keeps a producer of tasks that cannot run in place from filling the memory.
 #[inline]
-pub fn throttle(thread: &Thread, family: &Family) {
+pub fn throttle(thread: &Thread) {
+    let Some(family) = children(thread) else {
+        return;
+    };
     family.deferred.update(|deferred| deferred.wrapping_add(1));
     if family.deferred.get().is_multiple_of(DEFERRALS_PER_CHECK) {
         let threads = u64::from(thread.context().team_size);

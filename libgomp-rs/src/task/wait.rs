@@ -163,6 +163,7 @@ fn sleep(search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Found> {
             family,
             group,
             descendants_of,
+            ..
         } => {
             let declare = |family: *const (), group: *const (), since: Option<u64>| {
                 let interest = &member.interest;

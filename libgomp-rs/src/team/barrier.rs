@@ -17,9 +17,9 @@ pub fn barrier(thread: &Thread) -> bool {
     tracer.inspect(|tracer| tracer.begin_after_work(Kind::Barrier, [thread::caller() as u64, 0]));
     wait_for_descendants(thread, || team.is_abandoned.load(Relaxed));
     let round = member.counts.barriers.get() + 1;
-    let is_cancelled = || team.is_cancelled.load(Acquire);
-    let has_passed = !is_cancelled()
-        && (context.team_size == 1 || meet(thread, &team.barrier, round, is_cancelled));
+    let gives_up = || team.is_cancelled.load(Acquire) || team.is_abandoned.load(Relaxed);
+    let has_passed =
+        !gives_up() && (context.team_size == 1 || meet(thread, &team.barrier, round, gives_up));
     if has_passed {
         member.counts.barriers.set(round);
         wake_followers(team, context.thread_num);
@@ -27,7 +27,7 @@ pub fn barrier(thread: &Thread) -> bool {
     // What the thread ran at the barrier does not descend from its implicit task.
     thread.frame().stamp.set(member.next_stamp());
     tracer.inspect(|tracer| tracer.end(Kind::Barrier, []));
-    !has_passed
+    !has_passed && team.is_cancelled.load(Relaxed)
 }
 
 /// The barrier that ends a region. Sleeping workers stay asleep until they are needed again,

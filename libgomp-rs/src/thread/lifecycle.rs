@@ -71,8 +71,6 @@ pub fn release_parker(parker: &'static Parker) {
 
 /// The key whose destructor ends a thread's record. Making it is the process's first use.
 static PROCESS: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-    instr::clock::init();
-    LazyLock::force(&SPARE_PARKERS);
     if let Some(path) = &settings::get().trace {
         trace::start(path.clone());
     }
@@ -103,7 +101,7 @@ pub fn adopt_worker(parker: &'static Parker, pool: Arc<Pool>) -> &'static Thread
 }
 
 fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static Thread {
-    let key = *PROCESS;
+    instr::clock::init();
     let initial = InitialTask::new(parker);
     let thread = Box::into_raw(Box::new(Thread {
         is_frameless: Cell::new(false),
@@ -115,7 +113,7 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
         blocks: Blocks::new(),
         parker,
         patience: Patience::from_settings(),
-        stack_allowance: stack_allowance(is_worker),
+        stack_allowance: Cell::new(0),
         taskloop_grain: Cell::default(),
         crews: RefCell::default(),
         solo_teams: RefCell::default(),
@@ -127,9 +125,11 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
         is_worker,
     }));
     local::set_thread(thread.cast());
+    // These calls come last, since they may call the program's `malloc`, and that the runtime.
     // SAFETY: the key is valid, and the record lives until its destructor.
     unsafe {
-        if let Some(key) = key {
+        (*thread).stack_allowance.set(stack_allowance(is_worker));
+        if let Some(key) = *PROCESS {
             libc::pthread_setspecific(key, thread.cast());
         }
         &*thread
@@ -209,7 +209,6 @@ unsafe extern "C" fn after_fork_in_child() {
     for context in thread.context().outwards() {
         if context.team_size > 1 {
             context.team().is_abandoned.store(true, Relaxed);
-            context.team().is_cancelled.store(true, Relaxed);
         }
     }
 }

@@ -36,7 +36,7 @@ pub struct Thread {
     pub parker: &'static Parker,
     pub patience: Patience,
     /// How much of the stack tasks that run in place may use.
-    pub stack_allowance: usize,
+    pub stack_allowance: Cell<usize>,
     /// The taskloop that it last ran pieces of, and how many it now runs without splitting.
     pub taskloop_grain: Cell<((usize, u64), u64)>,
     /// The crews that are at rest, that of the outermost region last.
@@ -203,6 +203,7 @@ impl Thread {
     pub fn refresh_recording(&self) {
         let on = trace::is_on();
         if on != self.tracer().is_some() && self.is_at_top_level() && !self.in_explicit_task() {
+            (self.tracer()).inspect(|tracer| tracer.end_loop(self.context().cursor.taken.get()));
             self.set_recording(on);
         }
     }

@@ -25,39 +25,22 @@ pub fn wait_until(
     tracer.inspect(|tracer| tracer.end_lock_wait());
 }
 
-fn wait_for_turn(thread: &Thread, workshare: &Workshare, first: u64) {
-    let is_turn = || workshare.turns.next.load(Acquire) == first;
-    wait_until(thread, workshare, LockKind::Ordered, is_turn);
-}
-
-/// Passes on the turn of the thread's chunk, if it has not yet.
-pub fn pass_turn(thread: &Thread, workshare: &Workshare) {
-    let cursor = &thread.context().cursor;
-    if let Some((first, end)) = cursor.turn.take() {
-        if cursor.ordered_run.get() == 0 {
-            wait_for_turn(thread, workshare, first);
-        }
-        workshare.turns.next.store(end, Release);
-        workshare.turns.changed.notify_all();
-    }
-}
-
+/// Waits until the thread's chunk has the turn. It keeps that until its next chunk, since programs
+/// do run several ordered regions in one iteration, and libgomp lets them.
 pub fn begin_ordered(thread: &Thread) {
     let cursor = &thread.context().cursor;
-    if let (Some(workshare), Some((first, _))) = (cursor.workshare(), cursor.turn.get())
-        && cursor.ordered_run.get() == 0
-    {
-        wait_for_turn(thread, workshare, first);
+    if let (Some(workshare), Some((first, _))) = (cursor.workshare(), cursor.turn.get()) {
+        let is_turn = || workshare.turns.next.load(Acquire) == first;
+        wait_until(thread, workshare, LockKind::Ordered, is_turn);
     }
 }
 
-/// An iteration runs at most one ordered region, so the rest of a chunk's last one can overlap.
-pub fn end_ordered(thread: &Thread) {
+/// Passes on the turn of the thread's chunk, if it has one.
+pub fn pass_turn(thread: &Thread) {
+    begin_ordered(thread);
     let cursor = &thread.context().cursor;
-    if let (Some(workshare), Some((first, end))) = (cursor.workshare(), cursor.turn.get()) {
-        cursor.ordered_run.update(|run| run + 1);
-        if cursor.ordered_run.get() == end - first {
-            pass_turn(thread, workshare);
-        }
+    if let (Some(workshare), Some((_, end))) = (cursor.workshare(), cursor.turn.take()) {
+        workshare.turns.next.store(end, Release);
+        workshare.turns.changed.notify_all();
     }
 }

@@ -70,7 +70,7 @@ fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
     let tracer = thread.tracer();
     tracer.inspect(|tracer| tracer.request_chunk(thread::caller(), &plan));
     if plan.is_ordered {
-        ordered::pass_turn(thread, workshare);
+        ordered::pass_turn(thread);
     }
     let Some(chunk) = (!cursor.is_done.get())
         .then(|| take(thread, workshare, &plan))
@@ -82,7 +82,6 @@ fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
     cursor.taken.update(|taken| taken + 1);
     if plan.is_ordered {
         cursor.turn.set(Some((chunk.start, chunk.end)));
-        cursor.ordered_run.set(0);
     }
     tracer.inspect(|tracer| tracer.begin_chunk(&chunk));
     Some(plan.iterations.bounds(chunk))
@@ -143,7 +142,7 @@ pub fn end_loop(thread: &Thread) {
     cursor.is_done.set(true);
     cursor.range.set(None);
     if cursor.turn.get().is_some() {
-        (cursor.workshare()).inspect(|workshare| ordered::pass_turn(thread, workshare));
+        ordered::pass_turn(thread);
     }
     (thread.tracer()).inspect(|tracer| tracer.end_loop(cursor.taken.get()));
 }

@@ -1,16 +1,24 @@
 //! Where the caller stands: in which team, league and kind of task.
 
 use super::saturate;
+use crate::state::context::Context;
 use crate::thread::Thread;
+
+/// Sets nothing up for a thread that is new to the runtime, since a `malloc` may be asking.
+#[inline]
+fn ask(outside_regions: u32, question: impl FnOnce(&Context) -> u32) -> i32 {
+    let answer = Thread::existing().map(|thread| question(thread.context()));
+    answer.unwrap_or(outside_regions).cast_signed()
+}
 
 export_query!("omp_get_thread_num", "OMP_1.0", thread_num);
 extern "C" fn thread_num() -> i32 {
-    Thread::current().context().thread_num.cast_signed()
+    ask(0, |context| context.thread_num)
 }
 
 export_query!("omp_get_num_threads", "OMP_1.0", num_threads);
 extern "C" fn num_threads() -> i32 {
-    Thread::current().context().team_size.cast_signed()
+    ask(1, |context| context.team_size)
 }
 
 export_query!("omp_in_parallel", "OMP_1.0", in_parallel);
@@ -20,12 +28,12 @@ extern "C" fn in_parallel() -> i32 {
 
 export_query!("omp_get_level", "OMP_3.0", level);
 extern "C" fn level() -> i32 {
-    Thread::current().context().level.cast_signed()
+    ask(0, |context| context.level)
 }
 
 export_query!("omp_get_active_level", "OMP_3.0", active_level);
 extern "C" fn active_level() -> i32 {
-    Thread::current().context().active_level.cast_signed()
+    ask(0, |context| context.active_level)
 }
 
 export_with_int!("omp_get_ancestor_thread_num", "OMP_3.0", ancestor_thread_num -> i32);

@@ -1,0 +1,81 @@
+//! Keeps the library's own memory away from the program's `malloc`.
+//!
+//! Memory trackers and per-thread arenas replace `malloc` with one that calls OpenMP. If the
+//! runtime called it, it would enter itself while it is setting up or holds one of its locks.
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::ffi::c_void;
+
+// glibc's allocator, under names that such a replacement leaves alone.
+unsafe extern "C" {
+    fn __libc_malloc(size: usize) -> *mut c_void;
+    fn __libc_calloc(count: usize, size: usize) -> *mut c_void;
+    fn __libc_realloc(block: *mut c_void, size: usize) -> *mut c_void;
+    fn __libc_free(block: *mut c_void);
+}
+
+/// What every block of glibc's has. Sanitizers do take over `__libc_memalign`, though not
+/// `__libc_free`, so a greater alignment is made here: the block's start lies just before it.
+const ALIGNMENT: usize = 16;
+
+struct Glibc;
+
+#[global_allocator]
+static HEAP: Glibc = Glibc;
+
+/// # Safety
+/// `allocate` returns null, or a block of glibc's with the size that it is given.
+unsafe fn aligned(layout: Layout, allocate: impl FnOnce(usize) -> *mut c_void) -> *mut u8 {
+    if layout.align() <= ALIGNMENT {
+        // A replacement of these names too may align a smaller block less.
+        return allocate(layout.size().max(ALIGNMENT)).cast();
+    }
+    let block = allocate(layout.size() + layout.align());
+    if block.is_null() {
+        return block.cast();
+    }
+    // SAFETY: the padding is at least `ALIGNMENT`, and at most the extra size.
+    unsafe {
+        let inner = block.byte_add(layout.align() - block.addr() % layout.align());
+        inner.cast::<*mut c_void>().sub(1).write(block);
+        inner.cast()
+    }
+}
+
+// SAFETY: each block is glibc's, large enough and aligned, and goes back by its start.
+unsafe impl GlobalAlloc for Glibc {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the call takes any size.
+        unsafe { aligned(layout, |size| __libc_malloc(size)) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the call takes any size.
+        unsafe { aligned(layout, |size| __libc_calloc(1, size)) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `aligned` gave the block, for this layout.
+        unsafe {
+            __libc_free(match layout.align() <= ALIGNMENT {
+                true => block.cast(),
+                false => block.cast::<*mut c_void>().sub(1).read(),
+            });
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the trait's contract, by which the new layout is valid too.
+        unsafe {
+            if layout.align() <= ALIGNMENT {
+                return __libc_realloc(block.cast(), size.max(ALIGNMENT)).cast();
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, size.min(layout.size()));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
