@@ -43,7 +43,7 @@ console.log("| lanes | events | `view` | page | first draw | redraw | frame to f
 console.log("|---|---|---|---|---|---|---|");
 for (const [threads, size] of [
   ["4", "30"],
-  ["256", "22"],
+  ["256", "20"],
 ]) {
   const variables = { OMP_NUM_THREADS: threads, GOMP_RS_TRACE_DETAIL: "full" };
   const trace = record([program, "trees", size], variables);

@@ -102,7 +102,7 @@ test("the wheel, a drag and the keyboard zoom and pan", () =>
     const point = await pointAt(page, 1, time);
     await page.mouse.move(point.x, point.y);
     await page.mouse.wheel(0, -480);
-    await page.waitForFunction(() => !document.querySelector("output")?.value.startsWith("0"));
+    await page.waitForFunction(() => !document.querySelector("output")?.value.startsWith("0 to"));
     const zoomed = await viewOf(page);
     /** @type {(actual: number, expected: number) => void} */
     const near = (actual, expected) =>
@@ -162,7 +162,7 @@ test("a task can be hovered and clicked, and names its relatives", () =>
     const ids = (name) =>
       details
         .locator(`[data-fact="${name}"] button`)
-        .evaluateAll((links) => links.map((link) => link.title.replace("Task ", "")).sort());
+        .evaluateAll((links) => links.map((link) => link.getAttribute("title")?.replace("Task ", "")).sort());
     assert.equal(await fact(details, "Task"), row[TASK]);
     assert.deepEqual(await ids("Parent"), [row[PARENT]]);
     assert.deepEqual(await ids("Children"), children.map((child) => child[TASK]).sort());
