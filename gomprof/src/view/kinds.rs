@@ -91,7 +91,7 @@ const STYLES: &[Style] = styles! {
     Kind::Event(Event::User), Overlay, "User region", ["#86b04a", "#93bd58"],
         "A region that the program marked itself.";
     Kind::Absent, Absent, "Not in a team", ["#f1f2f4", "#23262d"],
-        "The thread has not started, or is parked between regions.";
+        "The thread is parked between regions, or is not being recorded.";
 };
 
 impl Kind {

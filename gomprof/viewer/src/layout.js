@@ -20,6 +20,8 @@ export const CHART_HEIGHT = 56;
 export const HEADER_HEIGHT = AXIS_HEIGHT + CHART_HEIGHT + 14;
 export const HEADING_HEIGHT = 20;
 export const FULL_ROW = 16;
+/** Thinner rows have no room for text. */
+export const READABLE_ROW = 12;
 const THINNEST_ROW = 3;
 const THINNEST_STRIP = 2;
 const FULL_STRIP = 26;

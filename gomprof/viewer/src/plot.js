@@ -4,7 +4,7 @@
 import { fill, html } from "#dom";
 import { NO_EVENT } from "#events";
 import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT, HEADING_HEIGHT } from "#layout";
-import { layOut, rowExtent } from "#layout";
+import { layOut, READABLE_ROW, rowExtent } from "#layout";
 import { Marks } from "#marks";
 import { Palette } from "#palette";
 import { Raster } from "#raster";
@@ -110,7 +110,7 @@ export class Plot {
       if (box.top < free && !this.#state.now.opened.get(box.lane)) return heading;
       const height = Math.max(box.strip, LABEL_HEIGHT);
       free = box.top + height;
-      const isOpen = box.rowHeight === FULL_ROW;
+      const isOpen = box.rowHeight >= READABLE_ROW;
       const attributes = {
         style: at(box.top, height),
         title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} its nested events`,

@@ -1,7 +1,7 @@
 // Draws the timeline's data: the chart of all threads, each lane's strip and its nested events.
 
 import { Tally } from "#activity";
-import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT } from "#layout";
+import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT, READABLE_ROW } from "#layout";
 import { forEachOmission } from "#timeline";
 
 /** @import { LaneBox } from "#layout" */
@@ -79,7 +79,7 @@ export function paintScene(scene) {
 }
 
 /**
- * Names the long runs of a strip's columns that have a single colour.
+ * Names the long runs of a strip's columns that are mostly of one colour.
  * @param {Scene} scene
  * @param {LaneBox} box
  * @param {Float64Array} shares By column, and then by paint.
@@ -89,7 +89,7 @@ function captionStrip({ palette: { paints }, raster, offset }, box, shares, capt
   const middle = box.top + offset + box.strip / 2;
   paints.forEach(({ label }, paint) => {
     for (let left = 0, right = 0; left < raster.width; left = ++right) {
-      while (right < raster.width && shares[right * paints.length + paint] > 0.98) right++;
+      while (right < raster.width && shares[right * paints.length + paint] > 0.6) right++;
       if (right - left < NARROWEST_CAPTION + 7 * label.length) continue;
       captions.push({ texts: [label], left, right, middle, ink: raster.inkOn(paint) });
     }
@@ -145,7 +145,7 @@ function paintRow({ timeline, palette, raster, view, offset }, box, row, caption
     }
     if (right - left < NARROWEST_PARTED) continue;
     if (start >= 0) cover[left | 0] = 0.01;
-    if (box.rowHeight >= FULL_ROW - 4 && right - left >= NARROWEST_CAPTION) {
+    if (box.rowHeight >= READABLE_ROW && right - left >= NARROWEST_CAPTION) {
       const middle = top + box.rowHeight / 2;
       const texts = textsOf(timeline, event);
       captions.push({ texts, left, right, middle, ink: raster.inkOn(paint) });
