@@ -10,6 +10,7 @@
 mod abi;
 mod device;
 mod diagnostic;
+mod fork;
 mod heap;
 mod locks;
 mod memory;

@@ -71,6 +71,22 @@ CASE(fork_while_another_thread_is_in_a_region) {
   pthread_join(thread, NULL);
 }
 
+/* Each trial is a process that has yet to make its first OpenMP call. */
+static long trial_delay;
+
+static void fork_beside_a_first_call(void) {
+  pthread_t thread;
+  CHECK_EQ(pthread_create(&thread, NULL, open_regions_until_stopped, NULL), 0);
+  sleep_us(trial_delay);
+  in_child(lockless_region);
+  STORE(stop, 1);
+  pthread_join(thread, NULL);
+}
+
+CASE(fork_while_another_thread_makes_the_first_call) {
+  for (trial_delay = 0; trial_delay < 600; trial_delay += 20) in_child(fork_beside_a_first_call);
+}
+
 static void run_true(void) { CHECK(execlp("true", "true", (char *)NULL) == 0); }
 
 CASE(fork_and_exec_inside_a_region) {

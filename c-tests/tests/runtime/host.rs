@@ -105,3 +105,14 @@ fn an_unrecorded_run_writes_no_file() {
 cases! { Source::new("programs/host/tracker.c");
     malloc_may_call_the_runtime,
 }
+
+#[test]
+fn fork_while_another_thread_makes_the_first_call() {
+    let program = Source::new("programs/host/process.c").build();
+    let scratch = c_tests::scratch_dir();
+    let run = program.on(c_tests::Runtime::Steal).threads(2);
+    // Starting a trace makes the first call long enough to hit.
+    let run = run.env("GOMP_RS_TRACE", scratch.path().join("%p.gomptrace"));
+    let case = "fork_while_another_thread_makes_the_first_call";
+    run.arg(case).run().assert_clean();
+}

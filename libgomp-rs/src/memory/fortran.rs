@@ -4,11 +4,12 @@
 //! rather than `free`, so it asks the runtime to remember.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-fn addresses() -> MutexGuard<'static, BTreeSet<usize>> {
+use crate::fork::{Guard, Mutex};
+
+fn addresses() -> Guard<'static, BTreeSet<usize>> {
     static ADDRESSES: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    ADDRESSES.lock().unwrap_or_else(PoisonError::into_inner)
+    ADDRESSES.lock()
 }
 
 pub fn remember(address: usize) {

@@ -10,10 +10,10 @@ mod pinned;
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::diagnostic;
+use crate::fork::Lazy;
 use crate::settings::allocator::{self, Fallback, Traits};
 use block::Block;
 
@@ -71,8 +71,8 @@ impl Allocator {
             pinned: true,
             ..LAST_RESORT
         });
-        static FROM_ENVIRONMENT: LazyLock<Allocator> =
-            LazyLock::new(|| Allocator::new(crate::settings::get().allocator_traits));
+        static FROM_ENVIRONMENT: Lazy<Allocator> =
+            Lazy::new(|| Allocator::new(crate::settings::get().allocator_traits));
         match handle {
             allocator::PINNED_MEMORY => &PINNED,
             allocator::FROM_ENVIRONMENT => &FROM_ENVIRONMENT,

@@ -3,7 +3,8 @@
 //! Pages are kept once pinned, so the arena's size is that of its peak use in each class.
 
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::fork::{Guard, Mutex};
 
 use super::pages;
 use crate::settings::allocator::Traits;
@@ -20,12 +21,12 @@ struct Arena {
     released: [Vec<usize>; CLASSES],
 }
 
-fn arena() -> MutexGuard<'static, Arena> {
+fn arena() -> Guard<'static, Arena> {
     static ARENA: Mutex<Arena> = Mutex::new(Arena {
         unused: 0..0,
         released: [const { Vec::new() }; CLASSES],
     });
-    ARENA.lock().unwrap_or_else(PoisonError::into_inner)
+    ARENA.lock()
 }
 
 fn class(length: usize) -> usize {

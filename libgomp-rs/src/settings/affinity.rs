@@ -1,7 +1,8 @@
 //! The affinity format: `OMP_AFFINITY_FORMAT`, and the routines that set and expand it.
 
 use std::ffi::CStr;
-use std::sync::{Mutex, PoisonError};
+
+use crate::fork::Mutex;
 
 use super::Place;
 use crate::diagnostic;
@@ -27,15 +28,12 @@ pub struct Facts {
 static FORMAT: Mutex<Option<Vec<u8>>> = Mutex::new(None);
 
 pub fn format() -> Vec<u8> {
-    let chosen = FORMAT
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .clone();
+    let chosen = FORMAT.lock().clone();
     chosen.unwrap_or_else(|| super::get().affinity_format.clone())
 }
 
 pub fn set_format(format: &[u8]) {
-    *FORMAT.lock().unwrap_or_else(PoisonError::into_inner) = Some(format.to_vec());
+    *FORMAT.lock() = Some(format.to_vec());
 }
 
 /// Prints the calling thread's line in the current format.

@@ -14,13 +14,13 @@ mod syntax;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use controls::{Controls, ProcBind, Schedule, ScheduleKind};
 pub use places::{Place, Placement};
 
 use crate::diagnostic;
+use crate::fork::Lazy;
 use machine::Machine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,8 +101,8 @@ pub struct Settings {
 /// The settings, read at the first call.
 #[inline]
 pub fn get() -> &'static Settings {
-    static SETTINGS: OnceLock<Settings> = OnceLock::new();
-    SETTINGS.get_or_init(load)
+    static SETTINGS: Lazy<Settings> = Lazy::new(load);
+    &SETTINGS
 }
 
 fn load() -> Settings {

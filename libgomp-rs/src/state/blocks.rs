@@ -4,11 +4,11 @@
 //! the system, so the memory in use is that of the busiest moment.
 
 use crate::diagnostic;
+use crate::fork::Lazy;
 use crate::sync::spin_lock::SpinLock;
 use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
-use std::sync::LazyLock;
 
 /// Blocks are whole cache lines, so that no two records share one.
 const LINE: usize = 64;
@@ -32,13 +32,13 @@ impl Default for List {
     }
 }
 
-static DEPOT: LazyLock<SpinLock<[Vec<List>; CLASSES]>> = LazyLock::new(SpinLock::default);
+static DEPOT: Lazy<SpinLock<[Vec<List>; CLASSES]>> = Lazy::new(SpinLock::default);
 
 /// # Safety
 /// The caller is the only thread of a forked child.
 pub unsafe fn after_fork_in_child() {
     // SAFETY: the caller's contract; nothing forks while it holds the depot.
-    unsafe { DEPOT.reset_after_fork() }
+    unsafe { DEPOT.existing().inspect(|lock| lock.reset_after_fork()) };
 }
 
 /// One thread's free blocks.
@@ -56,7 +56,6 @@ fn class_of(layout: Layout) -> Option<usize> {
 
 impl Blocks {
     pub fn new() -> Self {
-        LazyLock::force(&DEPOT);
         Self {
             current: Default::default(),
             reserve: Default::default(),

@@ -1,6 +1,7 @@
 //! The start and end of a thread's record, and of the process: first use, `fork` and `exit`.
 
 use super::{Thread, local};
+use crate::fork::Lazy;
 use crate::settings::{self, Placement, ProcBind};
 use crate::state::blocks::{self, Blocks};
 use crate::state::crew::Pool;
@@ -17,8 +18,8 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
 
 /// The task that a thread is in outside any region, with what it points to.
 pub struct InitialTask {
@@ -59,7 +60,7 @@ impl InitialTask {
 }
 
 /// Parkers are reused and never freed, since a waker may be slower than the sleeper's whole life.
-static SPARE_PARKERS: LazyLock<SpinLock<Vec<&'static Parker>>> = LazyLock::new(SpinLock::default);
+static SPARE_PARKERS: Lazy<SpinLock<Vec<&'static Parker>>> = Lazy::new(SpinLock::default);
 
 pub fn lease_parker() -> &'static Parker {
     (SPARE_PARKERS.with(Vec::pop)).unwrap_or_else(|| Box::leak(Box::default()))
@@ -70,16 +71,13 @@ pub fn release_parker(parker: &'static Parker) {
 }
 
 /// The key whose destructor ends a thread's record. Making it is the process's first use.
-static PROCESS: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+static PROCESS: Lazy<Option<libc::pthread_key_t>> = Lazy::new(|| {
     if let Some(path) = &settings::get().trace {
         trace::start(path.clone());
     }
     let mut key = 0;
-    // SAFETY: the handlers are this library's, which is never unloaded.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(after_fork_in_child));
-        (libc::pthread_key_create(&mut key, Some(at_thread_exit)) == 0).then_some(key)
-    }
+    // SAFETY: the destructor is this library's, which is never unloaded.
+    (unsafe { libc::pthread_key_create(&mut key, Some(at_thread_exit)) } == 0).then_some(key)
 });
 
 /// Makes the record of one of the program's own threads.
@@ -194,7 +192,9 @@ unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
 unsafe extern "C" fn after_fork_in_child() {
     // SAFETY: this is the child's only thread, and the runtime itself never forks.
     unsafe {
-        SPARE_PARKERS.reset_after_fork();
+        SPARE_PARKERS
+            .existing()
+            .inspect(|lock| lock.reset_after_fork());
         blocks::after_fork_in_child();
         trace::after_fork_in_child();
     }
@@ -212,6 +212,17 @@ unsafe extern "C" fn after_fork_in_child() {
         }
     }
 }
+
+/// A `fork` that has begun ignores handlers that come later, so this cannot wait for first use.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        // SAFETY: the handler is this library's, which is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+    }
+    at_load
+};
 
 /// A destructor of the library runs after the program's exit handlers, which may open regions.
 #[used]

@@ -1,13 +1,14 @@
 //! Starts, switches and ends the recording of the whole process.
 
 use super::Tracer;
+use crate::fork::{Hold, Lazy};
 use crate::settings::{self, Scheduler};
 use crate::sync::spin_lock::SpinLock;
 use instr::recorder;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 /// How long workers get to write their last records. They never do if a region is still open.
@@ -16,12 +17,11 @@ const CLOSING_GRACE: Duration = Duration::from_millis(200);
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
 static IS_SWITCHED_ON: AtomicBool = AtomicBool::new(true);
 /// Every tracer's `is_closing`.
-static CLOSING: LazyLock<SpinLock<Vec<Weak<AtomicBool>>>> = LazyLock::new(SpinLock::default);
+static CLOSING: Lazy<SpinLock<Vec<Weak<AtomicBool>>>> = Lazy::new(SpinLock::default);
 
 /// Only the first call names the file.
 pub fn start(path: PathBuf) {
-    let settings = settings::get();
-    LazyLock::force(&CLOSING);
+    let (_hold, settings) = (Hold::new(), settings::get());
     recorder::start(recorder::Options {
         path,
         scheduler: match settings.scheduler {
@@ -84,7 +84,7 @@ pub fn finish(own: Option<&Tracer>) {
 pub unsafe fn after_fork_in_child() {
     if IS_STARTED.load(Relaxed) {
         // SAFETY: the caller's contract; nothing forks while it holds the list.
-        unsafe { CLOSING.reset_after_fork() }
+        unsafe { CLOSING.existing().inspect(|lock| lock.reset_after_fork()) };
     }
     recorder::after_fork_in_child();
 }

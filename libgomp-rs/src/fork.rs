@@ -1,0 +1,122 @@
+//! Statics that a `fork` never catches half changed.
+//!
+//! A child has only the thread that forked, so whatever another thread held would stay held for
+//! ever. These types therefore make a `fork` wait until they are let go.
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+use std::sync::{self, PoisonError};
+
+/// Read by each section that must not be forked, and written by a `fork`. glibc's default lets
+/// readers pass a waiting writer, so sections may nest.
+struct Gate(UnsafeCell<libc::pthread_rwlock_t>);
+
+// SAFETY: the lock is made to be shared.
+unsafe impl Sync for Gate {}
+
+static GATE: Gate = Gate(UnsafeCell::new(libc::PTHREAD_RWLOCK_INITIALIZER));
+
+/// A `fork` that has begun ignores handlers that come later, so these cannot wait for first use.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn close() {
+        // SAFETY: the lock is valid, and no section forks.
+        unsafe { libc::pthread_rwlock_wrlock(GATE.0.get()) };
+    }
+    extern "C" fn reopen() {
+        // SAFETY: this thread has just closed the gate.
+        unsafe { libc::pthread_rwlock_unlock(GATE.0.get()) };
+    }
+    extern "C" fn renew() {
+        // SAFETY: the child has no other thread.
+        unsafe { GATE.0.get().write(libc::PTHREAD_RWLOCK_INITIALIZER) };
+    }
+    extern "C" fn at_load() {
+        // SAFETY: the handlers are this library's, which is never unloaded.
+        unsafe { libc::pthread_atfork(Some(close), Some(reopen), Some(renew)) };
+    }
+    at_load
+};
+
+/// No thread forks while this exists.
+pub struct Hold(());
+
+impl Hold {
+    pub fn new() -> Self {
+        // SAFETY: the lock is valid.
+        unsafe { libc::pthread_rwlock_rdlock(GATE.0.get()) };
+        Self(())
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        // SAFETY: `new` took the lock.
+        unsafe { libc::pthread_rwlock_unlock(GATE.0.get()) };
+    }
+}
+
+/// A value that is made at its first use.
+pub struct Lazy<T>(sync::OnceLock<T>, fn() -> T);
+
+impl<T> Lazy<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self(sync::OnceLock::new(), make)
+    }
+
+    /// `None` before the first use.
+    #[inline]
+    pub fn existing(&self) -> Option<&T> {
+        self.0.get()
+    }
+
+    #[cold]
+    fn make(&self) -> &T {
+        let _hold = Hold::new();
+        self.0.get_or_init(self.1)
+    }
+}
+
+impl<T> Deref for Lazy<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.existing().unwrap_or_else(|| self.make())
+    }
+}
+
+pub struct Mutex<T>(sync::Mutex<T>);
+
+pub struct Guard<'a, T> {
+    value: sync::MutexGuard<'a, T>,
+    _hold: Hold,
+}
+
+impl<T> Mutex<T> {
+    pub const fn new(value: T) -> Self {
+        Self(sync::Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> Guard<'_, T> {
+        let _hold = Hold::new();
+        // A panic aborts, so nothing is ever poisoned.
+        let value = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Guard { value, _hold }
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
