@@ -4,6 +4,7 @@
 //! and all of them use `report`.
 
 mod analysis;
+mod calibrate;
 mod cli;
 mod events;
 mod export;

@@ -3,6 +3,8 @@
 //! Field names are those of `report --json`, and `docs/report-json.md` describes each. Times are
 //! seconds, rates are fractions from 0 to 1, and what cannot be known is `None`.
 
+pub mod devices;
+
 use serde::{Deserialize, Serialize};
 
 /// An index into [`Report::sites`].
@@ -53,6 +55,7 @@ pub struct Report {
     pub parallelism_is_lower_bound: bool,
     pub predictions: Vec<Prediction>,
     pub cpu: Cpu,
+    pub devices: Vec<devices::Device>,
     pub sites: Vec<Site>,
     pub findings: Vec<Finding>,
     /// Where each thread was, if the trace ends inside a region.
@@ -211,6 +214,10 @@ pub enum SiteKind {
     User,
     /// A call into MPI.
     Mpi,
+    /// A target region.
+    Target,
+    /// Any other target construct, or a device routine.
+    TargetData,
 }
 
 /// A place in the program.
@@ -247,6 +254,7 @@ pub struct Site {
     #[serde(rename = "loop")]
     pub loop_: Option<LoopSite>,
     pub lock: Option<LockSite>,
+    pub target: Option<devices::TargetSite>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -334,6 +342,9 @@ pub enum FindingKind {
     WorkInflation,
     SharedCore,
     SecondRuntime,
+    RepeatedCopy,
+    KernelTooSmall,
+    IdleDevice,
 }
 
 #[derive(Clone, Debug, Serialize)]

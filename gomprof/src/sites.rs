@@ -116,7 +116,9 @@ impl Sites {
 
     fn locate(&mut self, key: Key) -> Location {
         match key.kind {
-            SiteKind::Region | SiteKind::Task => self.symbols.outlined(key.address),
+            SiteKind::Region | SiteKind::Task | SiteKind::Target => {
+                self.symbols.outlined(key.address)
+            }
             SiteKind::User | SiteKind::Mpi => {
                 let name = self.user_names.get(key.context.wrapping_sub(1) as usize);
                 Location {

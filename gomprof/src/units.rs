@@ -19,6 +19,18 @@ pub fn duration(seconds: f64) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+/// Three significant digits, in powers of 1,000.
+pub fn bytes(number: u64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let is_reached = |(size, _): &(f64, _)| number as f64 >= size * 0.9995;
+    let Some((size, unit)) = units.into_iter().find(is_reached) else {
+        return format!("{number} B");
+    };
+    let value = number as f64 / size;
+    let decimals = usize::from(value < 9.995) + usize::from(value < 99.95);
+    format!("{value:.decimals$} {unit}")
+}
+
 pub fn percent(rate: f64) -> String {
     format!("{:.1}%", rate * 100.0)
 }

@@ -3,6 +3,7 @@
 mod cuda;
 mod hybrid;
 mod mapping;
+mod profile;
 
 use c_tests::{Program, Run, Runtime, Source, mock_cuda_dir};
 

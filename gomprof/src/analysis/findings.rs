@@ -57,6 +57,7 @@ pub fn find(report: &Report, pass: &Pass, trace: &Trace) -> Vec<Finding> {
     }
     rules.work_inflation();
     let mut findings = rules.findings;
+    findings.extend(super::devices::findings::find(&pass.devices, report));
     findings.sort_by(|a, b| b.gain_seconds.total_cmp(&a.gain_seconds));
     findings.truncate(MOST_FINDINGS);
     findings

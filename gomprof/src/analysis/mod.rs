@@ -2,6 +2,7 @@
 
 mod books;
 mod cpu;
+mod devices;
 mod findings;
 mod histogram;
 mod idle;
@@ -116,6 +117,7 @@ fn analyse_beside(
     std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.outcome.depends_on);
     pass.loops.fill(&mut report);
     pass.locks.fill(&mut report);
+    pass.devices.fill(&mut report, &input.trace);
     metrics::fill(&mut report, &pass, &input.trace, &options.change);
     report.findings = findings::find(&report, &pass, &input.trace);
     report.unfinished = pass.unfinished.into_values().collect();

@@ -3,6 +3,7 @@
 use super::Options;
 use super::books::Ledger;
 use super::cpu::Cpus;
+use super::devices::Devices;
 use super::idle::Idle;
 use super::locks::Locks;
 use super::loops::Loops;
@@ -26,6 +27,7 @@ pub struct Pass {
     pub loops: Loops,
     pub locks: Locks,
     pub cpus: Cpus,
+    pub devices: Devices,
     pub span: Span,
     pub unfinished: BTreeMap<usize, Unfinished>,
     /// The time that threads waited for the flusher.
@@ -49,6 +51,7 @@ impl Pass {
             loops: Loops::new(lanes),
             locks: Locks::default(),
             cpus: Cpus::new(lanes),
+            devices: Devices::default(),
             span: Span::new(lanes, options),
             unfinished: BTreeMap::new(),
             stalled: 0,
@@ -63,6 +66,7 @@ impl Pass {
     fn restart(&mut self) {
         self.ledger.restart();
         self.cpus.restart();
+        self.devices.restart();
         self.span.restart();
         (self.tallies, self.tasks, self.idle.causes) = Default::default();
         (self.loops.totals, self.locks.totals, self.stalled) = Default::default();
@@ -145,6 +149,7 @@ impl Pass {
                 self.tallies[frame.site].count += 1;
                 self.loops.begin_loop(frame, record.fields[1]);
             }
+            kind if kind.concerns_device() => self.devices.begin(state, record),
             EventKind::LockWait => self.locks.begin_wait(state, frame, record.fields[2]),
             _ => {}
         }
@@ -260,6 +265,7 @@ impl Observer for Pass {
                 let chunks = record.fields[0].min(COUNT_LIMIT);
                 self.loops.end_loop(frame.site, chunks);
             }
+            kind if kind.concerns_device() => self.devices.end(state, index, frame),
             EventKind::LockWait => self.locks.end_wait(state, frame.detail),
             _ => {}
         }
@@ -296,6 +302,9 @@ impl Observer for Pass {
             }
             Kind::UserBegin => self.span.enter(index, state.sites.user(first, fourth)),
             Kind::Mark | Kind::Recording => self.change_scope(state, index),
+            Kind::Target | Kind::DeviceQueue | Kind::Calibration | Kind::HybridRegion => {
+                self.devices.instant(state, record)
+            }
             Kind::Usage => self.cpus.sample(state, record),
             _ => {}
         }

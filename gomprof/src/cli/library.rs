@@ -29,6 +29,10 @@ fn folder() -> Result<PathBuf> {
     Ok(folder)
 }
 
+pub fn path() -> Result<PathBuf> {
+    Ok(folder()?.join(LIBRARY))
+}
+
 pub fn preload(command: &mut Command) -> Result<()> {
     let folder = folder()?;
     let mut library = folder.join(LIBRARY);

@@ -51,6 +51,8 @@ enum Command {
     Export(read::ExportArgs),
     /// Run a program on the gomp-rs runtime, recording nothing
     Exec(launch::Program),
+    /// Measure each device's launches and copies, and the size from which it beats the CPUs
+    Calibrate,
     /// Print the compiler flags that link a program against the runtime
     Flags,
 }
@@ -66,6 +68,7 @@ impl Cli {
             Command::Scale(args) => args.run(),
             Command::Diff(args) => args.run(),
             Command::Export(args) => args.run(),
+            Command::Calibrate => crate::calibrate::calibrate(&library::path()?, output::print),
             Command::Flags => library::print_flags(),
         };
         done.map(|()| ExitCode::SUCCESS)

@@ -1,6 +1,7 @@
 //! One streaming pass that turns a trace's records into finished events.
 
 pub mod dependences;
+pub mod devices;
 mod pair;
 mod state;
 mod walk;
@@ -36,6 +37,14 @@ pub enum EventKind {
     User,
     RingFull,
     Mpi,
+    TargetWait,
+    /// This and the following occur only on a device's lanes, which are in no team.
+    DeviceAllocate,
+    CopyToDevice,
+    CopyFromDevice,
+    CopyOnDevice,
+    Launch,
+    Kernel,
 }
 
 impl EventKind {
@@ -61,6 +70,13 @@ impl EventKind {
             Self::User => "USER",
             Self::RingFull => "RING_FULL",
             Self::Mpi => "MPI",
+            Self::TargetWait => "TARGET_WAIT",
+            Self::DeviceAllocate => "DEVICE_ALLOCATE",
+            Self::CopyToDevice => "COPY_TO_DEVICE",
+            Self::CopyFromDevice => "COPY_FROM_DEVICE",
+            Self::CopyOnDevice => "COPY_ON_DEVICE",
+            Self::Launch => "LAUNCH",
+            Self::Kernel => "KERNEL",
         }
     }
 
@@ -72,6 +88,9 @@ impl EventKind {
             Self::TaskExecution | Self::TaskImmediate | Self::TaskInTaskwait => Activity::Work,
             Self::Parallel | Self::TaskEnqueue | Self::RingFull => Activity::Runtime,
             Self::Barrier | Self::Taskwait => Activity::Runtime,
+            Self::TargetWait | Self::Kernel => Activity::Work,
+            Self::CopyToDevice | Self::CopyFromDevice | Self::CopyOnDevice => Activity::Runtime,
+            Self::DeviceAllocate | Self::Launch => Activity::Runtime,
             Self::QueueAccess => Activity::GlobalQueue,
             Self::BarrierWait => Activity::Barrier,
             Self::InsufficientTasks => Activity::InsufficientTasks,
@@ -80,6 +99,12 @@ impl EventKind {
             Self::Mpi => Activity::Mpi,
             Self::LockHold | Self::User => return None,
         })
+    }
+
+    /// Whether it is a device's, or a wait for one.
+    #[inline]
+    pub fn concerns_device(self) -> bool {
+        (Self::TargetWait..=Self::Kernel).contains(&self)
     }
 
     /// Whether it is the execution of an explicit task.

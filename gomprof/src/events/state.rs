@@ -1,6 +1,7 @@
 //! What every lane and team is doing at one moment of a pass.
 
 use super::EventKind;
+use super::devices::Devices;
 use crate::report::SiteId;
 use crate::sites::Sites;
 use instr::event::InPlace;
@@ -195,6 +196,7 @@ pub struct State<'a> {
     pub teams: Vec<Team>,
     pub scope: Scope,
     pub holds: FxHashMap<u64, Hold>,
+    pub devices: Devices,
     team_of_region: FxHashMap<u64, usize>,
     free_teams: Vec<usize>,
 }
@@ -208,6 +210,7 @@ impl<'a> State<'a> {
             teams: vec![Team::default()],
             scope: Scope::default(),
             holds: FxHashMap::default(),
+            devices: Devices::default(),
             team_of_region: FxHashMap::default(),
             free_teams: Vec::new(),
         }

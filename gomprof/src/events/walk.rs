@@ -1,7 +1,7 @@
 //! Follows every lane's stack of open events through a trace.
 
 use super::state::{Activity, Frame, Hold, NO_TEAM, State};
-use super::{Event, EventKind};
+use super::{Event, EventKind, devices};
 use crate::input::Input;
 use crate::relay;
 use crate::report::SiteKind;
@@ -192,6 +192,7 @@ impl<O: Observer> Walker<'_, O> {
                 state.lanes[index].task_clock = state.teams[frame.team].time_with_tasks(state.now);
                 state.lanes[index].insufficient = 0;
             }
+            _ if kind.concerns_device() => devices::follow(state, record, &mut frame),
             _ => describe(state, record, &mut frame),
         }
         let lane = &mut self.state.lanes[index];
@@ -340,6 +341,10 @@ impl<O: Observer> Walker<'_, O> {
                 lane.outer.first_mut().unwrap_or(&mut lane.top).task = first;
             }
             Kind::Mark | Kind::Recording => self.change_scope(record),
+            Kind::Target | Kind::DeviceQueue => {
+                let mut top = self.state.lanes[index].top;
+                devices::follow(&mut self.state, record, &mut top);
+            }
             Kind::LockAcquired => self.acquire(record),
             Kind::LockReleased => self.release(index, first),
             Kind::UserBegin => self.begin_user_region(record),
@@ -495,6 +500,6 @@ fn interval_kind(kind: Kind) -> Option<EventKind> {
         Kind::LoopChunk => EventKind::LoopChunk,
         Kind::RingFull => EventKind::RingFull,
         Kind::Mpi => EventKind::Mpi,
-        _ => return None,
+        _ => return devices::interval_kind(kind),
     })
 }

@@ -187,7 +187,8 @@ impl<W: Write> Exporter<W> {
             self.describe(TrackDescriptor {
                 uuid,
                 name: match nests {
-                    true => format!("thread {lane:0width$}"),
+                    true => (state.devices.label(lane))
+                        .unwrap_or_else(|| format!("thread {lane:0width$}")),
                     false => format!("thread {lane:0width$}: {}", state.sites.name(site)),
                 },
                 parent_uuid: self.process_track(),

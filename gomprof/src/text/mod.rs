@@ -1,5 +1,6 @@
 //! What `gomprof` prints for people. Text from a trace goes through [`printable`].
 
+mod devices;
 pub mod events;
 pub mod job;
 pub mod sites;

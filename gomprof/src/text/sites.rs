@@ -1,6 +1,6 @@
 //! The tables by site.
 
-use super::{NAME_WIDTH, kind_name, or_dash, shorten, table};
+use super::{NAME_WIDTH, devices, kind_name, or_dash, shorten, table};
 use crate::report::{Report, Site, TaskTimes, ratio};
 use crate::units::{count, duration, percent};
 
@@ -35,6 +35,10 @@ pub fn render(report: &Report) -> String {
             "<Lock|<kind|taken|contended|wait|hold|wait caused",
             sites.iter().filter_map(|site| lock_row(site)).collect(),
         ),
+        match report.devices.is_empty() {
+            true => String::new(),
+            false => "\n".to_string() + &devices::render(report, usize::MAX),
+        },
     ]
     .concat()
 }

@@ -1,6 +1,6 @@
 //! The report on one screen.
 
-use super::{NAME_WIDTH, command_line, findings, paragraph, shorten, table};
+use super::{NAME_WIDTH, command_line, devices, findings, paragraph, shorten, table};
 use crate::report::{Books, CpuUse, Report, Site, Source, Unfinished, ratio};
 use crate::units::{count, duration, percent, plural, printable};
 
@@ -19,6 +19,7 @@ pub fn render(report: &Report) -> String {
         regions(report),
         metrics(report),
         bars(report),
+        devices::render(report, devices::FEW),
         unfinished(report),
         findings(&report.findings),
         notices.collect(),
@@ -164,12 +165,23 @@ fn span(report: &Report) -> Option<String> {
         .map(|it| format!("{}: {:.1}", it.threads, it.speedup))
         .collect();
     let mut predictions = predictions.join("  ");
-    let is_static = |site: &&Site| site.loop_.as_ref().is_some_and(|it| it.chunks.is_none() && it.schedule == "static");
-    let in_static_loops: f64 = report.sites.iter().filter(is_static).map(|it| it.span_seconds).sum();
+    let is_static = |site: &&Site| {
+        site.loop_
+            .as_ref()
+            .is_some_and(|it| it.chunks.is_none() && it.schedule == "static")
+    };
+    let in_static_loops: f64 = report
+        .sites
+        .iter()
+        .filter(is_static)
+        .map(|it| it.span_seconds)
+        .sum();
     if in_static_loops > report.span_seconds / 2.0 {
         predictions += "\n(if code between barriers is a loop with iterations for every thread)";
     }
-    let labels = ["Predicted speedup", ""].into_iter().zip(predictions.lines());
+    let labels = ["Predicted speedup", ""]
+        .into_iter()
+        .zip(predictions.lines());
     let predictions: String = labels.map(|(label, text)| line(label, text)).collect();
     Some(line("Work and span", &text) + &predictions)
 }

@@ -13,9 +13,10 @@ macro_rules! embedded {
 
 /// An import map gives the page each of these as `#name`, which is how they import each other.
 const MODULES: &[(&str, &str)] = embedded! {
-    "activity" "books" "cards" "columns" "details" "diff" "dom" "event-table" "events" "format"
-    "gestures" "help" "histogram" "job" "layout" "levels" "main" "marks" "overview" "palette" "plot"
-    "raster" "run" "scale" "scene" "sites" "state" "table" "theme" "timeline" "timeline-tab"
+    "activity" "books" "cards" "columns" "details" "devices" "diff" "dom" "event-table" "events"
+    "format" "gestures" "help" "histogram" "job" "layout" "levels" "main" "marks" "overview"
+    "palette" "plot" "raster" "run" "scale" "scene" "sites" "state" "table" "theme" "timeline"
+    "timeline-tab"
 };
 
 const STYLE: &str = concat!(

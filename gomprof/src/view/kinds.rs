@@ -64,6 +64,20 @@ const STYLES: &[Style] = styles! {
         "A task taken from a queue while waiting for other tasks.";
     Kind::Event(Event::TaskImmediate), Work, "Task in place", ["#97c6f2", "#a6d0f7"],
         "A task run at once by its creator, without being queued.";
+    Kind::Event(Event::Kernel), Work, "Kernel", ["#2c7a2c", "#4fae4f"],
+        "A target region runs on a device.";
+    Kind::Event(Event::TargetWait), Work, "Target construct", ["#a9d8b0", "#2f5e3a"],
+        "A thread waits for a device to do its work.";
+    Kind::Event(Event::CopyToDevice), Runtime, "Copy to device", ["#5b4bc4", "#8577e6"],
+        "Data goes from the host to a device.";
+    Kind::Event(Event::CopyFromDevice), Runtime, "Copy from device", ["#b0479e", "#d06cbf"],
+        "Data comes back from a device.";
+    Kind::Event(Event::CopyOnDevice), Runtime, "Copy on device", ["#43306e", "#6a55a0"],
+        "A copy or a fill within a device.";
+    Kind::Event(Event::Launch), Runtime, "Launch", ["#d9c7ec", "#dccbee"],
+        "From asking for a kernel until it starts.";
+    Kind::Event(Event::DeviceAllocate), Runtime, "Device allocation", ["#5f5a6b", "#b3adc0"],
+        "Finding memory on a device.";
     Kind::Event(Event::TaskEnqueue), Runtime, "Task creation", ["#b394d6", "#c0a3e0"],
         "Creating a task and putting it on a queue.";
     Kind::Event(Event::QueueAccess), Runtime, "Queue access", ["#7a3e91", "#9a5bb3"],

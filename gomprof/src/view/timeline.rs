@@ -98,6 +98,8 @@ pub struct Gatherer {
     predecessors: Predecessors,
     /// Of the trace that is being read, among those of a job.
     first_lane: usize,
+    /// By lane, for devices' queues.
+    labels: Vec<Option<String>>,
 }
 
 impl Gatherer {
@@ -111,14 +113,21 @@ impl Gatherer {
             activities: Activities::new(window.clone(), lanes, MOST_SHARES),
             listing: Listing::new(window.clone(), MOST_EVENTS),
             predecessors: Predecessors::default(),
+            labels: Vec::new(),
             window,
         }
     }
 
     pub fn into_timeline(self, trace: &Trace, path: &[PathStep]) -> Timeline {
-        let describe = |lane| Lane {
-            label: format!("Thread {lane}"),
-            group: "Threads".into(),
+        let describe = |lane: usize| match self.labels.get(lane) {
+            Some(Some(label)) => Lane {
+                label: label.clone(),
+                group: "Devices".into(),
+            },
+            _ => Lane {
+                label: format!("Thread {lane}"),
+                group: "Threads".into(),
+            },
         };
         let lanes = (0..trace.lanes().len()).map(describe).collect();
         self.pack(lanes, trace.duration_nanoseconds(), path)
@@ -230,6 +239,9 @@ impl Observer for Gatherer {
 
     /// The first thread is taken to last as long as the process. Nothing says when others end.
     fn finish(&mut self, state: &mut State) {
+        self.labels = (0..state.lanes.len())
+            .map(|lane| state.devices.label(lane))
+            .collect();
         if let Some(first) = state.lanes.first() {
             self.outside_regions(state, 0, first.accounted..state.now);
         }

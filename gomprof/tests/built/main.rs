@@ -2,6 +2,7 @@
 
 mod books;
 mod commands;
+mod devices;
 mod findings;
 mod random;
 mod script;

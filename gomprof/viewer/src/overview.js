@@ -3,6 +3,7 @@
 import { booksBar, booksBars, termsUsed, totalOf } from "#books";
 import { findingList, tiles } from "#cards";
 import { siteLink } from "#details";
+import { deviceSections } from "#devices";
 import { facts, html, link, section } from "#dom";
 import { commandLine, count, counted, interval, moment, percent, seconds, times } from "#format";
 import { UNKNOWN } from "#format";
@@ -268,7 +269,10 @@ export function overviewTab(state, report, terms) {
           section("Findings", findings(state, report)),
           whereTimeWent(state, report, terms),
         ]
-      : html("p", {}, "The trace holds no parallel region, so there is nothing to measure."),
+      : report.devices.length > 0
+        ? section("Findings", findings(state, report))
+        : html("p", {}, "The trace holds no parallel region, so there is nothing to measure."),
+    deviceSections(state, report),
     report.parallelism !== null && scaling(report),
     report.regions.length > 0 && regions(state, report),
   );

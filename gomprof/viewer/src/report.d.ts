@@ -4,6 +4,7 @@
 export type Books = Record<string, number>;
 
 export interface Report {
+  devices: Device[];
   file: string;
   command: string[];
   host: string;
@@ -72,6 +73,33 @@ export interface Site {
   tasks: TaskSite | null;
   loop: LoopSite | null;
   lock: LockSite | null;
+  target: TargetSite | null;
+}
+
+export interface DeviceWork {
+  kernels: number;
+  kernel_seconds: number;
+  launch_seconds: number;
+  to_device: Copies;
+  from_device: Copies;
+  on_device: Copies;
+}
+
+export interface Copies {
+  bytes: number;
+  seconds: number;
+}
+
+export interface Device extends DeviceWork {
+  number: number;
+  name: string;
+  span_seconds: number;
+  idle_seconds: number;
+}
+
+export interface TargetSite extends DeviceWork {
+  fastest_on: string | null;
+  hybrid: { cpu_regions: number; device_regions: number; ratio: number | null } | null;
 }
 
 export interface TaskTimes extends TaskCounts {

@@ -75,9 +75,16 @@ pub fn post(job: Job) -> impl FnOnce() {
 }
 
 fn alert_devices() {
-    for device in all() {
-        device.attend(Box::new(move || while device_turn(device) {}));
-    }
+    all().iter().for_each(alert);
+}
+
+/// Each turn queues anew, so that the device's other work gets its turns too.
+fn alert(device: &'static Device) {
+    device.attend(Box::new(move || {
+        if device_turn(device) {
+            alert(device);
+        }
+    }));
 }
 
 fn cpu_turn(ticket: Ticket) {
