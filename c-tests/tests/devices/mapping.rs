@@ -1,6 +1,6 @@
 //! The rules of mapping, which hold whatever the driver.
 
-use c_tests::{Case, Run, Runtime};
+use c_tests::{Case, Compiler, Run, Runtime, gcc16};
 
 use crate::{emulated, mocked, source};
 
@@ -65,6 +65,21 @@ separate! {
 #[test]
 fn fortran_descriptors_follow_their_arrays() {
     on_devices("arrays.f90", |run| run);
+}
+
+#[test]
+fn a_firstprivate_array_is_copied_with_its_descriptor() {
+    if gcc16().is_none() {
+        return;
+    }
+    let program = source("private.f90").compiler(Compiler::Gcc16).build();
+    let on_host = [Runtime::Libgomp16, Runtime::Steal].map(|runtime| program.on(runtime));
+    for run in on_host
+        .into_iter()
+        .chain([emulated(&program, Runtime::Steal)])
+    {
+        run.run().assert_clean();
+    }
 }
 
 #[test]

@@ -64,6 +64,11 @@ pub enum Kind {
     },
     Detach,
     Firstprivate,
+    /// The pointer that is [`Item::size`] bytes into the `firstprivate` array descriptor at this
+    /// index, to be aimed at the `firstprivate` data that is the item before it.
+    PrivatePointer {
+        descriptor: usize,
+    },
     /// [`Item::host`] is the value itself.
     Value,
     /// `use_device_ptr` or `use_device_addr`
@@ -90,10 +95,24 @@ impl Item {
                 POINTER_SIZE
             }
             Kind::EmptySection { .. } | Kind::UseDevicePointer => 1,
-            Kind::Struct | Kind::Firstprivate | Kind::Value | Kind::Unknown(_) => 0,
+            Kind::Firstprivate | Kind::PrivatePointer { .. } => 0,
+            Kind::Struct | Kind::Value | Kind::Unknown(_) => 0,
         };
         self.host..self.host.saturating_add(length)
     }
+}
+
+/// Where each [`Kind::PrivatePointer`] lies and what it must hold, given each item's `copy`.
+pub fn private_pointers(
+    items: &[Item],
+    copy: impl Fn(usize) -> usize,
+) -> impl Iterator<Item = (usize, usize)> {
+    (1..items.len()).filter_map(move |index| match items[index].kind {
+        Kind::PrivatePointer { descriptor } if copy(descriptor) != 0 && copy(index - 1) != 0 => {
+            Some((copy(descriptor) + items[index].size, copy(index - 1)))
+        }
+        _ => None,
+    })
 }
 
 /// The copies of a region's `firstprivate` items.
@@ -116,8 +135,11 @@ impl PrivateCopies {
             item.host = start;
             buffer
         };
-        Self {
-            _buffers: items.iter_mut().filter(is_private).map(copy).collect(),
+        let buffers = items.iter_mut().filter(is_private).map(copy).collect();
+        for (pointer, data) in private_pointers(items, |index| items[index].host) {
+            // SAFETY: the pointer lies in a descriptor's copy.
+            unsafe { (pointer as *mut usize).write_unaligned(data) };
         }
+        Self { _buffers: buffers }
     }
 }

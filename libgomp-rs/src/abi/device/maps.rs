@@ -50,7 +50,21 @@ impl<K: PackedKind> MapList<K> {
             kind: kind((packed.bits() & ((1 << K::KIND_BITS) - 1)) as u8),
             align: 1usize.wrapping_shl((packed.bits() >> K::KIND_BITS).into()),
         };
-        items.map(item).collect()
+        let mut items: Items = items.map(item).collect();
+        // GCC names a `firstprivate` descriptor by its slot in this very list.
+        for item in items
+            .iter_mut()
+            .filter(|it| matches!(it.kind, Kind::Attach { .. }))
+        {
+            if addresses
+                .as_ptr_range()
+                .contains(&(item.host as *const usize))
+            {
+                let descriptor = (item.host - self.addresses as usize) / size_of::<usize>();
+                item.kind = Kind::PrivatePointer { descriptor };
+            }
+        }
+        items
     }
 }
 

@@ -10,7 +10,7 @@ use super::exit::{Held, Release};
 use super::plan::{Allocate, Plan, Step};
 use super::table::{Lifetime, MappingId, Table, not_present, partly_mapped};
 use crate::device::driver::{ALIGNMENT, Block, Result};
-use crate::device::item::{Item, Kind, Motion, POINTER_SIZE};
+use crate::device::item::{Item, Kind, Motion, POINTER_SIZE, private_pointers};
 
 /// Up to this size, a copy costs little more than the asking, so items share one.
 const SMALL_BYTES: usize = 4096;
@@ -57,6 +57,9 @@ pub unsafe fn enter(
     let in_use = || (0..items.len()).filter(|&index| items[index].host != 0);
     in_use().try_for_each(|index| entering.map_storage(index))?;
     in_use().try_for_each(|index| entering.resolve_pointer(index))?;
+    let pointers = private_pointers(items, |index| entering.values[index]);
+    let stores = pointers.map(|(device, value)| Step::Store { device, value });
+    entering.plan.steps.extend(stores);
     let entered = Entered {
         arguments: entering.store_arguments()?,
         held: entering.held,
