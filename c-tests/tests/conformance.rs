@@ -7,8 +7,13 @@ const SAMPLE: &str = include_str!("../src/bin/conformance/sample.txt");
 
 #[test]
 fn the_sample_passes_on_both_schedulers() {
+    assert_sample_passes(&[]);
+    assert_sample_passes(&["--record"]);
+}
+
+fn assert_sample_passes(options: &[&str]) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_conformance"));
-    command.args(["--sample", "--threads", "4"]);
+    command.args(["--sample", "--threads", "4"]).args(options);
     let outcome = execute(&mut command, Duration::from_secs(600));
     // A test that is skipped, or fails on stock libgomp, must not thin the sample unseen.
     let count = SAMPLE.lines().count();

@@ -56,7 +56,7 @@ struct Options {
     /// Set OMP_NUM_THREADS, except for tests that set it themselves
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Record each run on gomp-rs, and require that `gomprof report` reads the trace
+    /// Record each run on gomp-rs, and require a report whose books balance
     #[arg(long)]
     record: bool,
     /// The limit for one run of one test

@@ -3,6 +3,7 @@
 use crate::{build::Builder, cache, device::Device, directives::Directives, suite::Test};
 use anyhow::Result;
 use c_tests::{Outcome, Program, Run, Runtime, run_gomprof, scratch_dir};
+use serde_json::Value;
 use std::{env, fs, path::Path, process::ExitStatus, thread, time::Duration};
 
 /// What became of a test.
@@ -89,7 +90,7 @@ impl Trial {
         }
         let recorded = run.record();
         let failure = failure(&recorded.outcome, &test.directives)?;
-        Ok(failure.or_else(|| unreadable(&recorded.trace)))
+        Ok(failure.or_else(|| unsound(&recorded.trace)))
     }
 
     fn prepare(&self, test: &Test, program: &Path, runtime: Runtime, folder: &Path) -> Run {
@@ -139,15 +140,32 @@ fn why_failed(status: ExitStatus, output: &str, directives: &Directives) -> Resu
 }
 
 /// A test that never calls the runtime, as most of the `simd` ones, leaves no trace.
-fn unreadable(trace: &Path) -> Option<Failure> {
+fn unsound(trace: &Path) -> Option<Failure> {
     if !trace.exists() {
         return None;
     }
-    let outcome = run_gomprof().arg("report").arg(trace).run();
-    (!outcome.status.success()).then(|| Failure {
-        reason: format!("`gomprof report` ended with {}", outcome.status),
+    let outcome = run_gomprof().arg("report").arg(trace).arg("--json").run();
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap_or_default();
+    let reason = if !outcome.status.success() {
+        format!("`gomprof report` ended with {}", outcome.status)
+    } else if !books_balance(&report) {
+        let (books, total) = (&report["books"], &report["thread_seconds"]);
+        format!("the books {books} do not add up to {total}")
+    } else {
+        return None;
+    };
+    Some(Failure {
+        reason,
         output: outcome.stderr,
     })
+}
+
+fn books_balance(report: &Value) -> bool {
+    let terms = report["books"].as_object().into_iter().flatten();
+    let seconds = |(_, term): (_, &Value)| term.as_f64().filter(|&seconds| seconds >= 0.0);
+    let sum: Option<f64> = terms.map(seconds).sum();
+    let both = sum.zip(report["thread_seconds"].as_f64());
+    both.is_some_and(|(sum, total)| (sum - total).abs() <= 1e-6 + total * 1e-3)
 }
 
 #[cfg(test)]
@@ -158,6 +176,17 @@ mod tests {
     fn passes(wait_status: i32, output: &str, directives: &Directives) -> bool {
         let status = ExitStatus::from_raw(wait_status);
         why_failed(status, output, directives).unwrap().is_none()
+    }
+
+    #[test]
+    fn books_balance_when_no_term_is_negative_and_none_is_missing() {
+        let balance = |work: f64, barrier: f64| {
+            let books = serde_json::json!({ "work": work, "barrier": barrier });
+            books_balance(&serde_json::json!({ "books": books, "thread_seconds": 2.0 }))
+        };
+        assert!(balance(1.5, 0.5));
+        assert!(!balance(1.5, 0.4) && !balance(2.5, -0.5));
+        assert!(!books_balance(&Value::Null));
     }
 
     const EXIT_1: i32 = 1 << 8;
