@@ -1,7 +1,7 @@
 //! How the timeline names and colours what a lane does. The page knows no kind but from here.
 //!
-//! Work is blue or green, the runtime violet or grey, and waiting warm and hatched. Within a class
-//! the kinds differ in lightness, so that they stay apart for colour-blind readers.
+//! Work is blue or green, the runtime violet or grey and dotted, and waiting warm and hatched.
+//! Within a class the kinds differ in lightness, so that they stay apart for colour-blind readers.
 
 use crate::events::EventKind as Event;
 use serde::Serialize;
@@ -78,7 +78,7 @@ const STYLES: &[Style] = styles! {
         "From asking for a kernel until it starts.";
     Kind::Event(Event::DeviceAllocate), Runtime, "Device allocation", ["#5f5a6b", "#b3adc0"],
         "Finding memory on a device.";
-    Kind::Event(Event::TaskEnqueue), Runtime, "Task creation", ["#b394d6", "#c0a3e0"],
+    Kind::Event(Event::TaskEnqueue), Runtime, "Task creation", ["#dcb4e4", "#e6c4ee"],
         "Creating a task and putting it on a queue.";
     Kind::Event(Event::QueueAccess), Runtime, "Queue access", ["#7a3e91", "#9a5bb3"],
         "Getting at the global queue, or at another thread's.";

@@ -58,7 +58,10 @@ export class Plot {
     state.watch(["colourBy", "dark", "nesting", "opened"], () => this.#arrange());
     state.watch(["event"], () => this.#followSelection());
     state.watch(["view", "range", "event", "criticalPath"], () => this.#requestDraw());
-    this.element.addEventListener("scroll", () => this.#requestDraw());
+    this.element.addEventListener("scroll", () => {
+      this.#hideCoveredHeadings();
+      this.#requestDraw();
+    });
     new ResizeObserver(() => {
       const wasHidden = !this.#raster;
       this.#arrange();
@@ -89,6 +92,7 @@ export class Plot {
     if (width <= 0 || height <= 0) return;
     this.#boxes = layOut(timeline, now, height - HEADER_HEIGHT);
     this.#fillLabels();
+    this.#hideCoveredHeadings();
     const theme = { dark: now.dark, background: this.#inks().background };
     this.#raster = new Raster(width, height, this.#palette.paints, theme);
     Object.assign(this.#buffer, { width, height });
@@ -96,6 +100,14 @@ export class Plot {
     this.canvas.height = Math.round(height * devicePixelRatio);
     Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
     this.#draw();
+  }
+
+  /** Headings reach over the canvas, so its header cannot cover them. */
+  #hideCoveredHeadings() {
+    const top = this.element.scrollTop + HEADER_HEIGHT - 6;
+    for (const heading of this.#labels.querySelectorAll("b")) {
+      heading.style.visibility = parseFloat(heading.style.top) < top ? "hidden" : "";
+    }
   }
 
   #fillLabels() {

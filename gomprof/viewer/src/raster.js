@@ -4,7 +4,19 @@
 /** @import { Activity } from "#activity" */
 /** @import { Paint } from "#palette" */
 
-const HATCH_PERIOD = 6;
+const PERIOD = 6;
+
+/**
+ * Waiting is hatched and the runtime dotted, so that they differ from work in more than hue.
+ * @param {Paint} paint
+ * @returns {number[]} For each column of a tile, a bit for each row that is paler.
+ */
+function textureOf(paint) {
+  return Array.from({ length: PERIOD }, (_, x) => {
+    if (paint.class === "wait") return 1 << (PERIOD - 1 - x);
+    return paint.class === "runtime" && x % 3 === 0 ? 0b001001 : 0;
+  });
+}
 
 /**
  * @param {string} colour As `#rrggbb`.
@@ -44,10 +56,10 @@ export class Raster {
     this.pixels = new Int32Array(this.image.data.buffer);
     this.background = pixelOf(background);
     this.solid = Int32Array.from(paints, ({ colours }) => pixelOf(colours[Number(dark)]));
-    /** Waiting is hatched, so that it differs from work in more than hue. */
-    this.hatch = this.solid.map((pixel, paint) =>
-      paints[paint].class === "wait" ? mix(pixel, this.background, 0.45) : pixel,
+    this.paler = this.solid.map((pixel, paint) =>
+      mix(pixel, this.background, paints[paint].class === "wait" ? 0.45 : 0.7),
     );
+    this.textures = Uint8Array.from(paints.flatMap(textureOf));
     /** Nothing is painted above this. */
     this.ceiling = 0;
   }
@@ -61,14 +73,17 @@ export class Raster {
    * @param {number} x
    * @param {number} top
    * @param {number} bottom
-   * @param {number} solid
-   * @param {number} hatch
+   * @param {number} paint
    */
-  #column(x, top, bottom, solid, hatch) {
+  #column(x, top, bottom, paint, opacity = 1) {
     const { pixels, width } = this;
+    const solid =
+      opacity < 1 ? mix(this.background, this.solid[paint], opacity) : this.solid[paint];
+    const paler = this.paler[paint];
+    const texture = opacity < 1 ? 0 : this.textures[paint * PERIOD + (x % PERIOD)];
     const last = Math.min(bottom, this.height);
     for (let y = Math.max(top, this.ceiling); y < last; y++) {
-      pixels[y * width + x] = (x + y) % HATCH_PERIOD === 0 ? hatch : solid;
+      pixels[y * width + x] = texture && (texture >> (y % PERIOD)) & 1 ? paler : solid;
     }
   }
 
@@ -89,7 +104,7 @@ export class Raster {
         if (share < 1e-6) continue;
         sum += share;
         const roof = top + height - Math.round(Math.min(sum / full, 1) * height);
-        this.#column(x, roof, floor, this.solid[paint], this.hatch[paint]);
+        this.#column(x, roof, floor, paint);
         floor = roof;
       }
     }
@@ -138,12 +153,8 @@ export class Raster {
    * @param {number} height
    */
   row(paints, cover, top, height) {
-    const { background, solid, hatch } = this;
     for (let x = 0; x < this.width; x++) {
-      if (cover[x] <= 0) continue;
-      const opacity = Math.min(0.3 + 0.7 * cover[x], 1);
-      const pale = mix(background, solid[paints[x]], opacity);
-      this.#column(x, top, top + height, pale, opacity < 1 ? pale : hatch[paints[x]]);
+      if (cover[x] > 0) this.#column(x, top, top + height, paints[x], 0.31 + 0.7 * cover[x]);
     }
   }
 

@@ -162,7 +162,9 @@ test("a task can be hovered and clicked, and names its relatives", () =>
     const ids = (name) =>
       details
         .locator(`[data-fact="${name}"] button`)
-        .evaluateAll((links) => links.map((link) => link.getAttribute("title")?.replace("Task ", "")).sort());
+        .evaluateAll((links) =>
+          links.map((link) => link.getAttribute("title")?.replace("Task ", "")).sort(),
+        );
     assert.equal(await fact(details, "Task"), row[TASK]);
     assert.deepEqual(await ids("Parent"), [row[PARENT]]);
     assert.deepEqual(await ids("Children"), children.map((child) => child[TASK]).sort());
