@@ -1,7 +1,7 @@
 //! Runs OpenMP programs on gomp-rs, and tells from their traces why they do not scale.
 //!
 //! Imports run one way: `cli → text, view, export → analysis, job → events → input → sites → symbols`,
-//! and all of them use `report`.
+//! and all of them use `report`. `cli` alone uses `install`.
 
 mod analysis;
 mod calibrate;
@@ -9,6 +9,7 @@ mod cli;
 mod events;
 mod export;
 mod input;
+mod install;
 mod job;
 mod relay;
 mod report;

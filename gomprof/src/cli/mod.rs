@@ -1,6 +1,7 @@
 //! The command line.
 
 mod condition;
+mod install;
 mod job;
 mod launch;
 mod library;
@@ -55,6 +56,8 @@ enum Command {
     Calibrate,
     /// Print the compiler flags that link a program against the runtime
     Flags,
+    /// Install gomprof, the runtime and the files for building against it
+    Install(install::Install),
 }
 
 impl Cli {
@@ -70,6 +73,7 @@ impl Cli {
             Command::Export(args) => args.run(),
             Command::Calibrate => crate::calibrate::calibrate(&library::path()?, output::print),
             Command::Flags => library::print_flags(),
+            Command::Install(args) => args.run(),
         };
         done.map(|()| ExitCode::SUCCESS)
     }
