@@ -107,6 +107,16 @@ impl Debug {
         lines
     }
 
+    /// The first of these addresses with another line than the range starts on.
+    pub fn next_line_start(&self, addresses: Range<u64>) -> Option<u64> {
+        let context = self.0.as_ref()?;
+        let mut rows = context
+            .find_location_range(addresses.start, addresses.end)
+            .ok()?;
+        let (.., first) = rows.next()?;
+        rows.find_map(|(address, _, at)| (at.line != first.line).then_some(address))
+    }
+
     /// The last line of `file` that has code at these addresses, or a call inlined there.
     pub fn last_line(&self, addresses: &Range<u64>, file: &str) -> Option<u32> {
         let context = self.0.as_ref()?;

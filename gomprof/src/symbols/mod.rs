@@ -70,7 +70,7 @@ impl Symbols {
             ..after_call
         };
         let is_worksharing = matches!(kind, SiteKind::Barrier | SiteKind::Loop);
-        let directive = is_worksharing.then(|| self.worksharing_line(within_call));
+        let directive = is_worksharing.then(|| self.worksharing_line(within_call, kind));
         self.describe(within_call, |debug| {
             let mut lines = debug.lines(within_call.address).into_iter();
             let innermost = || lines.find(|line| !line.file.contains("gomp_profiler."));
@@ -79,17 +79,23 @@ impl Symbols {
     }
 
     /// The directive behind a call that starts a loop or is a barrier, if the source shows it.
-    fn worksharing_line(&mut self, call: Place) -> Option<Line> {
+    fn worksharing_line(&mut self, call: Place, kind: SiteKind) -> Option<Line> {
         let binary = self.binary(call.module)?;
         let read = |line: &Line| Directives::read(&line.file);
-        let lines = binary.debug.lines(call.address);
+        let body = &binary.symbol_at(call.address)?.range;
+        let calls = binary.debug.calls(call.address);
+        // Unoptimized code lists no calls. There a loop's start has no line, and its body follows.
+        let within = match kind == SiteKind::Loop && calls.is_empty() {
+            true => binary.debug.next_line_start(call.address..body.end)?,
+            false => call.address,
+        };
+        let lines = binary.debug.lines(within);
         let by_order = || {
             let innermost = lines.first()?;
             if read(innermost).is_some_and(|it| it.is_barrier(innermost.number)) {
                 return Some(innermost.clone());
             }
-            let body = &binary.symbol_at(call.address)?.range;
-            let mut barriers = binary.debug.calls(call.address);
+            let mut barriers = calls;
             barriers.retain(|it| it.is_in(body) && it.callee.is_entry_point(SiteKind::Barrier));
             barriers.sort_by_key(|it| it.return_address);
             let nth = barriers
