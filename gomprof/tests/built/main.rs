@@ -5,6 +5,7 @@ mod commands;
 mod devices;
 mod findings;
 mod random;
+mod recorded;
 mod script;
 mod sites;
 mod span;
