@@ -3,6 +3,7 @@
 //! Each rule claims some of the threads' lost time, and its gain is that time over P. Rules that
 //! know more about a loss claim it first, so that no loss is reported twice.
 
+use super::cpu::Core;
 use super::metrics::scheduling_seconds;
 use super::pass::Pass;
 use crate::report::{
@@ -142,7 +143,12 @@ impl<'a> Rules<'a> {
         let crowded: Vec<_> = cores
             .filter(|(_, core)| core.lanes.len() > 1 && core.on_cpu > full)
             .collect();
-        let lost: f64 = crowded.iter().map(|(_, core)| core.off_cpu / 1e9).sum();
+        // A thread waits for the others on its core for no longer than they run.
+        let queued = |core: &Core| {
+            core.off_cpu
+                .min(core.on_cpu * (core.lanes.len() - 1) as f64)
+        };
+        let lost: f64 = crowded.iter().map(|(_, core)| queued(core) / 1e9).sum();
         let cpus = trace.process().cpus;
         let has_room = cpus >= self.report.threads;
         // With enough cores, all in use, the competitor is not one of these threads.

@@ -215,6 +215,8 @@ impl Observer for Pass {
         match activity {
             Activity::Work => tally.work += nanoseconds,
             Activity::Runtime if top.kind == EventKind::RingFull => self.stalled += nanoseconds,
+            // Starting a team is no cost of its tasks.
+            Activity::Runtime if top.kind == EventKind::Parallel => {}
             Activity::Runtime | Activity::GlobalQueue => tally.runtime += nanoseconds,
             _ => return tally.wait += if top.team == NO_TEAM { 0 } else { nanoseconds },
         }

@@ -23,7 +23,11 @@ fn a_real_trace_of_format_1_reads_the_same_without_its_binary() {
     );
     assert_eq!(report["notices"], serde_json::json!([]));
     let text = copy.text("report", &["--sites"]);
-    for name in ["constructs lines.c:32", "take lines.c:25", "walk lines.c:17"] {
+    for name in [
+        "constructs lines.c:32",
+        "take lines.c:25",
+        "walk lines.c:17",
+    ] {
         assert!(text.contains(name), "{text}");
     }
 }
