@@ -68,7 +68,7 @@ impl Mpi {
         let words = shown.assert_success().stdout.split_whitespace();
         let flags = words.filter(|word| ["-I", "-L", "-l"].iter().any(|it| word.starts_with(it)));
         // GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no size.
-        let flags = flags.chain(["-Wno-stringop-overflow"]);
+        let flags = flags.chain(name.ends_with(".c").then_some("-Wno-stringop-overflow"));
         Source::new(format!("programs/mpi/{name}")).flags(flags)
     }
 

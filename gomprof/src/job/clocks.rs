@@ -1,20 +1,19 @@
 //! Puts all ranks on one clock.
 //!
 //! A rank's first and last readings of rank 0's clock give its offset and its drift. They may be off
-//! by half a round trip, which can be more than a message takes. So, within that error, a rank is
-//! then moved later until it receives no message before it was sent.
+//! by half a round trip, which can be more than a message takes. `causality` mends that.
 
+use super::causality::{self, Slack};
 use super::messages::Point;
 use super::survey::Survey;
-use rustc_hash::FxHashMap;
 
 /// Reading the clocks together, and rounding, add at most this many nanoseconds of error.
-const READING_ERROR: i128 = 1000;
-/// What is allowed for wall clocks, which nothing has measured: a day.
-const WALL_CLOCK_ERROR: i128 = 86_400_000_000_000;
+const READING_ERROR: f64 = 1000.0;
+/// What is allowed for wall clocks, which nothing has measured: a day, and a drift.
+const WALL_CLOCK_ERROR: f64 = 86_400e9;
+const WALL_CLOCK_DRIFT: f64 = 1e-4;
 /// A greater drift comes from a damaged trace.
 const MOST_DRIFT: f64 = 0.1;
-const MOST_ROUNDS: usize = 1000;
 
 /// At the time `own` of a trace, rank 0's clock read `reference`. All are nanoseconds.
 #[derive(Clone, Copy)]
@@ -50,6 +49,24 @@ impl Clock {
         self.start + i128::from(nanoseconds) + (nanoseconds as f64 * self.drift) as i128
     }
 
+    fn slack(&self, survey: &Survey) -> Slack {
+        let (from, to) = match survey.readings[..] {
+            [first, .., last] => (first.own, last.own),
+            _ => (0, survey.duration),
+        };
+        let half_length = (to - from).max(2) as f64 / 2.0;
+        let error = self.error.map(|error| error as f64 + READING_ERROR);
+        let shift = error.unwrap_or(WALL_CLOCK_ERROR);
+        Slack {
+            middle: from as f64 + half_length,
+            half_length,
+            limits: match survey.readings.len() {
+                0 | 1 => [shift, READING_ERROR + half_length * WALL_CLOCK_DRIFT],
+                _ => [shift; 2],
+            },
+        }
+    }
+
     /// Bounded, so that no time overflows whatever the traces say.
     pub fn start(&self) -> u64 {
         self.start.clamp(0, 1 << 60) as u64
@@ -70,8 +87,21 @@ pub fn align(surveys: &[Survey], messages: &[[Point; 2]]) -> Vec<Clock> {
         })
     };
     let mut clocks: Vec<_> = surveys.iter().map(clock).collect();
-    let mut moved = clocks.clone();
-    respect_causality(&mut moved, messages);
+    let slack = clocks
+        .iter()
+        .zip(surveys)
+        .map(|(it, survey)| it.slack(survey));
+    let latency = |message| latency(&clocks, message) as f64;
+    let moves = causality::solve(slack.collect(), messages, latency);
+    let moved = clocks
+        .iter()
+        .zip(moves)
+        .map(|(clock, (shift, drift))| Clock {
+            start: clock.start + shift as i128,
+            drift: (clock.drift + drift).clamp(-MOST_DRIFT, MOST_DRIFT),
+            ..*clock
+        });
+    let moved: Vec<_> = moved.collect();
     if count_early(&moved, messages) < count_early(&clocks, messages) {
         clocks = moved;
     }
@@ -87,35 +117,4 @@ fn latency(clocks: &[Clock], [(from, sent), (to, received)]: [Point; 2]) -> i128
 pub fn count_early(clocks: &[Clock], messages: &[[Point; 2]]) -> u64 {
     let early = messages.iter().filter(|&&it| latency(clocks, it) < 0);
     early.count() as u64
-}
-
-/// Bellman and Ford's method, on the quickest message between each two ranks.
-fn respect_causality(clocks: &mut [Clock], messages: &[[Point; 2]]) {
-    /// Leaves room for rounding, so that no message is shown as taking less than nothing.
-    const LEAST_LATENCY: i128 = 4;
-    let mut quickest = FxHashMap::default();
-    for &message in messages.iter().filter(|[from, to]| from.0 != to.0) {
-        let least = quickest
-            .entry(message.map(|end| end.0))
-            .or_insert(i128::MAX);
-        *least = latency(clocks, message).min(*least);
-    }
-    let error = |clock: &Clock| clock.error.map_or(WALL_CLOCK_ERROR, i128::from);
-    let limit = 2 * (clocks.iter().map(error).max().unwrap_or(0) + READING_ERROR);
-    let mut shifts = vec![0; clocks.len()];
-    for _ in 0..clocks.len().min(MOST_ROUNDS) {
-        let mut is_settled = true;
-        for (&[from, to], latency) in &quickest {
-            let needed = (shifts[from] + LEAST_LATENCY - latency).min(limit);
-            if needed > shifts[to] {
-                (shifts[to], is_settled) = (needed, false);
-            }
-        }
-        if is_settled {
-            break;
-        }
-    }
-    for (clock, shift) in clocks.iter_mut().zip(shifts) {
-        clock.start += shift;
-    }
 }

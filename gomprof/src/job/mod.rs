@@ -1,5 +1,6 @@
 //! An MPI job: a folder with a trace for each rank.
 
+mod causality;
 mod clocks;
 mod findings;
 mod folder;

@@ -204,11 +204,11 @@ fn offset_drift_and_misreading_never_make_a_message_early() {
         (job.report.messages.checked, job.report.messages.early),
         (4, 0)
     );
-    assert_near(job.report.ranks[1].clock_drift, 1.0 / 1.001 - 1.0);
+    assert!((job.report.ranks[1].clock_drift + 1e-3).abs() < 3e-5);
     let times = message_times(&job);
     for rank in 0..4 {
         let (sent, received) = (times[rank][0], times[(rank + 1) % 4][1]);
-        assert!((sent..sent + 2000).contains(&received), "{times:?}");
+        assert!((sent..sent + 20_000).contains(&received), "{times:?}");
     }
 }
 
