@@ -60,6 +60,8 @@ pub enum Command {
         #[arg(short, long, value_delimiter = ',', default_value = "1,2,7,64")]
         threads: Vec<NonZeroU16>,
     },
+    /// Measure what recording costs an MPI job, and time the report of a large one
+    Cluster(crate::cluster::Cluster),
     /// Print saved results; a later file's rows replace an earlier one's
     Show {
         #[arg(required = true)]

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 
 use crate::catalog::OFFLOAD;
-use crate::{layout, progress};
+use crate::{cluster, layout, progress};
 
 /// Fixed alignment keeps an edit to one function from changing the speed of the others.
 const FLAGS: &str = "-O2 -g -fopenmp -falign-functions=64 -Wall -Wextra -Werror";
@@ -76,7 +76,11 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 fn program_sources() -> Result<Vec<PathBuf>> {
     let mut sources = Vec::new();
     for folder in list(&layout::sources())? {
-        if folder.is_dir() && !folder.ends_with(SUPPORT) && !folder.ends_with(OFFLOAD) {
+        if folder.is_dir()
+            && !folder.ends_with(SUPPORT)
+            && !folder.ends_with(cluster::FOLDER)
+            && !folder.ends_with(OFFLOAD)
+        {
             sources.extend(list(&folder)?);
         }
     }

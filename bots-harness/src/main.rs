@@ -3,6 +3,7 @@
 mod catalog;
 mod check;
 mod cli;
+mod cluster;
 mod compile;
 mod foreign;
 mod layout;
@@ -59,6 +60,7 @@ fn dispatch(command: Command) -> Result<bool> {
                 layout::binaries().display()
             ))?;
         }
+        Command::Cluster(cluster) => print(&cluster.run()?)?,
         Command::List(selection) => list(&select(&selection)?)?,
         Command::Show { files, output } => present(&merge(&files)?, &output)?,
         Command::Run {

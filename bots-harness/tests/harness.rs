@@ -263,3 +263,29 @@ fn a_program_refuses_bad_arguments() {
         assert!(outcome.stderr.contains(cause), "{outcome}");
     }
 }
+
+/// Both MPI programs and the calls agree with their serial versions, recorded and not.
+#[test]
+fn cluster_checks_real_jobs_and_reports_their_replicas() {
+    if std::process::Command::new("mpirun.mpich")
+        .arg("--version")
+        .output()
+        .is_err()
+    {
+        assert!(std::env::var_os("CI").is_none(), "MPICH is not installed");
+        return eprintln!("skipped: MPICH is not installed");
+    }
+    let _ = (c_tests::library(), c_tests::mpi_layer());
+    let products = c_tests::gomprof().parent().unwrap();
+    let launcher = "mpirun.mpich -launcher fork -iface lo -genv UCX_TLS self,sm";
+    let harness = c_tests::Program::at(env!("CARGO_BIN_EXE_bots-harness")).bare();
+    let harness = harness.args(["cluster", "--small", "-n", "1", "--replicas", "6"]);
+    let harness = harness.args(["--mpicc", "mpicc.mpich", "--mpirun", launcher]);
+    let outcome = harness.arg("--products").arg(products).run();
+    let tables = &outcome.assert_success().stdout;
+    let has_row = |start: &str| tables.lines().any(|line| line.trim().starts_with(start));
+    assert!(
+        ["kmeans", "halo", "calls", "6 "].into_iter().all(has_row),
+        "{tables}"
+    );
+}
