@@ -16,24 +16,19 @@ pub trait Word {
     fn store(&self, value: u64, ordering: Ordering);
 }
 
-macro_rules! impl_word {
-    ($atomic:ty) => {
-        impl Word for $atomic {
-            fn new(value: u64) -> Self {
-                <$atomic>::new(value)
-            }
-            #[inline(always)]
-            fn load(&self, ordering: Ordering) -> u64 {
-                <$atomic>::load(self, ordering)
-            }
-            #[inline(always)]
-            fn store(&self, value: u64, ordering: Ordering) {
-                <$atomic>::store(self, value, ordering)
-            }
-        }
-    };
+impl Word for AtomicU64 {
+    fn new(value: u64) -> Self {
+        Self::new(value)
+    }
+    #[inline(always)]
+    fn load(&self, ordering: Ordering) -> u64 {
+        self.load(ordering)
+    }
+    #[inline(always)]
+    fn store(&self, value: u64, ordering: Ordering) {
+        self.store(value, ordering);
+    }
 }
-impl_word!(AtomicU64);
 
 #[repr(align(128))]
 struct OwnCacheLine<T>(T);
@@ -150,7 +145,19 @@ mod tests {
     use loom::sync::Arc;
     use loom::thread;
 
-    impl_word!(loom::sync::atomic::AtomicU64);
+    impl Word for loom::sync::atomic::AtomicU64 {
+        fn new(value: u64) -> Self {
+            Self::new(value)
+        }
+        #[track_caller]
+        fn load(&self, ordering: Ordering) -> u64 {
+            self.load(weaken::ordering(ordering))
+        }
+        #[track_caller]
+        fn store(&self, value: u64, ordering: Ordering) {
+            self.store(value, weaken::ordering(ordering));
+        }
+    }
 
     const WORDS: usize = 4;
     const RECORDS: u64 = 3;

@@ -1,12 +1,14 @@
 //! The protocols by which threads wait for each other. `README.md` beside this file explains them.
 //!
-//! `tests/loom` compiles every module here but `primitive`, `counted` and `spin` against loom, so they import
-//! only from `super` and from other crates.
+//! `tests/loom` compiles the protocols against loom in place of `primitive`, so they import only
+//! from `super` and from other crates.
 
 pub mod barrier;
 pub mod chain;
 #[cfg(feature = "count-shared-writes")]
 pub mod counted;
+#[cfg(feature = "random-delays")]
+mod delays;
 pub mod idle;
 pub mod join;
 pub mod lock;
@@ -19,3 +21,5 @@ pub mod ranges;
 pub mod signal;
 pub mod spin;
 pub mod spin_lock;
+#[cfg(feature = "watched-atomics")]
+mod watched;

@@ -2,11 +2,11 @@
 
 use std::ptr;
 
-#[cfg(feature = "count-shared-writes")]
-pub use super::counted::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+#[cfg(feature = "watched-atomics")]
+pub use super::watched::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 pub use std::sync::Arc;
 pub use std::sync::atomic::fence;
-#[cfg(not(feature = "count-shared-writes"))]
+#[cfg(not(feature = "watched-atomics"))]
 pub use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 /// A value with a cache line to itself.

@@ -27,6 +27,7 @@ mod signal;
 #[path = "../../src/sync/spin_lock.rs"]
 mod spin_lock;
 
+mod barrier_with_tasks;
 mod primitive;
 mod support;
 mod tasks;

@@ -1,11 +1,11 @@
 //! `src/sync/primitive.rs`, on loom.
 
-use loom::sync::{Condvar, Mutex};
+use loom::sync::{Condvar, Mutex, atomic};
 use std::ops::Deref;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{self, Relaxed};
+use weaken::ordering;
 
 pub use loom::cell::UnsafeCell;
-pub use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, fence};
 pub use std::sync::Arc;
 
 #[derive(Default)]
@@ -19,44 +19,83 @@ impl<T> Deref for Line<T> {
     }
 }
 
-/// A word with the kernel's wait queue for it.
+/// The kernel's wait queue for a word.
 #[derive(Default)]
-pub struct AtomicU32 {
-    word: loom::sync::atomic::AtomicU32,
+struct Futex {
     kernel: Mutex<()>,
     sleepers: Condvar,
 }
 
-impl AtomicU32 {
-    pub fn new(value: u32) -> Self {
-        let word = loom::sync::atomic::AtomicU32::new(value);
-        Self {
-            word,
-            ..Self::default()
+/// Loom's atomics, with orderings that the `weaken` command can change.
+macro_rules! atomic {
+    ($name:ident $(<$pointee:ident>)?, $value:ty, $extra:ty, $($update:ident)*) => {
+        pub struct $name$(<$pointee>)?(atomic::$name$(<$pointee>)?, $extra);
+
+        impl$(<$pointee>)? Default for $name$(<$pointee>)? {
+            fn default() -> Self {
+                Self::new(Default::default())
+            }
         }
-    }
+
+        impl$(<$pointee>)? $name$(<$pointee>)? {
+            pub fn new(value: $value) -> Self {
+                Self(atomic::$name::new(value), Default::default())
+            }
+
+            #[track_caller]
+            pub fn load(&self, order: Ordering) -> $value {
+                self.0.load(ordering(order))
+            }
+
+            #[track_caller]
+            pub fn store(&self, value: $value, order: Ordering) {
+                self.0.store(value, ordering(order));
+            }
+
+            #[track_caller]
+            pub fn compare_exchange(
+                &self, old: $value, new: $value, success: Ordering, failure: Ordering,
+            ) -> Result<$value, $value> {
+                self.0.compare_exchange(old, new, ordering(success), ordering(failure))
+            }
+
+            #[track_caller]
+            pub fn fetch_update(
+                &self, set: Ordering, fetch: Ordering, f: impl FnMut($value) -> Option<$value>,
+            ) -> Result<$value, $value> {
+                self.0.fetch_update(ordering(set), ordering(fetch), f)
+            }
+
+            $(#[track_caller]
+            pub fn $update(&self, value: $value, order: Ordering) -> $value {
+                self.0.$update(value, ordering(order))
+            })*
+        }
+    };
 }
 
-impl Deref for AtomicU32 {
-    type Target = loom::sync::atomic::AtomicU32;
+atomic!(AtomicBool, bool, (),);
+atomic!(AtomicPtr<T>, *mut T, (),);
+atomic!(AtomicU32, u32, Futex, swap fetch_add fetch_or);
+atomic!(AtomicU64, u64, (), fetch_add fetch_sub fetch_or fetch_and);
 
-    fn deref(&self) -> &Self::Target {
-        &self.word
-    }
+#[track_caller]
+pub fn fence(order: Ordering) {
+    atomic::fence(ordering(order));
 }
 
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
-    let kernel = word.kernel.lock().unwrap();
+    let kernel = word.1.kernel.lock().unwrap();
     if word.load(Relaxed) == expected {
-        drop(word.sleepers.wait(kernel));
+        drop(word.1.sleepers.wait(kernel));
     }
 }
 
 pub fn futex_wake(word: &AtomicU32, threads: u32) {
-    let _kernel = word.kernel.lock().unwrap();
+    let _kernel = word.1.kernel.lock().unwrap();
     match threads {
-        1 => word.sleepers.notify_one(),
-        _ => word.sleepers.notify_all(),
+        1 => word.1.sleepers.notify_one(),
+        _ => word.1.sleepers.notify_all(),
     }
 }
 

@@ -58,9 +58,10 @@ fn a_successor_starts_once_and_after_both_predecessors() {
         let predecessors = [(); 2].map(|()| (Node::new(()), Data::default()));
         let shared = team(
             3,
-            (predecessors, AtomicU32::new(0)),
-            |(predecessors, runs), thread| {
+            (predecessors, AtomicU32::new(0), Data::default()),
+            |(predecessors, runs, record), thread| {
                 let run_successor = || {
+                    assert_eq!(record.get(), 1);
                     assert!(predecessors.iter().all(|(_, output)| output.get() == 1));
                     runs.fetch_add(1, Relaxed);
                 };
@@ -69,7 +70,9 @@ fn a_successor_starts_once_and_after_both_predecessors() {
                     let edges = predecessors
                         .iter()
                         .filter(|(node, _)| node.precede(&successor));
-                    if successor.seal(edges.count() as u64) {
+                    let edges = edges.count() as u64;
+                    record.add(1);
+                    if successor.seal(edges) {
                         run_successor();
                     }
                 } else {
@@ -80,6 +83,24 @@ fn a_successor_starts_once_and_after_both_predecessors() {
             },
         );
         assert_eq!(shared.1.load(Relaxed), 1);
+    });
+}
+
+#[test]
+fn a_wait_for_dependences_wakes_to_what_its_predecessor_did() {
+    check(3, || {
+        let shared = (Node::new(parker()), Data::default());
+        team(2, shared, |(predecessor, output), thread| {
+            if thread == 0 {
+                let wait = Node::new(parker());
+                wait.seal(predecessor.precede(&wait).into());
+                sleep_until(wait.waiter, || wait.is_ready());
+                assert_eq!(output.get(), 1);
+            } else {
+                output.add(1);
+                predecessor.finish(|parker| parker.unpark());
+            }
+        });
     });
 }
 
