@@ -2,7 +2,7 @@
 
 use crate::compile::{Compiler, Source};
 use crate::products::gcc16;
-use crate::run::Runtime;
+use crate::run::{Runtime, runner};
 
 /// One thread, one for each core of a small machine, an odd number, and far more than cores.
 const TEAM_SIZES: &[usize] = &[1, 2, 7, 64];
@@ -68,7 +68,11 @@ impl Case {
         self
     }
 
-    pub fn check(self) {
+    pub fn check(mut self) {
+        if runner().is_some() {
+            // It is slow, and there to judge our library.
+            self.runtimes.retain(|it| Runtime::OURS.contains(it));
+        }
         if self.source.compiler == Compiler::Gcc16 && gcc16().is_none() {
             return;
         }

@@ -1,11 +1,11 @@
 //! Compiles test programs, once for each content and set of flags.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{env, fs};
 
 use crate::process::execute;
 use crate::products::{cache_dir, gcc16, link_dir, lock, workspace_root};
@@ -15,7 +15,7 @@ const TIMEOUT: Duration = Duration::from_secs(240);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
-    /// The `gcc`, `g++` and `gfortran` on the `PATH`.
+    /// The `gcc`, `g++` and `gfortran` on the `PATH`, after any `C_TESTS_GCC_PREFIX`.
     System,
     /// Ask [`gcc16`] first whether it is installed.
     Gcc16,
@@ -33,10 +33,10 @@ impl Compiler {
     /// This compiler's `gcc`, `g++` or `gfortran`.
     pub fn driver(self, name: &str) -> PathBuf {
         match self {
-            Self::System => name.into(),
+            Self::System => (env::var("C_TESTS_GCC_PREFIX").unwrap_or_default() + name).into(),
             Self::Gcc16 => {
                 let prefix = gcc16().expect("GCC 16 is installed");
-                let machine = std::env::consts::ARCH;
+                let machine = env::consts::ARCH;
                 prefix.join(format!("bin/{machine}-conda-linux-gnu-{name}"))
             }
         }

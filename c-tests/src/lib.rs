@@ -16,13 +16,14 @@ mod compile;
 pub mod gallery;
 mod process;
 mod products;
+pub mod random;
 mod run;
 
 pub use case::Case;
 pub use compile::{Compiler, Program, Source, compiler_command, mock_cuda_dir};
 pub use process::{Outcome, execute};
 pub use products::{
-    counting_library, gcc16, gomprof, library, link_dir, mpi_layer, scratch_dir, target_dir,
-    workspace_root,
+    counting_library, delaying_library, gcc16, gomprof, library, link_dir, mpi_layer, scratch_dir,
+    target_dir, workspace_root,
 };
 pub use run::{Recorded, Run, Runtime, report, run_gomprof};

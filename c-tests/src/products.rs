@@ -84,6 +84,19 @@ pub fn mpi_layer() -> &'static Path {
     PATH.get_or_init(|| product("mpi-layer", "libgomp_rs_mpi.so"))
 }
 
+/// A build of the library that checks its assertions and delays its threads at random.
+pub fn delaying_library() -> &'static Path {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    PATH.get_or_init(|| {
+        cargo_build(&[
+            "--package=libgomp-rs",
+            "--profile=checked",
+            "--features=random-delays",
+        ]);
+        target_dir().join("checked/libgomp_rs.so")
+    })
+}
+
 /// A folder in which `libgomp.so` and `libgomp.so.1` are our library, for `-L` and `-rpath`.
 pub fn link_dir() -> PathBuf {
     let dir = cache_dir("lib");

@@ -53,6 +53,13 @@ fn system_libgomp() -> &'static Path {
     })
 }
 
+/// The words of `C_TESTS_RUNNER`: a command, such as valgrind, that is to run each test program.
+pub(crate) fn runner() -> Option<&'static [String]> {
+    static WORDS: OnceLock<Option<Vec<String>>> = OnceLock::new();
+    let words = |text: String| text.split_whitespace().map(Into::into).collect();
+    (WORDS.get_or_init(|| env::var("C_TESTS_RUNNER").ok().map(words))).as_deref()
+}
+
 /// A command that inherits no variable which steers a runtime or the loader.
 fn clean_command(program: &Path) -> Command {
     const PREFIXES: [&str; 5] = ["OMP_", "GOMP_", "KMP_", "ACC_", "LD_"];
@@ -75,7 +82,10 @@ pub struct Run {
 impl Program {
     /// Preloads `runtime`, unless it is ours and the program is linked against ours.
     pub fn on(&self, runtime: Runtime) -> Run {
-        let mut run = self.bare();
+        let mut run = match runner() {
+            Some([tool, options @ ..]) => Self::at(tool).bare().args(options).arg(&self.path),
+            _ => self.bare(),
+        };
         if !(self.linked && Runtime::OURS.contains(&runtime)) {
             run = run.env("LD_PRELOAD", runtime.path());
         }

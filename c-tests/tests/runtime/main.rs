@@ -4,6 +4,7 @@ mod abi;
 mod contention;
 mod host;
 mod newer;
+mod random;
 mod routines;
 mod scheduler;
 mod settings;

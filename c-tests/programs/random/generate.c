@@ -1,0 +1,192 @@
+/* Makes a valid program, which cannot deadlock, from a seed. */
+#include "tree.h"
+
+#include <stddef.h>
+
+enum { CAPACITY = 8192, MOST_DEPTH = 7, MOST_LEVELS = 3 };
+
+static struct node nodes[CAPACITY];
+static int used, budget;
+static uint64_t state;
+static struct features features;
+
+/* Drawn once for a program, so that programs differ in character and not only in detail. */
+static int weights[REGION + 1], dependent_percent, detached_percent;
+
+/* What surrounds the node being made. */
+struct place {
+  struct node *scope, *reducer;
+  int depth, level;
+  bool optional, in_final, may_cancel_group;
+};
+
+static int below(int limit) {
+  uint64_t bits = state += 0x9e3779b97f4a7c15u;
+  bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93u;
+  return (bits >> 33) % limit;
+}
+
+static bool chance(int percent) { return below(100) < percent; }
+
+/* Usually few, but now and then enough to fill a queue. */
+static int some(int usual) { return 1 + below(chance(4) && used + 300 < budget ? 300 : usual); }
+
+static void add_children(struct node *node, int count, bool optional) {
+  REQUIRE(node, used + count <= CAPACITY);
+  node->children = &nodes[used];
+  node->child_count = count;
+  FOR_CHILDREN(child, node) *child = (struct node){.id = used++, .parent = node, .optional = optional};
+}
+
+static void make_statement(struct node *node, struct place place);
+
+static void make_block(struct node *block, struct place place) {
+  place.depth++;
+  if (!place.scope) place.scope = block;
+  bool is_leaf = place.depth > MOST_DEPTH || used > budget || (place.depth > 2 && chance(35));
+  add_children(block, is_leaf ? 0 : some(6), place.optional);
+  FOR_CHILDREN(statement, block) make_statement(statement, place);
+}
+
+/* Blocks that may each run in another task. */
+static void make_bodies(struct node *node, int count, struct place place) {
+  place.scope = NULL;
+  add_children(node, count, place.optional);
+  FOR_CHILDREN(block, node) make_block(block, place);
+}
+
+static void make_dependences(struct node *node) {
+  bool is_pair = node->kind == TASK && chance(40);
+  node->dependence_form = is_pair ? PAIR : LIST;
+  node->dependence_count = is_pair ? 2 : 1 + below(MOST_DEPENDENCES);
+  int last_access = node->kind != TASK ? OUT : __GNUC__ < 13 ? MUTEXINOUTSET : INOUTSET;
+  for (int i = 0; i < node->dependence_count; i++) {
+    enum access access = is_pair ? (i ? OUT : IN) : chance(30) ? IN : below(last_access + 1);
+    bool by_object = access == INOUTSET || (!is_pair && chance(20));
+    node->dependences[i] = (struct dependence){access, below(SLOTS), by_object};
+  }
+}
+
+static enum task_form choose_task_form(struct place place) {
+  if (place.may_cancel_group && chance(20)) return CANCELLING;
+  if (place.reducer && chance(60)) return REDUCING;
+  /* A cancelled task might never reach the code that fulfils its event. libgomp 12 can hang
+     once a task has been detached. */
+  if (!place.optional && !features.portable && chance(detached_percent)) return DETACHED;
+  return chance(70) ? PLAIN : chance(50) ? UNTIED : COPYING;
+}
+
+static void make_task(struct node *task, struct place place) {
+  task->form = choose_task_form(place);
+  task->undeferred = chance(10);
+  task->final = chance(4);
+  task->amount = chance(15) ? below(6) : 0;
+  task->fulfiller = below(BY_OUTSIDER + 1);
+  /* A task that must run in place holds up its creator until its event is fulfilled. */
+  if (task->fulfiller == BY_CREATOR && (place.level == 0 || place.in_final || task->undeferred))
+    task->fulfiller = BY_OUTSIDER;
+  if (chance(dependent_percent)) make_dependences(task);
+  place.in_final |= task->final;
+  make_bodies(task, 1, place);
+}
+
+/* libgomp 12 frees a task on its stack if that task starts a reduction outside any region. */
+static bool may_reduce(struct place place) { return !features.portable || place.level > 0; }
+
+static void make_taskgroup(struct node *group, struct place place) {
+  group->form = below(features.cancellation ? 3 : 2);
+  if (group->form == REDUCING_GROUP && !may_reduce(place)) group->form = PLAIN_GROUP;
+  if (group->form == REDUCING_GROUP) place.reducer = group;
+  place.may_cancel_group = group->form == CANCELLED_GROUP;
+  place.optional |= place.may_cancel_group;
+  add_children(group, 1, place.optional);
+  make_block(group->children, place);
+}
+
+static void make_taskloop(struct node *loop, struct place place) {
+  loop->form = below(may_reduce(place) ? TASKLOOP_FORMS : REDUCING_TASKLOOP);
+  loop->amount = 1 + below(7);
+  loop->undeferred = chance(10);
+  loop->final = chance(4);
+  place.in_final |= loop->final;
+  place.may_cancel_group = false;
+  if (loop->form == REDUCING_TASKLOOP) place.reducer = loop;
+  make_bodies(loop, some(12) - 1, place);
+}
+
+static void make_loop(struct node *loop, struct place place) {
+  loop->form = below(features.cancellation ? LOOP_FORMS : CANCELLED_LOOP);
+  loop->amount = 1 + below(4);
+  loop->nowait &= loop->form < REDUCING_LOOP;
+  if (loop->form == REDUCING_LOOP) place.reducer = loop;
+  place.optional |= loop->form == CANCELLED_LOOP;
+  make_bodies(loop, some(16) - 1, place);
+}
+
+static void make_step(struct node *step, struct place place) {
+  static const enum kind kinds[] = {SHARE, SHARE, BARRIER, LOOP, LOOP, LOOP, SINGLE, SINGLE, SECTIONS, MASTER};
+  step->kind = kinds[below(sizeof kinds / sizeof *kinds)];
+  step->nowait = step->kind == SHARE || step->kind == MASTER || (step->kind != BARRIER && chance(50));
+  if (step->kind == SINGLE && !step->nowait) step->form = below(2);
+  if (step->kind == LOOP) make_loop(step, place);
+  else if (step->kind == SHARE) make_bodies(step, some(8), place);
+  else if (step->kind == SECTIONS) make_bodies(step, SECTION_COUNT, place);
+  else if (step->kind != BARRIER) make_bodies(step, 1, place);
+}
+
+static void make_region(struct node *region, struct place place) {
+  int most = features.most_threads;
+  /* libgomp can hang a thread that is slow to leave a barrier of a region that is then cancelled. */
+  region->form = below(features.cancellation && !features.portable ? 3 : 2);
+  if (place.level > 0) region->amount = 1 + below(features.nesting ? 3 : 1);
+  else region->amount = chance(70) ? most : 1 + below(most);
+  region->undeferred = chance(4);
+  struct place inside = {.depth = place.depth, .level = place.level + 1, .optional = place.optional};
+  if (region->form == REDUCING_REGION) inside.reducer = region;
+  inside.optional |= region->form == CANCELLED_REGION;
+  add_children(region, 1 + below(used > budget ? 1 : 6), inside.optional);
+  FOR_CHILDREN(step, region) make_step(step, inside);
+}
+
+static enum kind choose_statement(struct place place) {
+  if (used > budget + CAPACITY / 4) return WORK;
+  if (place.depth == 1 && chance(70)) return used > budget ? WORK : REGION;
+  int total = 0;
+  for (int kind = WORK; kind <= REGION; kind++) total += weights[kind];
+  enum kind kind = WORK;
+  for (int draw = below(total); draw >= weights[kind]; kind++) draw -= weights[kind];
+  return kind == REGION && (place.level == MOST_LEVELS || used > budget) ? TASK : kind;
+}
+
+static void make_statement(struct node *node, struct place place) {
+  node->kind = choose_statement(place);
+  node->scope = place.scope;
+  node->reducer = place.reducer;
+  node->included = place.in_final;
+  switch (node->kind) {
+    case WORK: node->amount = below(chance(90) ? 200 : 20000); break;
+    case EXCLUSIVE: node->form = below(EXCLUSIVE_FORMS), node->amount = below(1000); break;
+    case TASK: make_task(node, place); break;
+    case TASKWAIT_DEPEND: make_dependences(node); break;
+    case TASKGROUP: make_taskgroup(node, place); break;
+    case TASKLOOP: make_taskloop(node, place); break;
+    case REGION: make_region(node, place); break;
+    default: break;
+  }
+}
+
+struct node *generate(uint64_t seed, struct features wanted) {
+  static const int most_weights[] = {[WORK] = 20, [EXCLUSIVE] = 10, [YIELD] = 4, [TASK] = 80,
+      [TASKWAIT] = 14, [TASKWAIT_DEPEND] = 8, [TASKGROUP] = 14, [TASKLOOP] = 8, [REGION] = 4};
+  features = wanted;
+  state = seed * 0xd1342543de82ef95u;
+  for (int kind = WORK; kind <= REGION; kind++) weights[kind] = below(most_weights[kind] + 1);
+  weights[TASK] += 10;
+  dependent_percent = 30 * below(4);
+  detached_percent = 10 * below(3);
+  budget = 30 << below(7);
+  used = 1;
+  nodes[0] = (struct node){.amount = 1 + below(MOST_LEVELS)};
+  make_block(nodes, (struct place){0});
+  return nodes;
+}

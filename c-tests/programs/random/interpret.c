@@ -1,0 +1,412 @@
+/* Runs a tree with real directives. All atomics are relaxed, so that they order nothing for the
+   runtime. What is plain to see on the spot is checked here; the rest is left to the model. */
+#include "tree.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define ADD(variable, amount) __atomic_fetch_add(&(variable), amount, __ATOMIC_RELAXED)
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
+
+static struct features features;
+static stamp logical_clock;
+
+/* The innermost tied explicit task that this thread has begun, in its innermost team. */
+static __thread const struct node *tied_task;
+
+static omp_lock_t lock;
+static omp_nest_lock_t nest_lock;
+
+/* A thread in no team, which fulfils the events that come down a pipe. */
+static pthread_t outsider;
+static int outsider_pipe[2];
+
+struct request {
+  struct node *task;
+  omp_event_handle_t event;
+};
+
+static stamp tick(void) { return ADD(logical_clock, 1) + 1; }
+
+static void begin(struct node *node) {
+  ADD(node->runs, 1);
+  STORE(node->start, tick());
+}
+
+static void work(int rounds) {
+  for (int i = 0; i < rounds; i++) __asm__ volatile("");
+  if (rounds % 16 == 1) sched_yield();
+}
+
+static void run_block(struct node *block);
+
+static void fulfil(struct node *task, omp_event_handle_t event) {
+  task->fulfilled = tick();
+  omp_fulfill_event(event);
+}
+
+static void *serve(void *unused) {
+  for (struct request request; read(outsider_pipe[0], &request, sizeof request) > 0;)
+    fulfil(request.task, request.event);
+  return unused;
+}
+
+static bool descends_from(const struct node *node, const struct node *ancestor) {
+  while (node && node != ancestor) node = node->parent;
+  return node == ancestor;
+}
+
+static __attribute__((noipa)) void run_task_body(struct node *task, struct node *block) {
+  const struct node *suspended = tied_task;
+  bool is_tied = task->kind == TASKLOOP || task->form != UNTIED;
+  if (is_tied) {
+    /* libgomp's waits may run any task of the enclosing taskgroup. */
+    if (!features.portable) REQUIRE(task, descends_from(task, suspended));
+    tied_task = task;
+  }
+  if (task->final || task->included) REQUIRE(task, omp_in_final());
+  run_block(block);
+  if (is_tied) tied_task = suspended;
+}
+
+static void run_detached_body(struct node *task, omp_event_handle_t event) {
+  if (task->fulfiller == BY_OUTSIDER) {
+    struct request request = {task, event};
+    REQUIRE(task, write(outsider_pipe[1], &request, sizeof request) == sizeof request);
+  }
+  run_task_body(task, task->children);
+  if (task->fulfiller == BY_BODY) fulfil(task, event);
+  if (task->fulfiller != BY_CHILD) return;
+  ADD(task->tasks_run, 1);
+#pragma omp task
+  fulfil(task, event);
+  /* Whoever waits for this task is not bound to run its children. */
+#pragma omp taskwait
+}
+
+/* A node's dependences, sorted for `depend` clauses with iterators. */
+struct lists {
+  char *items[MUTEXINOUTSET + 1][MOST_DEPENDENCES];
+  int counts[MUTEXINOUTSET + 1], object_count;
+  omp_depend_t objects[MOST_DEPENDENCES];
+};
+
+static void list_dependences(const struct node *node, struct lists *lists) {
+  for (int i = 0; i < node->dependence_count; i++) {
+    struct dependence dependence = node->dependences[i];
+    char *item = &node->scope->slots[dependence.slot];
+    if (!dependence.by_object) {
+      lists->items[dependence.access][lists->counts[dependence.access]++] = item;
+      continue;
+    }
+    omp_depend_t *object = &lists->objects[lists->object_count++];
+    switch (dependence.access) {
+      case IN: {PRAGMA(omp depobj(*object) depend(in : *item))} break;
+      case OUT: {PRAGMA(omp depobj(*object) depend(inout : *item))} break;
+      case MUTEXINOUTSET: {PRAGMA(omp depobj(*object) depend(mutexinoutset : *item))} break;
+      case INOUTSET:
+#if __GNUC__ >= 13
+#pragma omp depobj(*object) depend(inoutset : *item)
+#endif
+        break;
+    }
+  }
+}
+
+#define LISTED(kind, access) \
+  depend(iterator(k = 0 : lists.counts[access]), kind : *lists.items[access][k])
+#define OBJECTS depend(iterator(k = 0 : lists.object_count), depobj : lists.objects[k])
+#define DIRECTIVE(...) PRAGMA(omp __VA_ARGS__)
+#define TASK_WITH(...) \
+  DIRECTIVE(task if (!node->undeferred) final(node->final) priority(node->amount) __VA_ARGS__)
+
+/* A task with `clauses`, and with the node's dependences. */
+#define SPAWN(clauses, ...)                                                                     \
+  if (node->dependence_form == INDEPENDENT) {                                                   \
+    TASK_WITH(clauses) { __VA_ARGS__; }                                                         \
+  } else if (node->dependence_form == PAIR) {                                                   \
+    TASK_WITH(clauses depend(in : *lists.items[IN][0]) depend(inout : *lists.items[OUT][0])) {  \
+      __VA_ARGS__;                                                                              \
+    }                                                                                           \
+  } else {                                                                                      \
+    TASK_WITH(clauses LISTED(in, IN) LISTED(out, OUT) LISTED(mutexinoutset, MUTEXINOUTSET)      \
+                  OBJECTS) { __VA_ARGS__; }                                                     \
+  }
+
+static void run_task(struct node *node) {
+  struct lists lists = {0};
+  list_dependences(node, &lists);
+  long *sum = node->reducer ? &node->reducer->sum : NULL;
+  omp_event_handle_t event = 0;
+  /* An array of varying length makes GCC pass a copying function. */
+  int length = node->form == COPYING ? 1 + node->id % 200 : 1, copied[length];
+  for (int i = 0; i < length; i++) copied[i] = node->id + i;
+  switch ((enum task_form)node->form) {
+    case PLAIN: SPAWN(, run_task_body(node, node->children)) break;
+    case UNTIED: SPAWN(untied mergeable, run_task_body(node, node->children)) break;
+    case COPYING:
+      SPAWN(firstprivate(copied), run_task_body(node, node->children);
+            for (int i = 0; i < length; i++) REQUIRE(node, copied[i] == node->id + i))
+      break;
+    case REDUCING:
+      SPAWN(in_reduction(+ : sum[:1]), run_task_body(node, node->children); sum[0] += node->id)
+      break;
+    case CANCELLING:
+      SPAWN(, run_task_body(node, node->children); PRAGMA(omp cancel taskgroup)) break;
+    case DETACHED:
+      SPAWN(detach(event), run_detached_body(node, event))
+      if (node->fulfiller == BY_CREATOR) fulfil(node, event);
+  }
+}
+
+static void run_taskwait_depend(struct node *node) {
+  struct lists lists = {0};
+  list_dependences(node, &lists);
+  DIRECTIVE(taskwait LISTED(in, IN) LISTED(inout, OUT) OBJECTS)
+}
+
+static void run_taskgroup(struct node *node) {
+  __attribute__((unused)) long *sum = &node->sum; /* GCC overlooks the clause's use of it. */
+  if (node->form == REDUCING_GROUP) {
+#pragma omp taskgroup task_reduction(+ : sum[:1])
+    run_block(node->children);
+  } else {
+#pragma omp taskgroup
+    run_block(node->children);
+  }
+}
+
+static void run_taskloop_iteration(struct node *node, long i, bool *task_is_new) {
+  ADD(node->tasks_run, *task_is_new);
+  *task_is_new = false;
+  run_task_body(node, &node->children[i]);
+}
+
+#define TASKLOOP_WITH(...) \
+  DIRECTIVE(taskloop if (!node->undeferred) final(node->final) firstprivate(is_new) __VA_ARGS__)
+
+static void run_taskloop(struct node *node) {
+  long count = node->child_count, *sum = &node->sum;
+  unsigned long long base = 1ull << 63;
+  bool is_new = true;
+  if (node->form == GRAINSIZE) {
+    TASKLOOP_WITH(grainsize(node->amount))
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new);
+  } else if (node->form == NUM_TASKS) {
+    TASKLOOP_WITH(num_tasks(node->amount))
+    for (long i = 0; i < 3 * count; i += 3) run_taskloop_iteration(node, i / 3, &is_new);
+  } else if (node->form == NOGROUP) {
+    TASKLOOP_WITH(nogroup)
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new);
+  } else if (node->form == DESCENDING) {
+    TASKLOOP_WITH()
+    for (unsigned long long i = base + count; i > base; i--)
+      run_taskloop_iteration(node, i - base - 1, &is_new);
+  } else {
+    TASKLOOP_WITH(reduction(+ : sum[:1]))
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new), sum[0]++;
+  }
+}
+
+static void occupy(struct node *node, int *occupant) {
+  REQUIRE(node, LOAD(*occupant) == 0);
+  STORE(*occupant, node->id);
+  work(node->amount);
+  REQUIRE(node, LOAD(*occupant) == node->id);
+  STORE(*occupant, 0);
+}
+
+static void run_exclusive(struct node *node) {
+  static int occupants[EXCLUSIVE_FORMS];
+  int *occupant = &occupants[node->form == TESTED_LOCK ? LOCK : node->form];
+  if (node->form == CRITICAL) {
+#pragma omp critical
+    occupy(node, occupant);
+  } else if (node->form == NAMED_CRITICAL) {
+#pragma omp critical(named)
+    occupy(node, occupant);
+  } else if (node->form == NESTED_LOCK) {
+    omp_set_nest_lock(&nest_lock);
+    REQUIRE(node, omp_test_nest_lock(&nest_lock) == 2);
+    omp_unset_nest_lock(&nest_lock);
+    occupy(node, occupant);
+    omp_unset_nest_lock(&nest_lock);
+  } else {
+    if (node->form == LOCK || !omp_test_lock(&lock)) omp_set_lock(&lock);
+    occupy(node, occupant);
+    omp_unset_lock(&lock);
+  }
+}
+
+static void take_turn(struct node *loop, int i) { REQUIRE(loop, loop->turn++ == i); }
+
+#define ITERATE(clauses, ...)                   \
+  if (node->nowait) {                           \
+    DIRECTIVE(for clauses nowait) __VA_ARGS__   \
+  } else {                                      \
+    DIRECTIVE(for clauses) __VA_ARGS__          \
+  }                                             \
+  break
+#define ANY_ORDER for (int i = 0; i < count; i++) run_block(&blocks[i]);
+#define IN_ORDER                                \
+  for (int i = 0; i < count; i++) {             \
+    run_block(&blocks[i]);                      \
+    PRAGMA(omp ordered) take_turn(node, i);     \
+  }
+
+static void run_loop(struct node *node) {
+  struct node *blocks = node->children;
+  int count = node->child_count, chunk = node->amount;
+  unsigned long long base = 1ull << 63;
+  long *sum = &node->sum;
+  switch (node->form) {
+    case STATIC: ITERATE(schedule(static, chunk), ANY_ORDER);
+    case DYNAMIC: ITERATE(schedule(dynamic, chunk), ANY_ORDER);
+    case MONOTONIC: ITERATE(schedule(monotonic : dynamic, chunk), ANY_ORDER);
+    case GUIDED: ITERATE(schedule(guided, chunk), ANY_ORDER);
+    case RUNTIME:
+      omp_set_schedule(omp_sched_static + node->id % 4, chunk - 1);
+      ITERATE(schedule(runtime), ANY_ORDER);
+    case UNSIGNED_DYNAMIC:
+      ITERATE(schedule(dynamic, chunk), for (unsigned long long i = base + count; i > base; i--)
+                                            run_block(&blocks[i - base - 1]););
+    case ORDERED_STATIC: ITERATE(ordered schedule(static, chunk), IN_ORDER);
+    case ORDERED_DYNAMIC: ITERATE(ordered schedule(dynamic, chunk), IN_ORDER);
+    case ORDERED_GUIDED: ITERATE(ordered schedule(guided, chunk), IN_ORDER);
+    case DOACROSS:
+      ITERATE(ordered(1) schedule(dynamic, chunk), for (int i = 0; i < count; i++) {
+        run_block(&blocks[i]);
+        PRAGMA(omp ordered depend(sink : i - 1))
+        take_turn(node, i);
+        PRAGMA(omp ordered depend(source))
+      });
+    case REDUCING_LOOP:
+#pragma omp for schedule(dynamic, chunk) reduction(task, + : sum[:1])
+      for (int i = 0; i < count; i++) run_block(&blocks[i]), sum[0]++;
+      break;
+    default:
+#pragma omp for schedule(dynamic, chunk)
+      for (int i = 0; i < count; i++) {
+        run_block(&blocks[i]);
+#pragma omp cancel for if (i == node->id % count)
+      }
+  }
+}
+
+static void run_single(struct node *node) {
+  int copied = 0;
+  if (node->form == COPYPRIVATE) {
+#pragma omp single copyprivate(copied)
+    run_block(node->children), copied = node->id;
+    REQUIRE(node, copied == node->id);
+  } else if (node->nowait) {
+#pragma omp single nowait
+    run_block(node->children);
+  } else {
+#pragma omp single
+    run_block(node->children);
+  }
+}
+
+#define SECTION(index) PRAGMA(omp section) run_block(&node->children[index]);
+
+static void run_sections(struct node *node) {
+  if (node->nowait) {
+#pragma omp sections nowait
+    {SECTION(0) SECTION(1) SECTION(2)}
+  } else {
+#pragma omp sections
+    {SECTION(0) SECTION(1) SECTION(2)}
+  }
+}
+
+static void run_step(struct node *step) {
+  int me = omp_get_thread_num(), team_size = omp_get_num_threads();
+  begin(step);
+  switch (step->kind) {
+    case SHARE:
+      for (int i = me; i < step->child_count; i += team_size) run_block(&step->children[i]);
+      break;
+    case BARRIER: {PRAGMA(omp barrier)} break;
+    case LOOP: run_loop(step); break;
+    case SINGLE: run_single(step); break;
+    case SECTIONS: run_sections(step); break;
+    default: PRAGMA(omp master) run_block(step->children);
+  }
+  stamp now = tick(), first = 0;
+  while (!__atomic_compare_exchange_n(&step->end, &first, now, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    if (first < now) break;
+}
+
+static __attribute__((noipa)) void run_steps(struct node *region) {
+  tied_task = NULL;
+  STORE(region->team_size, omp_get_num_threads());
+  FOR_CHILDREN(step, region) run_step(step);
+}
+
+#define PARALLEL_WITH(...) DIRECTIVE(parallel num_threads(node->amount) if (!node->undeferred) __VA_ARGS__)
+
+static void run_region(struct node *node) {
+  const struct node *suspended = tied_task;
+  long *sum = &node->sum;
+  bool is_active = !node->undeferred && omp_get_active_level() < omp_get_max_active_levels();
+  if (node->form == PLAIN_REGION) {
+    PARALLEL_WITH() run_steps(node);
+  } else if (node->form == REDUCING_REGION) {
+    PARALLEL_WITH(reduction(task, + : sum[:1])) run_steps(node), sum[0]++;
+  } else {
+    PARALLEL_WITH() {
+      run_steps(node);
+#pragma omp cancel parallel if (omp_get_thread_num() == node->id % omp_get_num_threads())
+#pragma omp barrier
+      fail(node, "a thread passed a barrier that the cancelling thread never reached");
+    }
+  }
+  REQUIRE(node, node->team_size == (is_active ? node->amount : 1));
+  tied_task = suspended;
+}
+
+static void run_block(struct node *block) {
+  begin(block);
+  FOR_CHILDREN(node, block) {
+    begin(node);
+    switch (node->kind) {
+      case EXCLUSIVE: run_exclusive(node); break;
+      case YIELD: {PRAGMA(omp taskyield)} break;
+      case TASK: run_task(node); break;
+      case TASKWAIT: {PRAGMA(omp taskwait)} break;
+      case TASKWAIT_DEPEND: run_taskwait_depend(node); break;
+      case TASKGROUP: run_taskgroup(node); break;
+      case TASKLOOP: run_taskloop(node); break;
+      case REGION: run_region(node); break;
+      default: work(node->amount);
+    }
+    node->end = tick();
+  }
+  block->end = tick();
+}
+
+void interpret(struct node *program) {
+  logical_clock = 0;
+  omp_set_max_active_levels(program->amount);
+#pragma omp taskgroup
+  run_block(program);
+}
+
+void start_interpreter(struct features wanted) {
+  features = wanted;
+  omp_init_lock(&lock);
+  omp_init_nest_lock(&nest_lock);
+  REQUIRE(NULL, pipe(outsider_pipe) == 0 && pthread_create(&outsider, NULL, serve, NULL) == 0);
+}
+
+void stop_interpreter(void) {
+  close(outsider_pipe[1]);
+  pthread_join(outsider, NULL);
+  omp_destroy_lock(&lock);
+  omp_destroy_nest_lock(&nest_lock);
+}

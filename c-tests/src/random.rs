@@ -1,0 +1,139 @@
+//! Runs the random programs of `programs/random`, which judge themselves, and checks their traces.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{Outcome, Program, Run, Runtime, Source, delaying_library};
+
+/// The program has a watchdog of its own, which names the seed that hangs.
+const TIMEOUT: Duration = Duration::from_secs(1800);
+/// A team's threads keep books from its start to its end, to the nanosecond.
+const BOOKS_TOLERANCE: f64 = 1e-3;
+
+/// One process's programs, and what they run on.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    pub first_seed: u64,
+    pub programs: u64,
+    pub runtime: Runtime,
+    pub threads: usize,
+    pub cancellation: bool,
+    pub nesting: bool,
+    /// Uses [`delaying_library`].
+    pub delays: bool,
+    /// `OMP_WAIT_POLICY=passive`, so that every wait sleeps.
+    pub passive: bool,
+    /// The value of `GOMP_RS_TRACE_DETAIL`, if the run is recorded.
+    pub detail: Option<&'static str>,
+}
+
+pub fn source() -> Source {
+    let parts = ["generate", "interpret", "model"].map(|name| format!("programs/random/{name}.c"));
+    let main = Source::new("programs/random/random.c");
+    parts.into_iter().fold(main, Source::with)
+}
+
+impl Batch {
+    /// The `index`th of a sequence that goes through every combination of settings. The radices
+    /// are coprime, so that a short stretch of it already has every value of each.
+    pub fn nth(index: u64, programs: u64) -> Self {
+        const TEAM_SIZES: [usize; 11] = [2, 7, 1, 3, 64, 4, 2, 16, 3, 5, 33];
+        Self {
+            first_seed: index * programs,
+            programs,
+            runtime: Runtime::OURS[(index % 2) as usize],
+            threads: TEAM_SIZES[(index % 11) as usize],
+            cancellation: index % 5 >= 3,
+            nesting: index % 13 % 3 != 0,
+            delays: index % 7 % 2 == 1,
+            passive: index % 17 % 2 == 1,
+            detail: [None, Some("auto"), Some("full")][(index % 3) as usize],
+        }
+    }
+
+    /// The program with this batch's settings, but with no arguments.
+    pub fn prepare(&self) -> Run {
+        static PROGRAM: LazyLock<Program> = LazyLock::new(|| source().build());
+        let mut run = (PROGRAM.on(self.runtime).threads(self.threads))
+            .env("OMP_CANCELLATION", self.cancellation.to_string())
+            .env(
+                "OMP_MAX_ACTIVE_LEVELS",
+                if self.nesting { "3" } else { "1" },
+            )
+            .timeout(TIMEOUT);
+        // With priorities, libgomp 12 crashes in a taskwait.
+        if Runtime::OURS.contains(&self.runtime) {
+            run = run.env("OMP_MAX_TASK_PRIORITY", "4");
+        }
+        if self.delays {
+            run = run.env("LD_PRELOAD", delaying_library());
+        }
+        if self.passive {
+            run = run.env("OMP_WAIT_POLICY", "passive");
+        }
+        run
+    }
+
+    /// Returns how many tasks ran. An error has the command that repeats the run.
+    pub fn check(&self) -> Result<u64, String> {
+        let is_ours = Runtime::OURS.contains(&self.runtime);
+        let run = (self.prepare())
+            .arg(if is_ours { "check" } else { "portable" })
+            .args([self.first_seed, self.programs].map(|number| number.to_string()));
+        let Some(detail) = self.detail else {
+            return tasks_run(&run.run());
+        };
+        let recorded = run.env("GOMP_RS_TRACE_DETAIL", detail).record();
+        let tasks = tasks_run(&recorded.outcome)?;
+        let report = recorded.report();
+        (check_counts(&report, &recorded.outcome).and_then(|()| self.check_books(&report)))
+            .map_err(|complaint| format!("{complaint}: {}", recorded.outcome))?;
+        Ok(tasks)
+    }
+
+    /// The books are sums over threads' records, and the regions' lengths come from other records.
+    fn check_books(&self, report: &Value) -> Result<(), String> {
+        let books = report["books"].as_object().expect("books");
+        let total: f64 = books.values().map(number).sum();
+        let regions = report["regions"].as_array().expect("regions");
+        let area = |region: &Value| number(&region["elapsed_seconds"]) * number(&region["threads"]);
+        let least: f64 = regions.iter().map(area).sum();
+        let most = if self.nesting || report["region_count"] != regions.len() {
+            number(&report["parallel_seconds"]) * number(&report["threads"])
+        } else {
+            least
+        };
+        let allowed = least * (1.0 - BOOKS_TOLERANCE)..=most * (1.0 + BOOKS_TOLERANCE);
+        if !allowed.contains(&total) || books.values().any(|term| number(term) < 0.0) {
+            return Err(format!("books of {total} s, not {allowed:?}: {books:?}"));
+        }
+        if report["unfinished"] != Value::Array(Vec::new()) {
+            return Err(format!("unfinished: {}", report["unfinished"]));
+        }
+        Ok(())
+    }
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().expect("a number")
+}
+
+fn tasks_run(outcome: &Outcome) -> Result<u64, String> {
+    if !outcome.status.success() || !outcome.stderr.is_empty() {
+        return Err(outcome.to_string());
+    }
+    Ok(outcome.number("least_tasks") as u64)
+}
+
+fn check_counts(report: &Value, outcome: &Outcome) -> Result<(), String> {
+    let tasks = &report["tasks"];
+    let [created, enqueued, immediate] =
+        ["created", "enqueued", "immediate"].map(|name| number(&tasks[name]));
+    let allowed = outcome.number("least_tasks")..=outcome.number("most_tasks");
+    if !allowed.contains(&created) || enqueued + immediate != created {
+        return Err(format!("tasks {tasks}, not {allowed:?}"));
+    }
+    Ok(())
+}

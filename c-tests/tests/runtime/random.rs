@@ -1,0 +1,53 @@
+//! A quick run of the random programs. `cargo run -p c-tests --bin random` is the long one.
+
+use std::env;
+
+use c_tests::random::Batch;
+use c_tests::{Runtime, Source, library};
+
+const BATCHES: u64 = 44;
+const PROGRAMS: u64 = 25;
+
+fn check(batches: impl Iterator<Item = Batch>) {
+    for batch in batches {
+        let tasks = batch.check().unwrap_or_else(|error| panic!("{error}"));
+        assert!(tasks > 0, "{batch:?}");
+    }
+}
+
+fn batches() -> impl Iterator<Item = Batch> {
+    (0..BATCHES).map(|index| Batch::nth(index, PROGRAMS))
+}
+
+#[test]
+fn random_programs_obey_the_model() {
+    check(batches().filter(|batch| !batch.delays));
+}
+
+#[test]
+fn random_programs_obey_the_model_when_threads_are_delayed() {
+    check(batches().filter(|batch| batch.delays));
+}
+
+#[test]
+fn the_model_accepts_libgomp() {
+    check(batches().take(4).map(|batch| Batch {
+        runtime: Runtime::Libgomp,
+        delays: false,
+        passive: true,
+        detail: None,
+        ..batch
+    }));
+}
+
+#[test]
+fn the_model_rejects_a_runtime_that_does_not_wait() {
+    for skipped in ["GOMP_taskwait", "GOMP_taskwait_depend", "GOMP_barrier"] {
+        let flags = ["-shared", "-fPIC", &format!("-DSKIPPED={skipped}")];
+        let fault = Source::new("programs/random/skip.c").flags(flags).build();
+        let preload = env::join_paths([fault.path(), library()]).expect("no colon in a path");
+        let run = Batch::nth(0, 0).prepare().env("LD_PRELOAD", preload);
+        let outcome = run.args(["portable", "0", "1000"]).run();
+        assert!(outcome.stderr.contains("->end\n"), "{skipped}: {outcome}");
+    }
+}
