@@ -49,6 +49,19 @@ fn a_tree_barrier_orders_and_wakes_everyone() {
     });
 }
 
+/// At the end of a region it may wake nobody, so no waker's fence stands in for its Acquire.
+#[test]
+fn the_last_to_arrive_sees_what_the_others_did() {
+    check(3, || {
+        team(2, Meeting::new(2), |meeting, thread| {
+            meeting.data[thread as usize].add(1);
+            if meeting.barrier.arrive(thread, 1) {
+                assert!(meeting.data.iter().all(|data| data.get() == 1));
+            }
+        });
+    });
+}
+
 #[test]
 fn the_rounds_of_a_barrier_do_not_mix() {
     check(3, || {
