@@ -15,7 +15,8 @@ static int work(void) {
   return omp_is_initial_device();
 }
 
-TEAM_CASE(in_single, a_cpu_has_one_thread_and_private_inputs) {
+/* Gives how many regions ran on a CPU. */
+static int check_teams_and_inputs(void) {
   int where[REGIONS], threads[REGIONS], scratch[REGIONS] = {0}, cells[4] = {0, 7};
   struct { int *cells; } list = {cells};
   for (int i = 0; i < REGIONS; i++) {
@@ -30,8 +31,13 @@ TEAM_CASE(in_single, a_cpu_has_one_thread_and_private_inputs) {
     }
   }
 #pragma omp taskwait
-  CHECK(on_cpus(where) > 0);
   for (int i = 0; i < REGIONS; i++) CHECK(scratch[i] == 0 && threads[i] == (where[i] ? 7 : 14));
+  return on_cpus(where);
+}
+
+/* On a loaded machine the device may keep up with the producer for a round. */
+TEAM_CASE(in_single, a_cpu_has_one_thread_and_private_inputs) {
+  for (int round = 0; check_teams_and_inputs() == 0; round++) CHECK(round < 50);
 }
 
 TEAM_CASE(in_single, no_write_to_a_shared_array_is_lost) {

@@ -73,11 +73,11 @@ fn a_firstprivate_array_is_copied_with_its_descriptor() {
         return;
     }
     let program = source("private.f90").compiler(Compiler::Gcc16).build();
-    let on_host = [Runtime::Libgomp16, Runtime::Steal].map(|runtime| program.on(runtime));
-    for run in on_host
-        .into_iter()
-        .chain([emulated(&program, Runtime::Steal)])
-    {
+    // libgomp 16 is no standard here: it gets the `nowait` region wrong.
+    for run in [
+        program.on(Runtime::Steal),
+        emulated(&program, Runtime::Steal),
+    ] {
         run.run().assert_clean();
     }
 }
