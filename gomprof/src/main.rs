@@ -3,11 +3,15 @@
 //! Imports run one way: `cli → text, view, export → analysis, job → events → input → sites → symbols`,
 //! and all of them use `report`. `cli` alone uses `install`.
 
+#![cfg_attr(fuzzing, no_main)]
+
 mod analysis;
 mod calibrate;
 mod cli;
 mod events;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod input;
 mod install;
 mod job;

@@ -4,10 +4,14 @@
 //! [`Trace`] reads that file, and [`Writer`] builds one by hand. `docs/trace-format.md` describes
 //! the bytes.
 
+#![cfg_attr(fuzzing, no_main)]
+
 pub mod calibration;
 pub mod clock;
 pub mod event;
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod launch;
 mod naming;
 mod reader;

@@ -5,6 +5,7 @@
 
 // Unit tests leave out the exports, which would stand in for the test's own libraries.
 #![cfg_attr(test, allow(dead_code, unused_imports))]
+#![cfg_attr(fuzzing, no_main)]
 
 #[cfg(not(test))]
 mod abi;

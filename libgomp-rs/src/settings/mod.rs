@@ -8,6 +8,8 @@ pub mod allocator;
 mod controls;
 mod display;
 mod environment;
+#[cfg(test)]
+mod fuzz;
 mod machine;
 pub mod places;
 mod syntax;
