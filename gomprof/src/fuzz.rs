@@ -4,7 +4,7 @@ use crate::input::Input;
 use crate::{analysis, export, text, view};
 use fuzzing::{byte, number};
 use instr::event::{Kind, MAX_FIELDS, Phase};
-use instr::{LaneInfo, Process, Writer};
+use instr::{Hold, LaneInfo, Process, Writer};
 use std::io::sink;
 use std::path::Path;
 
@@ -25,6 +25,10 @@ fn write_trace(path: &Path, mut input: &[u8], is_finished: bool) {
         now += number(input).min(LONGEST_STEP);
         let count = shape as usize / LANES % (MAX_FIELDS + 1);
         let fields: Vec<_> = (0..count).map(|_| number(input)).collect();
+        if let (0, &[lock, caller]) = (tag, &fields[..]) {
+            let lane = *lane;
+            writer.set_holds(&[Hold { lane, lock, caller }]);
+        }
         match Kind::from_code(tag >> 2).zip(Phase::from_code(tag & 3)) {
             Some((kind, phase)) => {
                 open.extend((phase == Phase::Begin).then_some(kind));

@@ -58,8 +58,12 @@ pub struct Report {
     pub devices: Vec<devices::Device>,
     pub sites: Vec<Site>,
     pub findings: Vec<Finding>,
-    /// Where each thread was, if the trace ends inside a region.
+    /// Whether the process ended normally.
+    pub finished: bool,
+    /// The threads that were inside an event when the trace ended.
     pub unfinished: Vec<Unfinished>,
+    /// Lanes of which each waits for the next, and the last for the first.
+    pub deadlock: Vec<usize>,
 }
 
 impl Report {
@@ -369,9 +373,22 @@ pub struct Unfinished {
     pub event: &'static str,
     pub site: SiteId,
     pub since_seconds: f64,
+    /// Of its innermost task or region.
+    pub task_site: Option<SiteId>,
+    /// `barrier`, `children`, `taskgroup`, `dependences`, `event`, or a [`LockSite::kind`].
+    pub awaits: Option<&'static str>,
+    /// The lanes that are known to keep it waiting.
+    pub awaited_lanes: Vec<usize>,
     /// Who held the lock that it waited for, and from where.
     pub holder_lane: Option<usize>,
     pub holder_site: Option<SiteId>,
+}
+
+impl Unfinished {
+    /// Lanes are written up to a flush apart, so a younger event may in truth have ended.
+    pub fn has_settled(&self, end_seconds: f64) -> bool {
+        end_seconds - self.since_seconds >= 0.2
+    }
 }
 
 /// What `gomprof scale` found.

@@ -2,7 +2,8 @@
 
 use crate::report::{Location, Site, SiteId, SiteKind};
 use crate::symbols::Symbols;
-use instr::Trace;
+use instr::event::Kind;
+use instr::{Origin, Trace};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -86,6 +87,23 @@ impl Sites {
 
     pub fn user(&mut self, name: u64, caller: u64) -> SiteId {
         self.call(SiteKind::User, caller, name)
+    }
+
+    pub fn of(&mut self, origin: Origin) -> SiteId {
+        let kind = match origin.kind {
+            Kind::Parallel => return self.outlined(SiteKind::Region, origin.address),
+            Kind::TaskExecution => return self.outlined(SiteKind::Task, origin.address),
+            Kind::Barrier => SiteKind::Barrier,
+            Kind::Taskwait => SiteKind::Taskwait,
+            Kind::Loop => SiteKind::Loop,
+            Kind::LockWait => SiteKind::Lock,
+            Kind::Mpi => SiteKind::Mpi,
+            Kind::Kernel => SiteKind::Target,
+            Kind::Target => SiteKind::TargetData,
+            Kind::UserBegin => SiteKind::User,
+            _ => return 0,
+        };
+        self.call(kind, origin.address, origin.context)
     }
 
     /// The site of another `kind` at the same place as `site`.

@@ -63,6 +63,8 @@ fn read_file(input: &[u8]) {
         }
     }
     assert!(open.iter().all(Vec::is_empty));
+    assert_eq!(trace.open_events().len(), open.len());
+    assert!(trace.holds().iter().all(|hold| hold.lane < open.len()));
 }
 
 /// The head of a chunk of events with no open ones, and records that begin and end.

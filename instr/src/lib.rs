@@ -14,13 +14,17 @@ mod format;
 mod fuzz;
 mod launch;
 mod naming;
+mod origin;
 mod reader;
 pub mod recorder;
 mod run;
 mod writer;
 
+pub use format::holds::Hold;
 pub use format::metadata::{Detail, LaneInfo, Module, Process};
+pub use format::totals::{LaneRow, Marks, Period, SiteRow, Sum, Totals};
 pub use launch::Launch;
+pub use origin::Origin;
 pub use reader::{Error, Notice, Record, Records, Trace};
 pub use recorder::lane::Lane;
 pub use run::Run;

@@ -2,7 +2,7 @@
 
 use crate::Launch;
 use crate::naming::{self, Pattern, RUN_VARIABLE};
-use crate::reader::{open_without_waiting, peek_process};
+use crate::reader::{locker, open_without_waiting, peek_process};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -59,5 +59,19 @@ impl Run {
         }
         found.sort();
         Ok(found.into_iter().map(|(_, path)| path).collect())
+    }
+
+    /// The ids of this run's processes that are still recording.
+    pub fn recording_processes(&self) -> Vec<u32> {
+        let id_of = |path: PathBuf| {
+            let file = open_without_waiting(&path).ok()?;
+            let id = peek_process(&file)?.pid;
+            (id > 0 && locker(&file)? == id.cast_signed()).then_some(id)
+        };
+        self.traces()
+            .into_iter()
+            .flatten()
+            .filter_map(id_of)
+            .collect()
     }
 }

@@ -3,10 +3,11 @@
 use crate::event::{Kind, MAX_FIELDS, Phase};
 use crate::format::chunk::{Label, Moment, content};
 use crate::format::records::{Context, MAX_RECORD_BYTES, MAX_RESTATED, OpenEvent, Tag};
-use crate::format::{MAGIC, VERSION, varint};
-use crate::{LaneInfo, Module, Process};
+use crate::format::{MAGIC, VERSION, holds, varint};
+use crate::{Hold, LaneInfo, Module, Process};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 /// A chunk is written once its records take this much: about the size of LZ4's window.
@@ -34,8 +35,8 @@ impl Writer {
     /// Returns the new lane's index. They count from 0.
     pub fn add_lane(&mut self, info: &LaneInfo) -> usize {
         let lane = self.lanes.len();
-        self.lanes
-            .push(LaneEncoder::new(lane as u32, info, &mut self.output));
+        self.output.lane(lane as u32, info);
+        self.lanes.push(LaneEncoder::new(lane as u32));
         lane
     }
 
@@ -78,6 +79,11 @@ impl Writer {
         self.record(lane, nanoseconds, kind, Phase::Instant, fields);
     }
 
+    /// Says which locks are held now, for [`crate::Trace::holds`].
+    pub fn set_holds(&mut self, holds: &[Hold]) {
+        self.output.heartbeat(holds);
+    }
+
     /// Ends every lane's current chunk and writes it.
     pub fn flush(&mut self) -> io::Result<()> {
         for lane in &mut self.lanes {
@@ -108,9 +114,28 @@ pub fn append_attachment(path: impl AsRef<Path>, tag: &str, bytes: &[u8]) -> io:
 
 pub(crate) type Clock = Box<dyn Fn() -> Moment + Send>;
 
+/// A file whose writes go to its end.
+pub(crate) trait Sink: Write + Send {
+    /// Where the latest write ended.
+    fn position(&mut self) -> io::Result<u64>;
+    fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+}
+
+impl Sink for File {
+    fn position(&mut self) -> io::Result<u64> {
+        self.stream_position()
+    }
+
+    fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_all_at(bytes, offset)
+    }
+}
+
 /// A stream of chunks, which writes nothing after its first failure.
 pub(crate) struct Output {
-    sink: Box<dyn Write + Send>,
+    sink: Box<dyn Sink>,
+    /// Those of the chunks that have been appended.
+    pub bytes: u64,
     /// Without one, ticks are nanoseconds and the time is `latest`.
     clock: Option<Clock>,
     latest: u64,
@@ -120,13 +145,14 @@ pub(crate) struct Output {
 
 impl Output {
     pub fn new(
-        mut sink: Box<dyn Write + Send>,
+        mut sink: Box<dyn Sink>,
         process: &Process,
         clock: Option<Clock>,
     ) -> io::Result<Self> {
         sink.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
         let mut output = Self {
             sink,
+            bytes: 0,
             clock,
             latest: 0,
             frame: Vec::new(),
@@ -136,7 +162,18 @@ impl Output {
         output.status().map(|()| output)
     }
 
-    pub fn chunk(&mut self, mut label: Label, payload: &[u8]) {
+    pub fn chunk(&mut self, label: Label, payload: &[u8]) {
+        self.place_chunk(label, payload, |sink, chunk| sink.write_all(chunk));
+        self.bytes += self.frame.len() as u64;
+    }
+
+    /// Makes a chunk, for `write` to put in the file.
+    pub fn place_chunk(
+        &mut self,
+        mut label: Label,
+        payload: &[u8],
+        write: impl FnOnce(&mut dyn Sink, &[u8]) -> io::Result<()>,
+    ) {
         if self.failure.is_some() {
             return;
         }
@@ -148,7 +185,20 @@ impl Output {
             },
         };
         let framed = label.frame(payload, &mut self.frame);
-        self.failure = framed.and_then(|()| self.sink.write_all(&self.frame)).err();
+        self.failure = framed
+            .and_then(|()| write(&mut *self.sink, &self.frame))
+            .err();
+    }
+
+    pub fn lane(&mut self, lane: u32, info: &LaneInfo) {
+        let label = Label::of(content::LANE);
+        self.chunk(Label { lane, ..label }, &info.encode());
+    }
+
+    pub fn heartbeat(&mut self, held: &[Hold]) {
+        let mut payload = Vec::new();
+        holds::push(&mut payload, held);
+        self.chunk(Label::of(content::HEARTBEAT), &payload);
     }
 
     pub fn module(&mut self, module: &Module) {
@@ -184,14 +234,7 @@ pub(crate) struct LaneEncoder {
 }
 
 impl LaneEncoder {
-    pub fn new(lane: u32, info: &LaneInfo, output: &mut Output) -> Self {
-        output.chunk(
-            Label {
-                lane,
-                ..Label::of(content::LANE)
-            },
-            &info.encode(),
-        );
+    pub fn new(lane: u32) -> Self {
         Self {
             label: Label {
                 lane,
@@ -256,6 +299,12 @@ impl LaneEncoder {
         self.records_start = self.payload.len();
         self.length = self.records_start;
         self.payload.resize(self.length + CHUNK_BYTES, 0);
+    }
+
+    /// The open events, outermost first. Those too deep to have been kept repeat the last that was.
+    pub fn open_events(&self) -> impl Iterator<Item = &OpenEvent> {
+        let deeper = self.open.last().into_iter().cycle();
+        self.open.iter().chain(deeper).take(self.depth)
     }
 
     /// Writes the records so far, and says whether there were any.

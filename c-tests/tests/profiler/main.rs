@@ -1,10 +1,13 @@
 //! Recording and reporting, from a real program to the report's numbers.
 
+mod bombs;
 mod calls;
 mod command;
 mod counts;
+mod endings;
 mod gallery;
 mod hosts;
+mod limit;
 mod lines;
 mod shapes;
 mod studies;

@@ -8,5 +8,6 @@ mod random;
 mod routines;
 mod scheduler;
 mod settings;
+mod surroundings;
 mod tasks;
 mod worksharing;

@@ -152,6 +152,11 @@ impl Ledger {
         self.scope = state.scope;
     }
 
+    /// The time since the last region, which counts only if another follows.
+    pub fn last_serial(&self) -> u64 {
+        self.unnamed_serial
+    }
+
     pub fn has_marks(&self) -> bool {
         self.scope.has_marks
     }
@@ -187,7 +192,7 @@ impl Ledger {
     }
 }
 
-fn books(spent: impl Fn(Activity) -> f64) -> Books {
+pub fn books(spent: impl Fn(Activity) -> f64) -> Books {
     Books {
         work: spent(Activity::Work),
         runtime: spent(Activity::Runtime),

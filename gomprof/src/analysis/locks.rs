@@ -103,19 +103,23 @@ impl Locks {
             let site = &mut report.sites[id as usize];
             site.count = site.count.max(totals.contended);
             site.lock = Some(LockSite {
-                kind: match kind {
-                    LockKind::Lock => "lock",
-                    LockKind::NestLock => "nest_lock",
-                    LockKind::Critical => "critical",
-                    LockKind::Atomic => "atomic",
-                    LockKind::Ordered => "ordered",
-                    LockKind::Doacross => "doacross",
-                },
+                kind: kind_name(kind),
                 contended: totals.contended,
                 folded: totals.folded,
                 hold_seconds: seconds(totals.hold),
                 wait_caused_seconds: totals.wait_caused / 1e9,
             });
         }
+    }
+}
+
+pub fn kind_name(kind: LockKind) -> &'static str {
+    match kind {
+        LockKind::Lock => "lock",
+        LockKind::NestLock => "nest_lock",
+        LockKind::Critical => "critical",
+        LockKind::Atomic => "atomic",
+        LockKind::Ordered => "ordered",
+        LockKind::Doacross => "doacross",
     }
 }

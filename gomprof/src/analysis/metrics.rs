@@ -39,14 +39,7 @@ pub fn fill(report: &mut Report, pass: &Pass, trace: &Trace, change: &Change) {
     fill_sequential(report, pass, trace);
     fill_task_metrics(report, pass);
     fill_span(report, pass, change);
-    let share = |term: f64| ratio(term, report.thread_seconds).unwrap_or(0.0);
-    report.sync_overhead = SyncOverhead {
-        global_queue: share(report.books.global_queue),
-        barrier: share(report.books.barrier),
-        insufficient_tasks: share(report.books.insufficient_tasks),
-        taskwait_pending: share(report.books.taskwait_pending),
-        locks: share(report.books.locks),
-    };
+    fill_rates(report);
     if report.tasks.folded > 0 {
         report.notices.push(format!(
             "{} tasks came too fast to record one by one. Counts are exact, their times are \
@@ -68,6 +61,24 @@ pub fn fill(report: &mut Report, pass: &Pass, trace: &Trace, change: &Change) {
     }
 }
 
+/// The figures that follow from the report's own totals.
+pub fn fill_rates(report: &mut Report) {
+    let share = |term: f64| ratio(term, report.thread_seconds).unwrap_or(0.0);
+    report.sync_overhead = SyncOverhead {
+        global_queue: share(report.books.global_queue),
+        barrier: share(report.books.barrier),
+        insufficient_tasks: share(report.books.insufficient_tasks),
+        taskwait_pending: share(report.books.taskwait_pending),
+        locks: share(report.books.locks),
+    };
+    report.cutoff_rate = ratio(report.tasks.cut_off as f64, report.tasks.created as f64);
+    if let Some(sequential) = report.sequential_seconds {
+        report.speedup = ratio(sequential, report.parallel_seconds);
+        let extra = ratio(report.work_seconds - sequential, sequential);
+        report.extra_parallel_computation = report.speedup.and(extra);
+    }
+}
+
 fn fill_sequential(report: &mut Report, pass: &Pass, trace: &Trace) {
     report.cpu.parallel = pass.cpus.parallel.of(report.work_seconds);
     report.cpu.counters_missing = trace
@@ -84,9 +95,7 @@ fn fill_sequential(report: &mut Report, pass: &Pass, trace: &Trace) {
     let Some(sequential) = report.sequential_seconds else {
         return;
     };
-    report.speedup = ratio(sequential, report.parallel_seconds);
     let extra = report.work_seconds - sequential;
-    report.extra_parallel_computation = report.speedup.and(ratio(extra, sequential));
     if let Some(parallel) = report.cpu.parallel {
         let before = report.cpu.sequential.map_or(0.0, |it| it.off_cpu_seconds);
         let off_cpu = (parallel.off_cpu_seconds - before).clamp(0.0, extra.max(0.0));
@@ -107,7 +116,6 @@ pub fn scheduling_seconds(report: &Report, pass: &Pass) -> f64 {
 
 fn fill_task_metrics(report: &mut Report, pass: &Pass) {
     let tasks = report.tasks;
-    report.cutoff_rate = ratio(tasks.cut_off as f64, tasks.created as f64);
     report.average_task_seconds = ratio(tasks.total_seconds, tasks.created as f64);
     report.task_cost_seconds = ratio(scheduling_seconds(report, pass), tasks.enqueued as f64);
     if let (Some(cost), Some(average)) = (report.task_cost_seconds, report.average_task_seconds) {

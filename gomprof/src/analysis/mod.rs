@@ -3,6 +3,7 @@
 mod books;
 mod cpu;
 mod devices;
+mod ending;
 mod findings;
 mod histogram;
 mod idle;
@@ -10,6 +11,7 @@ mod locks;
 mod loops;
 mod metrics;
 mod pass;
+mod remainder;
 mod span;
 pub mod study;
 mod tally;
@@ -22,6 +24,7 @@ use crate::events::{Observer, walk};
 use crate::input::Input;
 use crate::report::{Report, SiteId, seconds};
 use pass::Pass;
+use remainder::{Handover, Remainder};
 
 /// A stretch of one lane's time on the critical path, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,9 +104,11 @@ fn analyse_beside(
     options: &Options,
     companion: &mut impl Observer,
 ) -> (Report, Vec<PathStep>) {
-    let end = input.trace.duration_nanoseconds();
-    let mut pass = Pass::new(input.trace.lanes().len(), end, options);
-    walk(input, &mut (&mut pass, companion));
+    let mut pass = Pass::new(input.trace.lanes().len(), options);
+    let mut handover = Handover::default();
+    walk(input, &mut (&mut (&mut pass, &mut handover), companion));
+    let remainder = Remainder::of(input, handover);
+    let unfinished = ending::unfinished(input);
 
     let mut report = describe_run(input);
     for (id, tally) in pass.tallies.iter() {
@@ -120,13 +125,20 @@ fn analyse_beside(
     pass.devices.fill(&mut report, &input.trace);
     metrics::fill(&mut report, &pass, &input.trace, &options.change);
     report.findings = findings::find(&report, &pass, &input.trace);
-    report.unfinished = pass.unfinished.into_values().collect();
+    if let Some(remainder) = remainder {
+        remainder.add_to(&mut report, pass.ledger.last_serial());
+    }
+    report.deadlock = ending::deadlock(&unfinished, report.elapsed_seconds);
+    report.unfinished = unfinished;
     (report, pass.span.outcome.forecast.path)
 }
 
 fn describe_run(input: &Input) -> Report {
     let process = input.trace.process();
-    let notices = input.trace.notices().iter().map(ToString::to_string);
+    let notices = input.trace.notices().iter().copied();
+    let notices = notices
+        .chain(input.trace.late_notice())
+        .map(|it| it.to_string());
     Report {
         file: input.path.to_string_lossy().into(),
         command: process.command.clone(),
@@ -135,6 +147,7 @@ fn describe_run(input: &Input) -> Report {
         rank: process.rank,
         scheduler: process.scheduler.clone(),
         elapsed_seconds: seconds(input.trace.duration_nanoseconds()),
+        finished: input.trace.is_finished(),
         notices: notices.chain(input.sites.notices()).collect(),
         sites: input.sites.list(),
         ..Report::default()

@@ -11,10 +11,9 @@ use super::span::Span;
 use super::tally::Tallies;
 use super::tasks::{Host, Tasks};
 use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, Observer, State};
-use crate::report::{SiteKind, Unfinished, seconds};
+use crate::report::SiteKind;
 use instr::Record;
 use instr::event::{InPlace, Kind};
-use std::collections::BTreeMap;
 
 /// Counts past this are corrupt, and would overflow their totals.
 const COUNT_LIMIT: u64 = 1 << 40;
@@ -29,7 +28,6 @@ pub struct Pass {
     pub cpus: Cpus,
     pub devices: Devices,
     pub span: Span,
-    pub unfinished: BTreeMap<usize, Unfinished>,
     /// The time that threads waited for the flusher.
     pub stalled: u64,
     /// The sequential version has a start mark and no end mark.
@@ -38,11 +36,10 @@ pub struct Pass {
     sequential_lane: Option<usize>,
     /// The hold whose release the next instant reports.
     released: Option<Event>,
-    end_of_trace: u64,
 }
 
 impl Pass {
-    pub fn new(lanes: usize, end_of_trace: u64, options: &Options) -> Self {
+    pub fn new(lanes: usize, options: &Options) -> Self {
         Self {
             ledger: Ledger::new(lanes),
             tallies: Tallies::default(),
@@ -53,12 +50,10 @@ impl Pass {
             cpus: Cpus::new(lanes),
             devices: Devices::default(),
             span: Span::new(lanes, options),
-            unfinished: BTreeMap::new(),
             stalled: 0,
             ends_in_sequential: false,
             sequential_lane: None,
             released: None,
-            end_of_trace,
         }
     }
 
@@ -99,26 +94,6 @@ impl Pass {
         } else if is_explicit {
             self.tasks.finish(frame.site, frame.depth, exclusive);
         }
-    }
-
-    /// The first event that the end of the trace cuts off on a lane is its innermost.
-    #[cold]
-    fn note_unfinished(&mut self, state: &State, lane: usize, frame: &Frame) {
-        if state.now + 1 < self.end_of_trace
-            || state.lanes[lane].clipped && self.unfinished.is_empty()
-        {
-            return;
-        }
-        let hold = state.holds.get(&frame.detail);
-        let hold = hold.filter(|_| frame.kind == EventKind::LockWait);
-        self.unfinished.entry(lane).or_insert(Unfinished {
-            lane,
-            event: frame.kind.name(),
-            site: frame.site,
-            since_seconds: seconds(frame.start),
-            holder_lane: hold.map(|hold| hold.lane),
-            holder_site: hold.map(|hold| hold.site),
-        });
     }
 
     #[inline(never)]
@@ -253,9 +228,6 @@ impl Observer for Pass {
     fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
         let index = record.lane;
         let is_measured = state.lanes[index].measured;
-        if record.synthesized {
-            self.note_unfinished(state, index, frame);
-        }
         if is_measured && (frame.kind.runs_task() || frame.kind == EventKind::ImplicitTask) {
             self.end_task(state, record, frame);
         }

@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 /// As `timeout` and the shells have them.
-const TIMED_OUT: u8 = 124;
+pub const TIMED_OUT: u8 = 124;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
@@ -37,6 +37,7 @@ pub struct Exit {
     pub code: u8,
     /// `None` if it could not be started.
     pub pid: Option<u32>,
+    pub has_timed_out: bool,
 }
 
 impl Program {
@@ -73,6 +74,7 @@ impl Program {
                 CANNOT_EXECUTE
             },
             pid: None,
+            has_timed_out: false,
         }
     }
 
@@ -116,6 +118,7 @@ impl Program {
         Ok(Exit {
             code,
             pid: Some(child.id()),
+            has_timed_out: code == TIMED_OUT && signals.is_closed(),
         })
     }
 

@@ -91,6 +91,9 @@ impl<'a> Recorder<'a> {
             (&*file).seek(SeekFrom::Start(*start))?;
         }
         let exit = self.program.supervise(&mut command, self.timeout)?;
+        if exit.has_timed_out {
+            kill_recording_processes(&run);
+        }
         let mut traces = run.traces().unwrap_or_default();
         traces.sort_by_cached_key(|trace| Reverse(importance(trace, exit.pid)));
         if traces.is_empty() && exit.pid.is_some() {
@@ -127,6 +130,23 @@ fn importance(path: &Path, launched: Option<u32>) -> (bool, u64) {
             && trace.records().any(|record| record.kind == Kind::Parallel)
     });
     (is_launched, path.metadata().map_or(0, |it| it.len()))
+}
+
+/// The program may be a script, whose children would otherwise stay hung.
+fn kill_recording_processes(run: &instr::Run) {
+    const PAUSE: Duration = Duration::from_millis(10);
+    // A process gives up its trace a moment after the signal.
+    for _ in 0..200 {
+        let processes = run.recording_processes();
+        if processes.is_empty() {
+            break;
+        }
+        for id in processes {
+            // SAFETY: the call takes only numbers.
+            unsafe { libc::kill(id.cast_signed(), libc::SIGKILL) };
+        }
+        std::thread::sleep(PAUSE);
+    }
 }
 
 fn why_unwritable(trace: &Path) -> Option<String> {
@@ -184,6 +204,12 @@ impl RunArgs {
             }
             for other in others {
                 match complete(other, None) {
+                    Ok(report) if !report.deadlock.is_empty() => {
+                        say(format!(
+                            "another process deadlocked: see {}",
+                            other.display()
+                        ));
+                    }
                     Ok(_) => say(format!("another process wrote {}", other.display())),
                     Err(error) => say(format!("{error:#}")),
                 }

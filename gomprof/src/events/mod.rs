@@ -7,7 +7,7 @@ mod state;
 mod walk;
 
 pub use state::{Activity, Frame, NO_TEAM, Scope, State};
-pub use walk::{Observer, walk};
+pub use walk::{Observer, interval_kind, walk};
 
 use crate::input::Input;
 use crate::report::SiteId;

@@ -482,7 +482,7 @@ fn describe(state: &mut State, record: &Record, frame: &mut Frame) {
 }
 
 #[inline(always)]
-fn interval_kind(kind: Kind) -> Option<EventKind> {
+pub fn interval_kind(kind: Kind) -> Option<EventKind> {
     Some(match kind {
         Kind::Parallel => EventKind::Parallel,
         Kind::ImplicitTask => EventKind::ImplicitTask,

@@ -49,7 +49,7 @@ impl Survey {
         };
         walk(&mut input, &mut pass);
         let (trace, totals) = (&input.trace, &pass.totals);
-        let is_damage = |notice: &Notice| *notice != Notice::Truncated;
+        let is_damage = |notice: &Notice| !matches!(notice, Notice::Truncated | Notice::Growing);
         Ok(Self {
             row: Rank {
                 rank: pass.rank,

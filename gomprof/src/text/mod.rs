@@ -1,6 +1,7 @@
 //! What `gomprof` prints for people. Text from a trace goes through [`printable`].
 
 mod devices;
+mod ending;
 pub mod events;
 pub mod job;
 pub mod sites;

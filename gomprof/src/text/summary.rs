@@ -1,7 +1,7 @@
 //! The report on one screen.
 
-use super::{NAME_WIDTH, command_line, devices, findings, paragraph, shorten, table};
-use crate::report::{Books, CpuUse, Report, Site, Source, Unfinished, ratio};
+use super::{NAME_WIDTH, command_line, devices, ending, findings, paragraph, shorten, table};
+use crate::report::{Books, CpuUse, Report, Site, Source, ratio};
 use crate::units::{count, duration, percent, plural, printable};
 
 const LISTED_REGIONS: usize = 3;
@@ -20,7 +20,7 @@ pub fn render(report: &Report) -> String {
         metrics(report),
         bars(report),
         devices::render(report, devices::FEW),
-        unfinished(report),
+        ending::render(report),
         findings(&report.findings),
         notices.collect(),
     ];
@@ -224,25 +224,4 @@ fn bar(books: &[Books], whole: f64) -> String {
         bar.extend((bar.len()..end.round() as usize).map(|_| mark));
     }
     bar
-}
-
-fn unfinished(report: &Report) -> String {
-    if report.unfinished.is_empty() {
-        return String::new();
-    }
-    let row = |it: &Unfinished| {
-        let holder = it.holder_lane.zip(it.holder_site);
-        let holder =
-            holder.map(|(lane, site)| format!("thread {lane}, {}", report.site(site).name));
-        vec![
-            it.lane.to_string(),
-            it.event.into(),
-            shorten(&report.site(it.site).name, NAME_WIDTH),
-            duration(report.elapsed_seconds - it.since_seconds),
-            holder.unwrap_or_default(),
-        ]
-    };
-    let headings = ["thread", "<in", "<at", "for", "<lock held by"];
-    let rows = table(&headings, report.unfinished.iter().map(row));
-    format!("When the trace ended\n{rows}")
 }

@@ -198,6 +198,10 @@ fn a_killed_run_says_who_waited_for_whom() {
         .pass(10.0)
         .begin(Kind::LockWait, &[OTHER_LOCK, 77, 0]);
     script.pass(90.0).instant(Kind::Usage, &[]);
+    let (lane, lock, caller) = (0, 77, LOCK);
+    script
+        .writer
+        .set_holds(&[instr::Hold { lane, lock, caller }]);
     let report = script.cut().report();
     let waiter = &report["unfinished"][1];
     assert_eq!(report["unfinished"][0]["event"], "BARRIER_WAIT");

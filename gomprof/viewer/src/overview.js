@@ -230,7 +230,9 @@ function unfinished(state, report) {
   const holder = ({ holder_lane: lane, holder_site: site }) =>
     lane !== null && [`${lanes[lane].label} `, siteLink(state, site ?? 0)];
   return section(
-    "Where each thread was when the trace ended",
+    report.deadlock.length > 0
+      ? `Deadlock: ${report.deadlock.map((lane) => lanes[lane].label).join(", ")}`
+      : "Where each thread was when the trace ended",
     table("Unfinished", report.unfinished, [
       { title: "Thread", cell: ({ lane }) => lanes[lane].label },
       {

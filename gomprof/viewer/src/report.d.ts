@@ -38,7 +38,9 @@ export interface Report {
   cpu: { extra_off_cpu_seconds: number | null };
   sites: Site[];
   findings: Finding[];
+  finished: boolean;
   unfinished: Unfinished[];
+  deadlock: number[];
 }
 
 export type Source = "marks" | "regions" | "baseline";
@@ -159,6 +161,9 @@ export interface Unfinished {
   event: string;
   site: number;
   since_seconds: number;
+  task_site: number | null;
+  awaits: string | null;
+  awaited_lanes: number[];
   holder_lane: number | null;
   holder_site: number | null;
 }

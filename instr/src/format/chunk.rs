@@ -16,6 +16,8 @@ pub mod content {
     pub const HEARTBEAT: u32 = 6;
     pub const FINISHED: u32 = 7;
     pub const ATTACHMENT: u32 = 8;
+    pub const LIMIT: u32 = 9;
+    pub const TOTALS: u32 = 10;
 }
 
 /// The most bytes that a payload may have before compression.

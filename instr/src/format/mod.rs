@@ -1,8 +1,11 @@
 //! The bytes of a trace, shared by its writer and its reader.
 
 pub mod chunk;
+pub mod holds;
 pub mod metadata;
 pub mod records;
+mod table;
+pub mod totals;
 pub mod varint;
 
 /// The first bytes of every trace.

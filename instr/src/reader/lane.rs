@@ -5,9 +5,13 @@ use crate::event::{Kind, MAX_FIELDS, Phase};
 use crate::format::records::{Context, MAX_RESTATED, OpenEvent};
 use crate::format::varint;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A lane decodes this many records at a time, in a loop that the merge does not interrupt.
 const BATCH_RECORDS: usize = 32;
+/// The most events that may be open at once on all lanes. Each costs its reader memory, and a real
+/// one costs its thread hundreds of bytes of stack.
+const MOST_OPEN: usize = 1 << 19;
 
 /// One record of a trace. [`crate::event`] says what its fields mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +37,7 @@ pub struct Source<'a> {
     stored: Vec<u8>,
     pub bytes_read: u64,
     pub lost_chunks: u64,
+    open_events: usize,
 }
 
 impl<'a> Source<'a> {
@@ -51,6 +56,7 @@ impl<'a> Source<'a> {
             stored: Vec::new(),
             bytes_read: 0,
             lost_chunks: 0,
+            open_events: 0,
         }
     }
 
@@ -61,6 +67,11 @@ impl<'a> Source<'a> {
         let ticks = ticks.min(self.trace.contents.latest.ticks);
         let scaled = (u128::from(ticks) * u128::from(self.scale)) >> Self::FRACTION_BITS;
         self.trace.start.saturating_add(scaled as u64)
+    }
+
+    fn lose_chunks(&mut self, count: usize) {
+        self.lost_chunks += count as u64;
+        self.trace.undecodable.fetch_max(self.lost_chunks, Relaxed);
     }
 
     fn load(&mut self, chunk: &EventChunk, payload: &mut Vec<u8>) -> Option<()> {
@@ -90,22 +101,25 @@ pub struct LaneReader<'a> {
     /// The kind and begin of each open event, and how many there are of each kind.
     open: Vec<(Kind, u64)>,
     open_of_kind: [usize; 256],
+    /// The records that are left only end the open events.
+    pub is_exhausted: bool,
 }
 
 impl<'a> LaneReader<'a> {
     #[cold]
-    pub fn new(lane: usize, trace: &'a Trace) -> Box<Self> {
+    pub fn new(lane: usize, trace: &'a Trace, first_chunk: usize) -> Box<Self> {
         Box::new(Self {
             lane,
             batch: Vec::new(),
             taken: 0,
-            chunks: trace.chunks[lane].iter(),
+            chunks: trace.chunks[lane][first_chunk..].iter(),
             next_sequence: Some(0),
             payload: Vec::new(),
             position: 0,
             context: Context::new(0),
             open: Vec::new(),
             open_of_kind: [0; 256],
+            is_exhausted: false,
         })
     }
 
@@ -129,10 +143,16 @@ impl<'a> LaneReader<'a> {
     fn refill(&mut self, source: &mut Source) {
         self.batch.clear();
         self.taken = 0;
+        let depth = self.open.len();
+        if source.open_events > MOST_OPEN && depth > MAX_RESTATED {
+            source.lose_chunks(1 + std::mem::take(&mut self.chunks).len());
+            self.position = self.payload.len();
+        }
         self.decode_batch(source);
         while self.batch.is_empty() && self.next_chunk(source) {
             self.decode_batch(source);
         }
+        source.open_events = source.open_events + self.open.len() - depth;
     }
 
     /// Stops early only at the end of the chunk's whole records.
@@ -230,15 +250,16 @@ impl<'a> LaneReader<'a> {
         let mut intact = self.position == self.payload.len();
         let ticks = self.context.ticks;
         while let Some(chunk) = self.chunks.next() {
-            source.lost_chunks += u64::from(!intact);
+            source.lose_chunks(usize::from(!intact));
             self.next_sequence = self.next_sequence.filter(|_| intact);
             intact = self.start_chunk(chunk, ticks, source).is_some();
             if intact {
                 return true;
             }
         }
-        source.lost_chunks += u64::from(!intact);
+        source.lose_chunks(usize::from(!intact));
         (self.payload, self.position) = (Vec::new(), 0);
+        self.is_exhausted = true;
         self.close_down_to(0, source.nanoseconds(u64::MAX));
         false
     }

@@ -72,7 +72,7 @@ impl Records<'_> {
         let mut earliest = self.queue.peek_mut()?;
         let (nanoseconds, lane) = earliest.0.parts();
         let slot = &mut self.readers[lane];
-        let reader = slot.get_or_insert_with(|| LaneReader::new(lane, self.source.trace));
+        let reader = slot.get_or_insert_with(|| LaneReader::new(lane, self.source.trace, 0));
         match reader.peek(&mut self.source) {
             // Time never runs backwards, whatever the file says.
             Some(next) => earliest.0 = Turn::new(next.max(nanoseconds), lane),

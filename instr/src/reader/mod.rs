@@ -1,5 +1,6 @@
 //! Reads a trace: its metadata at once, and its records as a stream.
 
+mod ending;
 mod lane;
 mod merge;
 mod scan;
@@ -12,15 +13,22 @@ use crate::format::chunk::{Header, Moment, content};
 use crate::format::metadata::{take_text, take_u32};
 use crate::format::{VERSION, varint};
 use crate::{LaneInfo, Module, Process};
+use ending::{Ending, Latest, keep_later};
 use scan::{Scanner, Step};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, io};
 
 /// The most metadata and attachments that a trace may hold, once decompressed.
 const METADATA_LIMIT: usize = 256 << 20;
+/// Events may decompress to this much, and [`MOST_EXPANSION`] times the file's size. The times in
+/// real ones keep them from shrinking to less than about a quarter.
+const FREE_EVENT_BYTES: u64 = 16 << 20;
+const MOST_EXPANSION: u64 = 32;
 
 /// Why a file cannot be read. It displays as a message that names the file.
 #[derive(Debug)]
@@ -85,6 +93,16 @@ pub enum Notice {
     Truncated,
     /// `places` stretches of the file, of `bytes` in all, could not be read.
     Damaged { places: u64, bytes: u64 },
+    /// In place of [`Notice::Truncated`]: the process still has the file open.
+    Growing,
+    /// The events reached the limit of `bytes` at this time.
+    Limited {
+        bytes: u64,
+        nanoseconds: u64,
+        has_totals: bool,
+    },
+    /// Chunks whose checksums hold made no sense. Only [`Trace::late_notice`] gives this.
+    Undecodable { chunks: u64 },
 }
 
 impl fmt::Display for Notice {
@@ -99,6 +117,32 @@ impl fmt::Display for Notice {
                 f,
                 "The trace is damaged in {places} place{}: the events in {bytes} bytes are missing.",
                 if *places == 1 { "" } else { "s" }
+            ),
+            Self::Growing => write!(
+                f,
+                "The program is still running, so this is its trace so far."
+            ),
+            Self::Limited {
+                bytes,
+                nanoseconds,
+                has_totals,
+            } => write!(
+                f,
+                "The trace reached its limit of {} MiB (GOMP_RS_TRACE_LIMIT) after {:.3} s, and has \
+                 no later events. {}",
+                bytes >> 20,
+                *nanoseconds as f64 / 1e9,
+                match has_totals {
+                    true =>
+                        "Counts and total times are of the whole run; the timeline, span, \
+                             task sizes and findings are of the events.",
+                    false => "Its totals for the rest of the run are lost.",
+                }
+            ),
+            Self::Undecodable { chunks } => write!(
+                f,
+                "The trace is corrupt, or changed while it was read: the events in {chunks} of its \
+                 chunks are missing."
             ),
         }
     }
@@ -120,6 +164,9 @@ pub struct Trace {
     lanes: Vec<LaneInfo>,
     chunks: Vec<Vec<EventChunk>>,
     notices: Vec<Notice>,
+    ending: Ending,
+    /// The most chunks that a pass has lost.
+    undecodable: AtomicU64,
     /// As [`Trace::retime`] has set them.
     start: u64,
     drift: f64,
@@ -138,7 +185,16 @@ impl Trace {
     fn read(path: &Path) -> Result<Self, Cause> {
         let file = open_without_waiting(path)?;
         let mut contents = Contents::default();
-        let notices = contents.gather(Scanner::new(&file)?)?;
+        let mut notices = contents.gather(Scanner::new(&file)?)?;
+        if contents.event_bytes > FREE_EVENT_BYTES + MOST_EXPANSION * file.metadata()?.len() {
+            return Err(Cause::Corrupt(
+                "its events claim to be over 32 times its size",
+            ));
+        }
+        if notices.first() == Some(&Notice::Truncated) && locker(&file).is_some() {
+            notices[0] = Notice::Growing;
+        }
+        let ending = Ending::read(&mut contents, &mut notices);
         let (lanes, chunks) = std::mem::take(&mut contents.lanes).into_values().unzip();
         let process = contents.process.take().unwrap_or_default();
         Ok(Self {
@@ -148,6 +204,8 @@ impl Trace {
             lanes,
             chunks,
             notices,
+            ending,
+            undecodable: AtomicU64::new(0),
             start: 0,
             drift: 0.0,
         })
@@ -185,12 +243,18 @@ impl Trace {
         &self.notices
     }
 
+    /// What the passes so far could not read.
+    pub fn late_notice(&self) -> Option<Notice> {
+        let chunks = self.undecodable.load(Relaxed);
+        (chunks > 0).then_some(Notice::Undecodable { chunks })
+    }
+
     /// Whether the process ended normally.
     pub fn is_finished(&self) -> bool {
         self.contents.finished
     }
 
-    /// The time from the start until the last chunk was written.
+    /// The time from the start until the last chunk was written, or the events reached the limit.
     pub fn duration_nanoseconds(&self) -> u64 {
         self.start.saturating_add(self.stretched_length())
     }
@@ -225,6 +289,20 @@ pub(crate) fn peek_process(file: &File) -> Option<Process> {
     contents.process
 }
 
+/// The process that has claimed the file to record into, if it lives and is not the caller. Its id
+/// is not positive if it is on another host or out of this one's sight.
+pub(crate) fn locker(file: &File) -> Option<libc::pid_t> {
+    // SAFETY: a zeroed `flock` covers the whole file, and it outlives the call.
+    unsafe {
+        let mut lock = libc::flock {
+            l_type: libc::F_RDLCK as _,
+            ..std::mem::zeroed()
+        };
+        let status = libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &mut lock);
+        (status == 0 && i32::from(lock.l_type) != libc::F_UNLCK).then_some(lock.l_pid)
+    }
+}
+
 /// Opening a named pipe must not hang.
 pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options()
@@ -242,6 +320,8 @@ struct Contents {
     names: HashMap<u32, String>,
     attachments: HashMap<String, Vec<u8>>,
     metadata_bytes: usize,
+    event_bytes: u64,
+    last_chunks: Latest,
     latest: Moment,
     finished: bool,
 }
@@ -253,6 +333,8 @@ impl Contents {
         let mut skipped = 0;
         while let Some(step) = scanner.step()? {
             match step {
+                // The places for totals are padded, and one may be half written.
+                Step::Skipped(_) if self.last_chunks.limit.is_some() => {}
                 Step::Skipped(length) => skipped += length,
                 Step::Chunk {
                     header,
@@ -282,12 +364,16 @@ impl Contents {
             content::EVENTS => {
                 let (_, chunks) = self.lanes.entry(header.label.lane).or_default();
                 chunks.push(EventChunk { stored_at, header });
+                self.event_bytes += header.payload_bytes as u64;
             }
+            content::HEARTBEAT => keep_later(&mut self.last_chunks.heartbeat, header, stored),
+            content::TOTALS => keep_later(&mut self.last_chunks.totals, header, stored),
             content::FINISHED => self.finished = true,
             content::PROCESS
             | content::LANE
             | content::MODULE
             | content::NAME
+            | content::LIMIT
             | content::ATTACHMENT => {
                 self.metadata_bytes += header.payload_bytes;
                 if self.metadata_bytes > METADATA_LIMIT {
@@ -308,6 +394,9 @@ impl Contents {
             content::PROCESS => self.process = Some(Process::decode(input)?),
             content::LANE => {
                 self.lanes.entry(header.label.lane).or_default().0 = LaneInfo::decode(input)?
+            }
+            content::LIMIT => {
+                self.last_chunks.limit = Some((varint::take(input)?, header.label.base_ticks))
             }
             content::MODULE => self.modules.push(Module::decode(input)?),
             content::NAME => drop(self.names.insert(take_u32(input)?, take_text(input)?)),

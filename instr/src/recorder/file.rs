@@ -2,11 +2,12 @@
 
 use super::host;
 use crate::reader::peek_process;
+use crate::writer::Sink;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub struct TraceFile {
@@ -69,6 +70,37 @@ impl Write for TraceFile {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+impl Sink for TraceFile {
+    fn position(&mut self) -> io::Result<u64> {
+        self.file.stream_position()
+    }
+
+    fn overwrite(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let attempt = |file: &File| {
+            // Linux ignores the offset while the descriptor appends.
+            set_flags(file, 0)?;
+            let written = host::quietly(|| file.write_all_at(bytes, offset));
+            set_flags(file, libc::O_APPEND).and(written)
+        };
+        loop {
+            match self.is_ours(&self.file).then(|| attempt(&self.file)) {
+                Some(Err(error)) if error.raw_os_error() == Some(libc::EBADF) => {}
+                Some(result) => return result,
+                None => {}
+            }
+            self.reopen()?;
+        }
+    }
+}
+
+fn set_flags(file: &File, flags: libc::c_int) -> io::Result<()> {
+    // SAFETY: the call takes only numbers.
+    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, flags) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
     }
 }
 

@@ -54,15 +54,21 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Writes, and swallows the signal that comes with a closed pipe or the limit on file size.
 pub fn write_quietly(descriptor: RawFd, bytes: &[u8]) -> io::Result<usize> {
+    quietly(|| {
+        // SAFETY: `bytes` is valid for reading.
+        let written = unsafe { libc::write(descriptor, bytes.as_ptr().cast(), bytes.len()) };
+        usize::try_from(written).map_err(|_| io::Error::last_os_error())
+    })
+}
+
+/// Writes, and swallows the signal that comes with a closed pipe or the limit on file size.
+pub fn quietly<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let _undisturbed = Undisturbed::enter();
-    // SAFETY: `bytes` is valid for reading.
-    let written = unsafe { libc::write(descriptor, bytes.as_ptr().cast(), bytes.len()) };
-    if let Ok(written) = usize::try_from(written) {
-        return Ok(written);
-    }
-    let error = io::Error::last_os_error();
+    let error = match write() {
+        Err(error) => error,
+        written => return written,
+    };
     let signal = match error.raw_os_error() {
         Some(libc::EPIPE) => libc::SIGPIPE,
         Some(libc::EFBIG) => libc::SIGXFSZ,

@@ -1,9 +1,12 @@
 //! A thread's handle for writing records.
 
 use super::counters::Counters;
+use super::drainer::{RING_WORDS, Shared};
+use super::headroom::Headroom;
+use super::held::Held;
 use super::host::{self, Undisturbed};
-use super::ring::MAX_RECORD_WORDS;
-use super::session::{LaneRing, RING_WORDS, Session};
+use super::ring::{MAX_RECORD_WORDS, Ring};
+use super::session::Session;
 use crate::event::{Kind, Phase};
 use crate::format::records::Tag;
 use crate::{LaneInfo, clock};
@@ -22,7 +25,7 @@ const NEEDED_WORDS: u64 = STRIDE_WORDS + 3 * MAX_RECORD_WORDS;
 /// Writing takes no lock and allocates nothing, unless the ring is full. Then a
 /// [`Kind::RingFull`] follows the record. A stamp earlier than the lane's latest counts as that.
 pub struct Lane {
-    ring: Arc<LaneRing>,
+    shared: Arc<Shared>,
     /// The count of words written at which to call [`Lane::make_room`].
     checkpoint: Cell<u64>,
     next_usage: Cell<u64>,
@@ -39,7 +42,7 @@ impl Lane {
         }
         let _undisturbed = Undisturbed::enter();
         let session = super::open_session().filter(|session| session.is_recording())?;
-        let Some(ring) = LaneRing::new().map(Arc::new) else {
+        let Some(ring) = Headroom::set_aside().ok().and_then(|_headroom| Ring::new()) else {
             static WARNED: AtomicBool = AtomicBool::new(false);
             if !WARNED.swap(true, Ordering::Relaxed) {
                 host::warn(format_args!(
@@ -48,19 +51,21 @@ impl Lane {
             }
             return None;
         };
+        let held = Held::default();
+        let shared = Arc::new(Shared { ring, held });
         let counters = Counters::open();
         // SAFETY: the call has no arguments.
         let thread_id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
         let counters_missing = counters.as_ref().err().cloned();
         session.add_lane(
-            ring.clone(),
+            shared.clone(),
             LaneInfo {
                 thread_id,
                 counters_missing,
             },
         );
         Some(Self {
-            ring,
+            shared,
             checkpoint: Cell::new(STRIDE_WORDS),
             next_usage: Cell::new(0),
             usage_period: USAGE_PERIOD_MICROSECONDS * clock::ticks_per_microsecond(),
@@ -102,6 +107,17 @@ impl Lane {
         self.record(ticks, Tag::new(kind, Phase::Instant), fields)
     }
 
+    /// Lists a lock as held, for [`crate::Trace::holds`]. It writes no record and reads no clock.
+    #[inline]
+    pub fn hold(&self, lock: u64, caller: u64) {
+        self.shared.held.add(lock, caller);
+    }
+
+    #[inline]
+    pub fn let_go(&self, lock: u64) {
+        self.shared.held.remove(lock);
+    }
+
     /// Records a [`Kind::Usage`], unless the last was under 500 µs before `now`.
     #[inline]
     pub fn sample_usage(&self, now: u64) {
@@ -135,7 +151,7 @@ impl Lane {
 
     #[inline(always)]
     fn record<const N: usize>(&self, ticks: u64, tag: Tag, fields: [u64; N]) -> u64 {
-        let written = self.ring.push(ticks, tag, fields);
+        let written = self.shared.ring.push(ticks, tag, fields);
         if written >= self.checkpoint.get() {
             self.make_room(written);
         }
@@ -146,14 +162,16 @@ impl Lane {
     #[cold]
     fn make_room(&self, written: u64) {
         self.checkpoint.set(written + STRIDE_WORDS);
-        let room = self.ring.room();
+        let room = self.shared.ring.room();
         if room < NEEDED_WORDS {
-            self.ring
+            self.shared
+                .ring
                 .push(clock::now(), Tag::new(Kind::RingFull, Phase::Begin), []);
             if !self.session.drain() {
-                self.ring.discard();
+                self.shared.ring.discard();
             }
-            self.ring
+            self.shared
+                .ring
                 .push(clock::now(), Tag::new(Kind::RingFull, Phase::End), []);
         } else if room <= RING_WORDS as u64 / 2 {
             self.session.doorbell.ring();
@@ -165,7 +183,7 @@ impl Drop for Lane {
     fn drop(&mut self) {
         let _undisturbed = Undisturbed::enter();
         self.counters = None;
-        self.ring.close();
+        self.shared.ring.close();
         // The flusher frees the ring.
         self.session.doorbell.ring();
     }

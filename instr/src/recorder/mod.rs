@@ -4,10 +4,14 @@
 //! drains the rings: usually the flusher, but also a caller of [`flush`] or [`finish`], or a
 //! thread whose ring is full. So no thread depends on the flusher to go on.
 
+mod adder;
 mod counters;
 mod doorbell;
+mod drainer;
 mod file;
 mod flusher;
+mod headroom;
+mod held;
 mod host;
 pub(crate) mod lane;
 mod leaked;
@@ -16,7 +20,9 @@ mod names;
 mod process;
 mod ring;
 mod session;
+mod slots;
 
+pub use headroom::Headroom;
 pub use names::name_id;
 
 use crate::naming::Pattern;
@@ -34,6 +40,8 @@ pub struct Options {
     pub path: PathBuf,
     pub scheduler: &'static str,
     pub detail: Detail,
+    /// The size at which the trace stops taking events, and keeps only totals.
+    pub limit_bytes: u64,
 }
 
 /// What a forked child inherits.

@@ -93,32 +93,64 @@ impl<const WORDS: usize, W: Word> Ring<WORDS, W> {
         self.closed.store(1, Release);
     }
 
-    /// Hands over the records so far, and says whether more may come.
+    /// For the drainer: the records so far, up to the first that is later than `horizon`.
     #[inline(always)]
-    pub fn drain(&self, mut take: impl FnMut(Entry<WORDS, W>)) -> bool {
+    pub fn cursor(&self, horizon: u64) -> Cursor<'_, WORDS, W> {
         let is_open = self.closed.load(Acquire) == 0;
-        let end = self.written.0.load(Acquire);
-        let (words, mut start) = (&*self.words, self.drained.0.load(Relaxed));
-        while start < end {
-            let head = Self::word(words, start).load(Relaxed);
-            let ticks = Self::word(words, start + 1).load(Relaxed);
-            let count = usize::from((head >> 8) as u8);
-            take(Entry {
-                ticks,
-                tag: Tag(head as u8),
-                count,
-                words,
-                start,
-            });
-            start += HEAD_WORDS + count as u64;
+        Cursor {
+            ring: self,
+            end: self.written.0.load(Acquire),
+            start: self.drained.0.load(Relaxed),
+            horizon,
+            is_open,
         }
-        self.drained.0.store(end, Release);
-        is_open
     }
 
     /// For the owner, once nobody will drain again.
     pub fn discard(&self) {
         self.drained.0.store(self.written.0.load(Relaxed), Relaxed);
+    }
+}
+
+/// A drainer's place in a ring.
+pub struct Cursor<'a, const WORDS: usize, W = AtomicU64> {
+    ring: &'a Ring<WORDS, W>,
+    start: u64,
+    end: u64,
+    horizon: u64,
+    is_open: bool,
+}
+
+impl<'a, const WORDS: usize, W: Word> Cursor<'a, WORDS, W> {
+    #[inline(always)]
+    pub fn peek(&self) -> Option<Entry<'a, WORDS, W>> {
+        let (words, start) = (&*self.ring.words, self.start);
+        if start == self.end {
+            return None;
+        }
+        let head = Ring::word(words, start).load(Relaxed);
+        let ticks = Ring::word(words, start + 1).load(Relaxed);
+        // The owner of a full ring counts on room, whatever its stamps are.
+        let is_due = ticks <= self.horizon || self.end - start > WORDS as u64 / 2;
+        is_due.then_some(Entry {
+            ticks,
+            tag: Tag(head as u8),
+            count: usize::from((head >> 8) as u8),
+            words,
+            start,
+        })
+    }
+
+    /// Moves past the entry that [`Cursor::peek`] gave.
+    #[inline(always)]
+    pub fn pass(&mut self, entry: &Entry<WORDS, W>) {
+        self.start += HEAD_WORDS + entry.count as u64;
+    }
+
+    /// Gives the owner what has been passed, and says whether more records may come.
+    pub fn finish(self) -> bool {
+        self.ring.drained.0.store(self.start, Release);
+        self.is_open || self.start != self.end
     }
 }
 
@@ -135,6 +167,11 @@ impl<const WORDS: usize, W: Word> Entry<'_, WORDS, W> {
     #[inline(always)]
     pub fn field(&self, index: usize) -> u64 {
         Ring::word(self.words, self.start + HEAD_WORDS + index as u64).load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn fields(&self) -> [u64; MAX_FIELDS] {
+        std::array::from_fn(|at| if at < self.count { self.field(at) } else { 0 })
     }
 }
 
@@ -192,10 +229,13 @@ mod tests {
             });
             let mut seen = Vec::new();
             let mut drain = || {
-                model.ring.drain(|entry| {
+                let mut cursor = model.ring.cursor(u64::MAX);
+                while let Some(entry) = cursor.peek() {
                     model.shadow.with(|_| ());
                     seen.push((entry.ticks, entry.tag.0, entry.count, entry.field(0)));
-                })
+                    cursor.pass(&entry);
+                }
+                cursor.finish()
             };
             let is_open = drain() && drain();
             let pushed = owner.join().unwrap();

@@ -1,25 +1,16 @@
-//! One process's trace, and the draining of its rings.
+//! One process's trace, and who may drain its rings.
 
 use super::doorbell::Doorbell;
+use super::drainer::{Drainer, Shared};
 use super::file::TraceFile;
 use super::host::{self, Undisturbed, lock};
-use super::modules::Watcher;
-use super::ring::Ring;
-use super::{Settings, names, process};
+use super::{Settings, process};
 use crate::format::chunk::{Label, content};
-use crate::writer::{LaneEncoder, Output};
 use crate::{LaneInfo, Process, clock};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-
-/// 512 KiB: about 20 ms of tasks that take 10 µs.
-pub const RING_WORDS: usize = 1 << 16;
-pub type LaneRing = Ring<RING_WORDS>;
-
-/// A trace that gains no events still shows, this often, that its process lives.
-const HEARTBEAT_NANOSECONDS: u64 = 1_000_000_000;
 
 pub struct Session {
     pub doorbell: Doorbell,
@@ -27,7 +18,7 @@ pub struct Session {
     path: PathBuf,
     recording: AtomicBool,
     /// Lanes that the drainer has yet to see. A new thread thus never waits for the disk.
-    arrivals: Mutex<Vec<(Arc<LaneRing>, LaneInfo)>>,
+    arrivals: Mutex<Vec<(Arc<Shared>, LaneInfo)>>,
     /// `None` once the trace has finished or failed.
     drainer: Mutex<Option<Drainer>>,
 }
@@ -36,7 +27,7 @@ impl Session {
     /// Warns if it fails.
     pub(super) fn open(settings: &Settings) -> Option<&'static Self> {
         let mut path = settings.options.path.clone();
-        let drainer = Drainer::open(settings, &mut path)
+        let drainer = open_drainer(settings, &mut path)
             .map_err(|error| warn(&path, &error))
             .ok()?;
         Some(Box::leak(Box::new(Self {
@@ -53,8 +44,8 @@ impl Session {
         self.recording.load(Relaxed)
     }
 
-    pub fn add_lane(&self, ring: Arc<LaneRing>, info: LaneInfo) {
-        lock(&self.arrivals).push((ring, info));
+    pub fn add_lane(&self, shared: Arc<Shared>, info: LaneInfo) {
+        lock(&self.arrivals).push((shared, info));
     }
 
     /// Empties the rings, writing only full chunks. False means that nobody will do so again.
@@ -89,11 +80,11 @@ impl Session {
         let Some(drainer) = slot.as_mut() else {
             return false;
         };
-        let arrivals = std::mem::take(&mut *lock(&self.arrivals));
-        for (ring, info) in arrivals {
-            drainer.add_lane(ring, &info);
+        let was_past_limit = drainer.is_past_limit();
+        self.drain_once(drainer);
+        if drainer.is_past_limit() != was_past_limit {
+            self.drain_once(drainer);
         }
-        drainer.drain();
         let go_on = then(drainer);
         let status = drainer
             .output
@@ -104,6 +95,15 @@ impl Session {
             *slot = None;
         }
         slot.is_some()
+    }
+
+    fn drain_once(&self, drainer: &mut Drainer) {
+        let now = clock::now();
+        let arrivals = std::mem::take(&mut *lock(&self.arrivals));
+        for (shared, info) in arrivals {
+            drainer.add_lane(shared, &info);
+        }
+        drainer.drain(now);
     }
 }
 
@@ -134,79 +134,8 @@ fn claim_file(settings: &Settings, process: &Process, path: &mut PathBuf) -> io:
     Err(io::Error::other("other processes have taken every name"))
 }
 
-struct Drainer {
-    output: Output,
-    start_ticks: u64,
-    lanes: Vec<(Arc<LaneRing>, LaneEncoder)>,
-    next_lane: u32,
-    modules: Watcher,
-    newest_name: u32,
-    next_heartbeat: u64,
-}
-
-impl Drainer {
-    fn open(settings: &Settings, path: &mut PathBuf) -> io::Result<Self> {
-        let process = process::describe(settings);
-        let start = clock::moment();
-        let file = claim_file(settings, &process, path)?;
-        let clock = Box::new(move || clock::since(start));
-        let mut drainer = Self {
-            output: Output::new(Box::new(file), &process, Some(clock))?,
-            start_ticks: start.ticks,
-            lanes: Vec::new(),
-            next_lane: 0,
-            modules: Watcher::new(),
-            newest_name: 0,
-            next_heartbeat: 0,
-        };
-        drainer.flush();
-        drainer.output.status().map(|()| drainer)
-    }
-
-    fn add_lane(&mut self, ring: Arc<LaneRing>, info: &LaneInfo) {
-        self.lanes.push((
-            ring,
-            LaneEncoder::new(self.next_lane, info, &mut self.output),
-        ));
-        self.next_lane = self.next_lane.wrapping_add(1);
-    }
-
-    fn drain(&mut self) {
-        let (output, start_ticks) = (&mut self.output, self.start_ticks);
-        self.lanes.retain_mut(|(ring, encoder)| {
-            let is_open = ring.drain(|entry| {
-                let ticks = entry.ticks.saturating_sub(start_ticks);
-                encoder.push(output, ticks, entry.tag, entry.count, |index| {
-                    entry.field(index)
-                });
-            });
-            if !is_open {
-                encoder.flush(output);
-            }
-            is_open
-        });
-    }
-
-    /// Writes what has been drained, after the modules and names that it may refer to.
-    fn flush(&mut self) {
-        for module in self.modules.new_modules() {
-            self.output.module(&module);
-        }
-        let written = self.newest_name;
-        for name in names::newest_first().take_while(|name| name.id > written) {
-            self.output.name(name.id, &name.text);
-            self.newest_name = self.newest_name.max(name.id);
-        }
-        let mut wrote_events = false;
-        for (_, encoder) in &mut self.lanes {
-            wrote_events |= encoder.flush(&mut self.output);
-        }
-        let now = clock::nanoseconds(libc::CLOCK_MONOTONIC);
-        if wrote_events || now >= self.next_heartbeat {
-            if !wrote_events {
-                self.output.chunk(Label::of(content::HEARTBEAT), &[]);
-            }
-            self.next_heartbeat = now + HEARTBEAT_NANOSECONDS;
-        }
-    }
+fn open_drainer(settings: &Settings, path: &mut PathBuf) -> io::Result<Drainer> {
+    let process = process::describe(settings);
+    let file = claim_file(settings, &process, path)?;
+    Drainer::new(file, &process, settings.options.limit_bytes)
 }

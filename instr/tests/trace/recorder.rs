@@ -32,6 +32,7 @@ fn record_in(folder: TempDir, name: &str, program: fn()) -> Recorded {
             path: trace_path(),
             scheduler: "steal",
             detail: Detail::Full,
+            limit_bytes: u64::MAX,
         });
         program();
         recorder::finish();

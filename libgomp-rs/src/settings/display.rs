@@ -51,7 +51,7 @@ fn standard_rows(settings: &Settings) -> Vec<Row> {
 }
 
 #[rustfmt::skip]
-fn verbose_rows(settings: &Settings) -> [Row; 6] {
+fn verbose_rows(settings: &Settings) -> [Row; 7] {
     let devices = match settings.devices {
         Devices::Auto => "AUTO".into(),
         Devices::Cuda => "CUDA".into(),
@@ -59,6 +59,10 @@ fn verbose_rows(settings: &Settings) -> [Row; 6] {
     };
     let spin_count = settings.spin_count.map(|count| count.to_string());
     let trace = settings.trace.as_ref().map(|path| path.display().to_string());
+    let trace_limit = match settings.trace_limit {
+        u64::MAX => "NONE".into(),
+        bytes => format!("{}M", bytes >> 20),
+    };
     [
         ("GOMP_SPINCOUNT", spin_count.unwrap_or_default()),
         ("GOMP_RS_SCHEDULER", word(settings.scheduler, syntax::SCHEDULERS)),
@@ -66,6 +70,7 @@ fn verbose_rows(settings: &Settings) -> [Row; 6] {
         ("GOMP_RS_HYBRID", word(settings.hybrid, syntax::SWITCHES)),
         ("GOMP_RS_TRACE", trace.unwrap_or_default()),
         ("GOMP_RS_TRACE_DETAIL", word(settings.trace_detail, syntax::TRACE_DETAILS)),
+        ("GOMP_RS_TRACE_LIMIT", trace_limit),
     ]
 }
 

@@ -73,6 +73,7 @@ impl Reader<'_> {
             trace_detail: (self.word("GOMP_RS_TRACE_DETAIL", syntax::TRACE_DETAILS))
                 .unwrap_or(instr::Detail::Auto),
             mpi_sync: (self.word("GOMP_RS_MPI_SYNC", syntax::BOOLEANS)).unwrap_or(true),
+            trace_limit: self.trace_limit(),
             process_cpus: machine.cpus.clone(),
             allocator_name: allocator.name,
             affinity_format: self.affinity_format(),
@@ -192,6 +193,11 @@ impl Reader<'_> {
         let value = (self.lookup)(TRACE)?;
         let path = value.as_bytes().trim_ascii();
         (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
+    }
+
+    fn trace_limit(&mut self) -> u64 {
+        let valid = "none, or a size of at least 1M with the unit M, G or T, as in 500M";
+        (self.text("GOMP_RS_TRACE_LIMIT", valid, syntax::trace_limit)).unwrap_or(1 << 30)
     }
 
     /// The format is the user's own text, so its case and spaces are kept.

@@ -22,7 +22,9 @@ static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 /// The first byte chooses a variable, and the rest is its value. A zero byte starts the next.
 fn read_variables(input: &[u8]) {
-    let variables = input.split(|&byte| byte == 0).filter_map(<[u8]>::split_first);
+    let variables = input
+        .split(|&byte| byte == 0)
+        .filter_map(<[u8]>::split_first);
     let variables: Vec<_> = variables
         .map(|(&index, value)| (&NAMES[usize::from(index) % NAMES.len()], value))
         .collect();

@@ -90,6 +90,8 @@ pub struct Settings {
     pub scheduler: Scheduler,
     pub trace: Option<PathBuf>,
     pub trace_detail: instr::Detail,
+    /// In bytes.
+    pub trace_limit: u64,
     /// Whether a recorded MPI job measures its clocks, which takes all of its ranks.
     pub mpi_sync: bool,
     process_cpus: Place,

@@ -145,6 +145,16 @@ pub fn stack_size(text: &str) -> Option<usize> {
     (bytes >= libc::PTHREAD_STACK_MIN).then_some(bytes)
 }
 
+/// A size in bytes. It must have a unit, since `OMP_STACKSIZE` makes a bare number ambiguous.
+pub fn trace_limit(text: &str) -> Option<u64> {
+    const UNITS: Words<u64> = &[("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)];
+    word(text, &[("none", u64::MAX)]).or_else(|| {
+        let text = (text.strip_suffix("ib").or(text.strip_suffix('b'))).unwrap_or(text);
+        let (count, unit) = with_unit(text, UNITS)?;
+        (count > 0).then(|| count.saturating_mul(unit))
+    })
+}
+
 pub fn spin_count(text: &str) -> Option<u64> {
     const FOR_EVER: Words<u64> = &[("infinite", u64::MAX), ("infinity", u64::MAX)];
     const UNITS: Words<u64> = &[

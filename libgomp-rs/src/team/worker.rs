@@ -44,6 +44,7 @@ struct Birth {
 
 /// Uses pthreads directly for their default stack, which programs count on. Rust's is smaller.
 fn start(pool: Arc<Pool>) -> io::Result<Worker> {
+    let _headroom = instr::recorder::Headroom::set_aside()?;
     let inbox = Arc::new(Inbox::new(thread::lease_parker(), None));
     let birth = Box::into_raw(Box::new(Birth {
         inbox: inbox.clone(),

@@ -9,6 +9,8 @@ const MOST_HELD: usize = 64;
 
 impl Tracer {
     pub fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
+        // The wait may never end.
+        self.flush_counts();
         self.begin_after_work(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
     }
 
@@ -17,6 +19,7 @@ impl Tracer {
     }
 
     pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
+        (self.lane()).inspect(|lane| lane.hold(lock as u64, caller as u64));
         if !waited && !self.budget.admits(self.lane()) {
             return self.budget.count(self.lane(), caller, Folded::lock(kind));
         }
@@ -32,6 +35,7 @@ impl Tracer {
     }
 
     pub fn lock_released(&self, lock: usize) {
+        self.lane().inspect(|lane| lane.let_go(lock as u64));
         let mut held = self.held.borrow_mut();
         if let Some(index) = held.iter().rposition(|&held| held == lock) {
             held.remove(index);

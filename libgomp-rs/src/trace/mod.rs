@@ -124,6 +124,8 @@ impl Tracer {
 
     /// Opens an interval in which the thread has nothing to do. Its CPU time is no work.
     pub fn begin_idle(&self, kind: Kind) {
+        // The wait may never end.
+        self.flush_counts();
         if let Some(lane) = self.lane() {
             lane.sample_usage(lane.begin(kind, []));
         }

@@ -29,6 +29,7 @@ pub fn start(path: PathBuf) {
             Scheduler::Global => "global",
         },
         detail: settings.trace_detail,
+        limit_bytes: settings.trace_limit,
     });
     IS_STARTED.store(true, Relaxed);
 }

@@ -49,6 +49,7 @@ const EXAMPLES: &[(&str, &str, &[&str])] = &[
     ("OMP_DISPLAY_ENV", "verbose", &[]),
     ("GOMP_RS_SCHEDULER", "global", &[]),
     ("GOMP_RS_TRACE_DETAIL", "full", &[]),
+    ("GOMP_RS_TRACE_LIMIT", "20MiB", &["0M", "500", "1k", "1.5G"]),
     (
         "GOMP_RS_DEVICES",
         "emulated:2",

@@ -1,0 +1,138 @@
+//! Traces that reach their size limit.
+
+use std::fs;
+
+use c_tests::{Recorded, Runtime, report};
+use serde_json::{Value, json};
+
+use crate::endings::{Hung, endings, require};
+use crate::{eventually, open};
+
+/// Enough to fill the 512 KiB at which events stop under the smallest limit.
+const STEPS: u64 = 6000;
+
+fn record(case: &str, runtime: Runtime, threads: usize, limit: &str) -> (Recorded, Value) {
+    let run = endings().on(runtime).threads(threads);
+    let run = run.env("GOMP_RS_TRACE_LIMIT", limit);
+    let recorded = run.args([case, &STEPS.to_string()]).record();
+    recorded.outcome.assert_clean();
+    let report = recorded.report();
+    let is_limited = report["notices"]
+        .to_string()
+        .contains("reached its limit of 1 MiB");
+    assert_eq!(is_limited, limit != "none", "{}", report["notices"]);
+    assert!(!is_limited || fs::metadata(&recorded.trace).unwrap().len() <= 1 << 20);
+    (recorded, report)
+}
+
+fn number(report: &Value, name: &str) -> f64 {
+    report[name].as_f64().unwrap()
+}
+
+fn sites<'a>(report: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    let sites = report["sites"].as_array().unwrap().iter();
+    sites.filter(move |it| it["kind"] == kind)
+}
+
+fn counts(report: &Value) -> Vec<String> {
+    let kinds = ["region", "task", "barrier", "loop", "lock", "user"];
+    let sites = kinds.into_iter().flat_map(|kind| sites(report, kind));
+    let count = |it: &Value| json!([it["kind"], it["name"], it["count"], it["loop"]["chunks"]]);
+    let mut counts: Vec<_> = sites.map(|it| count(it).to_string()).collect();
+    counts.sort();
+    counts
+}
+
+fn close(found: f64, expected: f64) -> Result<(), String> {
+    require(
+        (found - expected).abs() < 0.01,
+        format!("{found} s, not {expected}"),
+    )
+}
+
+#[test]
+fn counts_are_those_of_a_trace_with_no_limit() {
+    for (runtime, threads) in [(Runtime::Steal, 2), (Runtime::Global, 1)] {
+        let (_, whole) = record("long_job", runtime, threads, "none");
+        let (_, limited) = record("long_job", runtime, threads, " 1m ");
+        assert_eq!(limited["tasks"]["created"], 25 * STEPS + 1);
+        assert_eq!(limited["region_count"], STEPS + 1);
+        assert_eq!(counts(&limited), counts(&whole));
+        assert_eq!(limited["unfinished"], json!([]));
+    }
+}
+
+#[test]
+fn times_are_those_of_the_programs_own_timers_and_the_books_balance() {
+    eventually(|| {
+        let (recorded, report) = record("long_job", Runtime::Steal, 2, "1M");
+        let [parallel, serial, threads] = ["parallel_seconds", "serial_seconds", "thread_seconds"]
+            .map(|name| number(&report, name));
+        assert!(
+            (threads / (2.0 * parallel) - 1.0).abs() < 1e-3,
+            "{threads} and {parallel}"
+        );
+        let [seconds, task] = ["seconds", "task"].map(|name| recorded.outcome.number(name));
+        let longest = |kind| {
+            sites(&report, kind)
+                .map(|it| number(it, "work_seconds"))
+                .fold(0.0, f64::max)
+        };
+        close(parallel + serial, seconds)?;
+        close(longest("user"), seconds)?;
+        close(longest("task"), task)?;
+        require(
+            number(&report["books"], "insufficient_tasks") > 0.9 * task,
+            &report["books"],
+        )
+    });
+}
+
+#[test]
+fn marks_count_even_if_they_come_after_the_limit() {
+    eventually(|| {
+        let (recorded, report) = record("late_marks", Runtime::Steal, 2, "1M");
+        assert_eq!(report["tasks"]["created"], 250);
+        assert_eq!(report["region_count"], 10);
+        let parallel = recorded.outcome.number("parallel");
+        close(
+            number(&report, "sequential_seconds"),
+            recorded.outcome.number("sequential"),
+        )?;
+        close(number(&report, "parallel_seconds"), parallel)?;
+        close(number(&report, "thread_seconds"), 2.0 * parallel)
+    });
+}
+
+#[test]
+fn threads_that_come_and_go_share_lanes() {
+    let (_, report) = record("threads_come_and_go", Runtime::Steal, 1, "1M");
+    assert_eq!(report["tasks"]["created"], 25 * (STEPS + 100));
+    assert!(report["lanes"].as_array().unwrap().len() < 5);
+}
+
+#[test]
+fn a_deadlock_after_the_limit_is_explained() {
+    let variables = [("GOMP_RS_TRACE_LIMIT", "1M"), ("OMP_NUM_THREADS", "1")];
+    let words = ["locks_in_opposite_orders", &STEPS.to_string()];
+    let hung = Hung::saying(&words, &variables, "Deadlock of 2 threads");
+    assert!(hung.says("reached its limit"), "{}", hung.outcome);
+    hung.assert_locks_in_opposite_orders();
+    assert_eq!(hung.report["tasks"]["created"], 25 * STEPS);
+}
+
+#[test]
+fn half_written_totals_give_way_to_those_before() {
+    let (recorded, whole) = record("long_job", Runtime::Steal, 1, "1M");
+    let bytes = fs::read(&recorded.trace).unwrap();
+    let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(b"\xc7CHK\x0a\0\0\0"));
+    let mut regions = Vec::new();
+    for start in starts {
+        let mut torn = bytes.clone();
+        torn[start + 70] ^= 1;
+        fs::write(&recorded.trace, torn).unwrap();
+        assert!(open(&recorded.trace).totals().is_some());
+        regions.push(report(&recorded.trace)["region_count"].clone());
+    }
+    assert!(regions.len() >= 2 && regions.contains(&whole["region_count"]));
+}

@@ -1,0 +1,235 @@
+//! Moves records from the rings to the file: as events up to the limit, and then as totals.
+
+use super::adder::Adder;
+use super::file::TraceFile;
+use super::held::Held;
+use super::modules::Watcher;
+use super::names;
+use super::ring::{Cursor, Ring};
+use super::slots::Slots;
+use crate::format::chunk::{Label, content};
+use crate::format::varint;
+use crate::writer::{LaneEncoder, Output};
+use crate::{Hold, LaneInfo, Process, clock};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+use std::sync::Arc;
+
+/// 512 KiB: about 20 ms of tasks that take 10 µs.
+pub const RING_WORDS: usize = 1 << 16;
+/// Events stop this far below the limit for each lane, since one drain may write that much.
+const MARGIN_BYTES: u64 = 8 * RING_WORDS as u64;
+/// The most locks that are listed for threads that have ended.
+const MOST_ABANDONED: usize = 256;
+
+/// What a thread shares with the drainer.
+pub struct Shared {
+    pub ring: Ring<RING_WORDS>,
+    pub held: Held,
+}
+
+struct Source {
+    shared: Arc<Shared>,
+    number: usize,
+    /// `None` past the limit.
+    encoder: Option<LaneEncoder>,
+    is_open: bool,
+}
+
+/// The drainer's state once the events have reached the limit.
+struct PastLimit {
+    adder: Adder,
+    slots: Slots,
+    /// Those of lanes that have closed, which new ones take so that the totals stay bounded.
+    free_numbers: Vec<usize>,
+    /// The time up to which records have been added.
+    horizon: u64,
+}
+
+pub struct Drainer {
+    pub output: Output,
+    start_ticks: u64,
+    limit_bytes: u64,
+    sources: Vec<Source>,
+    next_number: usize,
+    past_limit: Option<PastLimit>,
+    modules: Watcher,
+    newest_name: u32,
+    abandoned: Vec<Hold>,
+    /// As the latest heartbeat gave them.
+    holds: Vec<Hold>,
+}
+
+impl Drainer {
+    pub fn new(file: TraceFile, process: &Process, limit_bytes: u64) -> io::Result<Self> {
+        let start = clock::moment();
+        let clock = Box::new(move || clock::since(start));
+        let mut drainer = Self {
+            output: Output::new(Box::new(file), process, Some(clock))?,
+            start_ticks: start.ticks,
+            limit_bytes,
+            sources: Vec::new(),
+            next_number: 0,
+            past_limit: None,
+            modules: Watcher::new(),
+            newest_name: 0,
+            abandoned: Vec::new(),
+            holds: Vec::new(),
+        };
+        drainer.flush();
+        drainer.output.status().map(|()| drainer)
+    }
+
+    pub fn add_lane(&mut self, shared: Arc<Shared>, info: &LaneInfo) {
+        let past_limit = self.past_limit.as_mut();
+        let number = past_limit.and_then(|past| past.free_numbers.pop());
+        let number = number.unwrap_or_else(|| {
+            self.output.lane(self.next_number as u32, info);
+            self.next_number += 1;
+            self.next_number - 1
+        });
+        self.sources.push(Source {
+            shared,
+            number,
+            encoder: (self.past_limit.is_none()).then(|| LaneEncoder::new(number as u32)),
+            is_open: true,
+        });
+    }
+
+    /// Empties the rings. `now` was read before the latest lanes were added.
+    pub fn drain(&mut self, now: u64) {
+        if let Some(past) = &mut self.past_limit {
+            past.add_up(&mut self.sources, self.start_ticks, now);
+        } else {
+            let margin = MARGIN_BYTES * (self.sources.len() as u64 + 1);
+            let is_full = self.output.bytes >= self.limit_bytes - margin.min(self.limit_bytes / 2);
+            self.encode(if is_full { now } else { u64::MAX });
+            if is_full {
+                self.stop_events(now.saturating_sub(self.start_ticks));
+            }
+        }
+        for source in self.sources.extract_if(.., |source| !source.is_open) {
+            let room = MOST_ABANDONED - self.abandoned.len();
+            let count = self.abandoned.len();
+            (self.abandoned).extend(source.shared.held.list(source.number).take(room));
+            if let Some(past) = &mut self.past_limit {
+                past.adder.close(source.number);
+                let is_free = self.abandoned.len() == count;
+                past.free_numbers.extend(is_free.then_some(source.number));
+            }
+        }
+    }
+
+    fn encode(&mut self, horizon: u64) {
+        for source in &mut self.sources {
+            let Some(encoder) = &mut source.encoder else {
+                continue;
+            };
+            let mut cursor = source.shared.ring.cursor(horizon);
+            while let Some(entry) = cursor.peek() {
+                let ticks = entry.ticks.saturating_sub(self.start_ticks);
+                let field = |index| entry.field(index);
+                encoder.push(&mut self.output, ticks, entry.tag, entry.count, field);
+                cursor.pass(&entry);
+            }
+            source.is_open = cursor.finish();
+            if !source.is_open {
+                encoder.flush(&mut self.output);
+            }
+        }
+    }
+
+    #[cold]
+    fn stop_events(&mut self, ticks: u64) {
+        let mut open = Vec::new();
+        for source in &mut self.sources {
+            if let Some(mut encoder) = source.encoder.take() {
+                encoder.flush(&mut self.output);
+                open.extend(encoder.open_events().filter_map(|event| {
+                    Some((source.number, event.ticks, event.tag.kind()?, event.fields))
+                }));
+            }
+        }
+        let mut payload = Vec::new();
+        varint::push(&mut payload, self.limit_bytes);
+        let label = Label {
+            base_ticks: ticks,
+            ..Label::of(content::LIMIT)
+        };
+        self.output.chunk(label, &payload);
+        self.past_limit = Some(PastLimit {
+            adder: Adder::new(ticks, open),
+            slots: Slots::default(),
+            free_numbers: Vec::new(),
+            horizon: ticks,
+        });
+        self.flush();
+    }
+
+    /// Whether a drain has stopped the events, and so has left the later records in the rings.
+    pub fn is_past_limit(&self) -> bool {
+        self.past_limit.is_some()
+    }
+
+    /// Writes what has been drained, after the modules and names that it may refer to.
+    pub fn flush(&mut self) {
+        for module in self.modules.new_modules() {
+            self.output.module(&module);
+        }
+        let written = self.newest_name;
+        for name in names::newest_first().take_while(|name| name.id > written) {
+            self.output.name(name.id, &name.text);
+            self.newest_name = self.newest_name.max(name.id);
+        }
+        let held = self
+            .sources
+            .iter()
+            .flat_map(|it| it.shared.held.list(it.number));
+        let holds: Vec<_> = held.chain(self.abandoned.iter().copied()).collect();
+        if let Some(past) = &mut self.past_limit {
+            let totals = past.adder.totals(past.horizon, holds);
+            return past.slots.write(&mut self.output, &totals.encode());
+        }
+        let mut wrote_events = false;
+        for encoder in self.sources.iter_mut().flat_map(|it| &mut it.encoder) {
+            wrote_events |= encoder.flush(&mut self.output);
+        }
+        if !wrote_events || holds != self.holds {
+            self.output.heartbeat(&holds);
+            self.holds = holds;
+        }
+    }
+}
+
+impl PastLimit {
+    /// Takes the records up to `horizon` in time order. Whatever caused one of them was in its ring
+    /// by then, so it comes first.
+    fn add_up(&mut self, sources: &mut [Source], start_ticks: u64, horizon: u64) {
+        let rings = sources
+            .iter()
+            .map(|source| source.shared.ring.cursor(horizon));
+        let mut cursors: Vec<_> = rings.collect();
+        let turn =
+            |at: usize, cursor: &Cursor<RING_WORDS>| Some(Reverse((cursor.peek()?.ticks, at)));
+        let turns = cursors.iter().enumerate();
+        let mut turns: BinaryHeap<_> = turns.filter_map(|(at, it)| turn(at, it)).collect();
+        while let Some(Reverse((_, at))) = turns.pop() {
+            let until = turns.peek().map_or(u64::MAX, |next| next.0.0);
+            let cursor = &mut cursors[at];
+            while let Some(entry) = cursor.peek().filter(|entry| entry.ticks <= until) {
+                if let Some((kind, phase)) = entry.tag.kind().zip(entry.tag.phase()) {
+                    let ticks = entry.ticks.min(horizon).saturating_sub(start_ticks);
+                    (self.adder).take(sources[at].number, ticks, kind, phase, &entry.fields());
+                }
+                cursor.pass(&entry);
+            }
+            turns.extend(turn(at, cursor));
+        }
+        let are_open: Vec<_> = cursors.into_iter().map(Cursor::finish).collect();
+        for (source, is_open) in sources.iter_mut().zip(are_open) {
+            source.is_open = is_open;
+        }
+        self.horizon = horizon.saturating_sub(start_ticks);
+    }
+}
