@@ -326,7 +326,7 @@ pub struct LockSite {
     pub kind: &'static str,
     /// Acquisitions that had to wait.
     pub contended: u64,
-    /// Acquisitions that have no event, and so no hold time.
+    /// Acquisitions that have no event. Their hold time is taken to be the others' mean.
     pub folded: u64,
     pub hold_seconds: f64,
     /// Other threads' wait while the lock was held from here.

@@ -2,7 +2,7 @@
 
 use super::tally::BySite;
 use crate::events::{Event, Frame, State};
-use crate::report::{LockSite, Report, SiteId, seconds};
+use crate::report::{LockSite, Report, SiteId, ratio, seconds};
 use instr::event::LockKind;
 use rustc_hash::FxHashMap;
 
@@ -102,11 +102,13 @@ impl Locks {
             let Some(kind) = totals.kind else { continue };
             let site = &mut report.sites[id as usize];
             site.count = site.count.max(totals.contended);
+            let recorded = site.count.saturating_sub(totals.folded) as f64;
+            let mean_hold = ratio(seconds(totals.hold), recorded).unwrap_or(0.0);
             site.lock = Some(LockSite {
                 kind: kind_name(kind),
                 contended: totals.contended,
                 folded: totals.folded,
-                hold_seconds: seconds(totals.hold),
+                hold_seconds: seconds(totals.hold) + totals.folded as f64 * mean_hold,
                 wait_caused_seconds: totals.wait_caused / 1e9,
             });
         }

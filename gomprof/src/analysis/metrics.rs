@@ -123,6 +123,15 @@ fn fill_task_metrics(report: &mut Report, pass: &Pass) {
     }
 }
 
+/// The schedules see only recorded holds. A critical section is always the same lock, so its
+/// folded holds are known to follow one another too.
+fn longest_critical_seconds(report: &Report, change: &Change) -> f64 {
+    let unchanged = report.sites.iter().filter(|site| !change.applies(site.id));
+    let locks = unchanged.filter_map(|site| site.lock.as_ref());
+    let critical = locks.filter(|lock| lock.kind == "critical");
+    critical.map(|lock| lock.hold_seconds).fold(0.0, f64::max)
+}
+
 fn fill_span(report: &mut Report, pass: &Pass, change: &Change) {
     let forecast = &pass.span.outcome.forecast;
     for (site, &share) in forecast.span.iter() {
@@ -144,11 +153,12 @@ fn fill_span(report: &mut Report, pass: &Pass, change: &Change) {
     report.parallelism_is_lower_bound =
         report.tasks.folded > 0 || seconds(forecast.static_span) > span / 10.0;
 
+    let held = longest_critical_seconds(report, change).min(forecast.times[0] / 1e9);
     let times = forecast.thread_counts.iter().zip(&forecast.times);
     let times: Vec<_> = times
         .map(|(&threads, time)| {
             let serial = serial().map(|(site, &length)| serial_on(site, length, threads.into()));
-            (threads, time / 1e9 + serial.sum::<f64>())
+            (threads, (time / 1e9).max(held) + serial.sum::<f64>())
         })
         .collect();
     let predict = |&(threads, seconds): &(u32, f64)| {

@@ -3,6 +3,7 @@
 use super::{Change, Options, analyse, report};
 use crate::input::Input;
 use crate::report::{Report, Site, SiteId, SiteKind, Source, ratio};
+use crate::units::percent;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -10,6 +11,8 @@ use serde::Serialize;
 pub struct WhatIf {
     /// The names of the sites that were changed.
     pub sites: Vec<String>,
+    /// What limits the prediction, as sentences.
+    pub notices: Vec<String>,
     pub threads: u32,
     /// As measured: T, and the serial time between regions.
     pub seconds: f64,
@@ -71,6 +74,11 @@ pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Resu
         .map(|&id| measured.site(id).name.clone());
     Ok(WhatIf {
         sites: names.collect(),
+        notices: change
+            .sites
+            .iter()
+            .filter_map(|&id| folding_notice(measured.site(id)))
+            .collect(),
         threads: measured.threads,
         seconds: measured.run_seconds(),
         predicted_seconds,
@@ -78,6 +86,19 @@ pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Resu
         span_seconds: [before.span_seconds, after.span_seconds],
         predictions: predictions.collect(),
     })
+}
+
+/// What is folded counts as part of the code around it, which the change leaves as it is.
+fn folding_notice(site: &Site) -> Option<String> {
+    let tasks = site.tasks.as_ref().map(|tasks| tasks.all.counts.folded);
+    let folded = tasks.or(site.lock.as_ref().map(|lock| lock.folded))?;
+    let share = ratio(folded as f64, site.count as f64).filter(|&share| share >= 0.05)?;
+    Some(format!(
+        "{} of the executions of {} were folded and are left unchanged, so the true gain may be \
+         larger. Record with GOMP_RS_TRACE_DETAIL=full.",
+        percent(share),
+        site.name
+    ))
 }
 
 /// The sites that a user means by an id, a name, a function or `FILE:LINE`.

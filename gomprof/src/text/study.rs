@@ -33,7 +33,12 @@ pub fn what_if(result: &WhatIf) -> String {
         ]
     });
     let headings = ["threads", "as it is", "changed", "times faster"];
-    paragraph("", &summary) + "\n" + &table(&headings, rows)
+    let notices: String = result
+        .notices
+        .iter()
+        .map(|it| paragraph("Note: ", it))
+        .collect();
+    paragraph("", &summary) + &notices + "\n" + &table(&headings, rows)
 }
 
 pub fn repeated(reports: &[Report]) -> String {

@@ -3,7 +3,7 @@
 use crate::script::*;
 use crate::{assert_figures, number, site};
 use instr::event::DependenceKind::{AllMemory, In, InOutSet, Out};
-use instr::event::{Awaited, InPlace, Kind, LoopSchedule};
+use instr::event::{Awaited, InPlace, Kind, LockKind, LoopSchedule};
 use serde_json::Value;
 
 #[track_caller]
@@ -136,6 +136,19 @@ fn no_prediction_beats_the_time_that_one_lock_is_held() {
     })
     .report();
     assert_figures(&report, &[("/predictions/4/speedup", 4.0)]);
+}
+
+#[test]
+fn folded_holds_count_at_the_mean_of_the_recorded_ones() {
+    let built = Script::alone(|script| {
+        script.hold(LOCK, 0.0, 1.0).until(400.0);
+        script.instant(Kind::FoldedLocks, &[LOCK, LockKind::Critical as u64, 99]);
+    });
+    let report = built.report();
+    assert_figures(site(&report, "lock", LOCK), &[("/lock/hold_seconds", 0.1)]);
+    assert_figures(&report, &[("/predictions/8/speedup", 4.0)]);
+    let text = built.text("whatif", &["--site", "0x500", "--speedup", "2"]);
+    assert!(text.contains("99.0% of the executions"), "{text}");
 }
 
 #[test]
