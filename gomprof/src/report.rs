@@ -369,6 +369,8 @@ pub struct Finding {
 #[derive(Clone, Debug, Serialize)]
 pub struct Unfinished {
     pub lane: usize,
+    /// In its innermost team.
+    pub thread_num: Option<u64>,
     /// The name of its innermost event's kind.
     pub event: &'static str,
     pub site: SiteId,

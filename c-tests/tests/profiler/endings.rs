@@ -83,6 +83,7 @@ impl Hung {
             [&a["holder_lane"], &b["holder_lane"]],
             [&b["lane"], &a["lane"]]
         );
+        assert_eq!([&a["thread_num"], &b["thread_num"]], [0, 1]);
         for (thread, lock) in [(a, "second"), (b, "first")] {
             assert_eq!(
                 *self.line(&thread["site"]),

@@ -41,9 +41,12 @@ impl Stack {
         matches!(wait.kind, Barrier | Taskwait | LockWait).then_some(wait)
     }
 
+    fn implicit_task(&self) -> Option<&Record> {
+        Some(&self.of_kind(&[Kind::ImplicitTask]).next_back()?.0)
+    }
+
     fn region(&self) -> Option<u64> {
-        let (share, _) = self.of_kind(&[Kind::ImplicitTask]).next_back()?;
-        Some(share.fields[3])
+        Some(self.implicit_task()?.fields[3])
     }
 
     fn task(&self) -> Option<&(Record, Origin)> {
@@ -133,6 +136,7 @@ pub fn unfinished(input: &mut Input) -> Vec<Unfinished> {
         let holder = stack.wait().and_then(|wait| owners.holder(lane, wait));
         Some(Unfinished {
             lane,
+            thread_num: stack.implicit_task().map(|task| task.fields[4]),
             event: interval_kind(record.kind).map(EventKind::name)?,
             site: sites.of(*origin),
             since_seconds: seconds(record.nanoseconds),

@@ -161,6 +161,7 @@ export interface Unfinished {
   event: string;
   site: number;
   since_seconds: number;
+  thread_num: number | null;
   task_site: number | null;
   awaits: string | null;
   awaited_lanes: number[];
