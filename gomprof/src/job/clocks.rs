@@ -7,8 +7,9 @@ use super::causality::{self, Slack};
 use super::messages::Point;
 use super::survey::Survey;
 
-/// Reading the clocks together, and rounding, add at most this many nanoseconds of error.
-const READING_ERROR: f64 = 1000.0;
+/// Nanoseconds of error beyond the measured one, to try in turn. The first is for rounding. The
+/// others are for a rank that was held up within a reading, while its clock drifted on.
+const MARGINS: [f64; 5] = [1e3, 1e4, 1e5, 1e6, 1e7];
 /// What is allowed for wall clocks, which nothing has measured: a day, and a drift.
 const WALL_CLOCK_ERROR: f64 = 86_400e9;
 const WALL_CLOCK_DRIFT: f64 = 1e-4;
@@ -49,19 +50,19 @@ impl Clock {
         self.start + i128::from(nanoseconds) + (nanoseconds as f64 * self.drift) as i128
     }
 
-    fn slack(&self, survey: &Survey) -> Slack {
+    fn slack(&self, survey: &Survey, margin: f64) -> Slack {
         let (from, to) = match survey.readings[..] {
             [first, .., last] => (first.own, last.own),
             _ => (0, survey.duration),
         };
         let half_length = (to - from).max(2) as f64 / 2.0;
-        let error = self.error.map(|error| error as f64 + READING_ERROR);
+        let error = self.error.map(|error| error as f64 + margin);
         let shift = error.unwrap_or(WALL_CLOCK_ERROR);
         Slack {
             middle: from as f64 + half_length,
             half_length,
             limits: match survey.readings.len() {
-                0 | 1 => [shift, READING_ERROR + half_length * WALL_CLOCK_DRIFT],
+                0 | 1 => [shift, margin + half_length * WALL_CLOCK_DRIFT],
                 _ => [shift; 2],
             },
         }
@@ -87,27 +88,33 @@ pub fn align(surveys: &[Survey], messages: &[[Point; 2]]) -> Vec<Clock> {
         })
     };
     let mut clocks: Vec<_> = surveys.iter().map(clock).collect();
-    let slack = clocks
-        .iter()
-        .zip(surveys)
-        .map(|(it, survey)| it.slack(survey));
-    let latency = |message| latency(&clocks, message) as f64;
-    let moves = causality::solve(slack.collect(), messages, latency);
-    let moved = clocks
-        .iter()
-        .zip(moves)
-        .map(|(clock, (shift, drift))| Clock {
-            start: clock.start + shift as i128,
-            drift: (clock.drift + drift).clamp(-MOST_DRIFT, MOST_DRIFT),
-            ..*clock
-        });
-    let moved: Vec<_> = moved.collect();
-    if count_early(&moved, messages) < count_early(&clocks, messages) {
-        clocks = moved;
+    let (measured, mut early) = (clocks.clone(), count_early(&clocks, messages));
+    for margin in MARGINS {
+        let moved = mend(&measured, surveys, messages, margin);
+        let still_early = count_early(&moved, messages);
+        // Only a complete cure is worth going beyond the measured error.
+        if still_early == 0 || (still_early < early && margin == MARGINS[0]) {
+            (clocks, early) = (moved, still_early);
+        }
+        if early == 0 {
+            break;
+        }
     }
     let origin = clocks.iter().map(|clock| clock.start).min().unwrap_or(0);
     clocks.iter_mut().for_each(|clock| clock.start -= origin);
     clocks
+}
+
+fn mend(clocks: &[Clock], surveys: &[Survey], messages: &[[Point; 2]], margin: f64) -> Vec<Clock> {
+    let slack = |(clock, survey): (&Clock, _)| clock.slack(survey, margin);
+    let slack = clocks.iter().zip(surveys).map(slack).collect();
+    let moves = causality::solve(slack, messages, |it| latency(clocks, it) as f64);
+    let apply = |(clock, (shift, drift)): (&Clock, (f64, f64))| Clock {
+        start: clock.start + shift as i128,
+        drift: (clock.drift + drift).clamp(-MOST_DRIFT, MOST_DRIFT),
+        ..*clock
+    };
+    clocks.iter().zip(moves).map(apply).collect()
 }
 
 fn latency(clocks: &[Clock], [(from, sent), (to, received)]: [Point; 2]) -> i128 {
