@@ -72,6 +72,8 @@ impl Case {
         if runner().is_some() {
             // It is slow, and there to judge our library.
             self.runtimes.retain(|it| Runtime::OURS.contains(it));
+            let small = self.team_sizes.partition_point(|&threads| threads <= 8);
+            self.team_sizes = &self.team_sizes[..small.max(1)];
         }
         if self.source.compiler == Compiler::Gcc16 && gcc16().is_none() {
             return;

@@ -91,7 +91,7 @@ void judge(const struct node *program, struct task_counts *counts);
 _Noreturn void fail(const struct node *node, const char *complaint);
 
 #define REQUIRE(node, condition) ((condition) ? (void)0 : fail(node, #condition))
-#define FOR_CHILDREN(child, node) \
-  for (__typeof__(node) child = (node)->children; child < (node)->children + (node)->child_count; child++)
+#define FOR_CHILDREN(child, of) \
+  for (struct node *child = (of)->children; child < (of)->children + (of)->child_count; child++)
 
 #endif

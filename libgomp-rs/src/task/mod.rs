@@ -21,7 +21,9 @@ pub use crate::state::dependences::Dependences;
 pub use closure::{spawn_closure, spawn_detached_closure};
 pub use event::Event;
 pub use group::{close_group, map_reduction, open_group, register_reductions};
-pub use in_place::{end_late_frame, try_in_place};
+#[cfg(target_arch = "x86_64")]
+pub use in_place::end_late_frame;
+pub use in_place::try_in_place;
 pub use record::{CopyFunction, Request};
 pub use run::is_cancelled;
 pub use spawn::spawn;
