@@ -36,9 +36,12 @@ pub struct Timeline {
 
 /// Adjacent lanes of one group stand under its name, if there are several groups.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Lane {
     label: String,
     group: String,
+    /// Only threads count in the sums over lanes.
+    is_thread: bool,
 }
 
 #[derive(Serialize)]
@@ -59,6 +62,7 @@ impl Timeline {
             (0..member.lanes.len()).map(move |thread| Lane {
                 label: format!("Thread {rank}.{thread}"),
                 group: group.clone(),
+                is_thread: true,
             })
         };
         let lanes: Vec<_> = job.members.iter().flat_map(describe).collect();
@@ -123,10 +127,12 @@ impl Gatherer {
             Some(Some(label)) => Lane {
                 label: label.clone(),
                 group: "Devices".into(),
+                is_thread: false,
             },
             _ => Lane {
                 label: format!("Thread {lane}"),
                 group: "Threads".into(),
+                is_thread: true,
             },
         };
         let lanes = (0..trace.lanes().len()).map(describe).collect();

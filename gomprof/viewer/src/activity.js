@@ -188,17 +188,15 @@ export class Activity {
   }
 
   /**
-   * The nanoseconds of `range` that went to each kind or site, on one lane or on all.
+   * The nanoseconds of `range` that went to each kind or site, over some lanes.
    * @param {Range} range
    * @param {ArrayLike<number>} groupOf
    * @param {number} groups
-   * @param {number} [onlyLane]
+   * @param {number[]} lanes
    */
-  breakdown(range, groupOf, groups, onlyLane) {
+  breakdown(range, groupOf, groups, lanes) {
     const tally = new Tally(1, groups);
-    for (let lane = 0; lane < this.lanes; lane++) {
-      if ((onlyLane ?? lane) === lane) this.addTo(lane, range, groupOf, tally);
-    }
+    for (const lane of lanes) this.addTo(lane, range, groupOf, tally);
     const nanoseconds = tally.fractions().map((fraction) => fraction * (range.to - range.from));
     return { nanoseconds, summarised: tally.summarised()[0] === 1 };
   }

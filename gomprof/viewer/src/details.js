@@ -29,13 +29,14 @@ function shareRow(label, nanoseconds, total) {
 }
 
 /**
- * Where the time of one lane, or of all, went within a range.
+ * Where the time of one lane, or of all threads, went within a range.
  * @param {Timeline} timeline
  * @param {Range} range
  * @param {number} [lane]
  */
-function timeByKind({ activity, kinds }, range, lane) {
-  const { nanoseconds, summarised } = activity.breakdown(range, activity.kind, kinds.length, lane);
+function timeByKind({ activity, kinds, threads }, range, lane) {
+  const lanes = lane === undefined ? threads : [lane];
+  const { nanoseconds, summarised } = activity.breakdown(range, activity.kind, kinds.length, lanes);
   const present = Array.from(kinds.keys()).filter(
     (kind) => nanoseconds[kind] > 0 && kinds[kind].class !== "absent",
   );
@@ -48,7 +49,7 @@ function timeByKind({ activity, kinds }, range, lane) {
   );
   return {
     table: html("table", { class: "shares", "aria-label": "Time by kind" }, rows),
-    atWork: `${(work / (range.to - range.from)).toFixed(2)} of ${counted(activity.lanes, "thread")} at work`,
+    atWork: `${(work / (range.to - range.from)).toFixed(2)} of ${counted(threads.length, "thread")} at work`,
     total,
     summarised,
   };
@@ -60,11 +61,11 @@ function timeByKind({ activity, kinds }, range, lane) {
  * @param {number} total
  */
 function workBySite(state, range, total) {
-  const { activity, kinds, sites } = state.timeline;
+  const { activity, kinds, sites, threads } = state.timeline;
   const siteOf = activity.site.map((site, at) =>
     kinds[activity.kind[at]].class === "work" ? site : 0,
   );
-  const { nanoseconds } = activity.breakdown(range, siteOf, sites.length);
+  const { nanoseconds } = activity.breakdown(range, siteOf, sites.length, threads);
   const rows = Array.from(sites.keys())
     .filter((site) => site > 0 && nanoseconds[site] > 0)
     .sort((a, b) => nanoseconds[b] - nanoseconds[a])
@@ -225,7 +226,7 @@ function describeSpot(timeline, { time, pixel, lane, inRows, event }) {
   return [
     html("h3", {}, where),
     html("p", { class: "muted" }, `${duration(pixel)} at ${moment(time, pixel)}`),
-    total > 0 ? table : html("p", {}, "Not in a team"),
+    total > 0 ? table : html("p", {}, "Idle"),
     site && html("p", {}, `In ${site}`),
     summarised && html("p", { class: "muted" }, "From a summary"),
   ];

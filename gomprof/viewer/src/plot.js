@@ -111,7 +111,7 @@ export class Plot {
   }
 
   #fillLabels() {
-    const { lanes } = this.#state.timeline;
+    const { lanes, threads } = this.#state.timeline;
     /** @type {(top: number, height: number) => string} */
     const at = (top, height) => `top:${HEADER_HEIGHT + top}px;height:${height}px`;
     let free = 0;
@@ -137,7 +137,7 @@ export class Plot {
     const scale = html(
       "div",
       { style: `height:${CHART_HEIGHT}px` },
-      html("small", {}, String(lanes.length)),
+      html("small", {}, String(threads.length)),
       "All threads",
       html("small", {}, "0"),
     );

@@ -49,9 +49,11 @@ export function paintScene(scene) {
   for (const box of boxes) {
     const isShown = box.bottom + offset > HEADER_HEIGHT && box.top + offset < raster.height;
     const isStacked = isShown && box.strip >= THINNEST_STACK;
-    activity.addTo(box.lane, view, palette.ofActivity, isStacked ? ofLane : ofAll);
+    const { isThread } = timeline.lanes[box.lane];
+    if (isStacked || isThread)
+      activity.addTo(box.lane, view, palette.ofActivity, isStacked ? ofLane : ofAll);
     if (isStacked) {
-      ofAll.add(ofLane);
+      if (isThread) ofAll.add(ofLane);
       const shares = ofLane.fractions();
       raster.stack(shares, 1, box.top + offset, box.strip);
       if (box.strip >= FULL_ROW) captionStrip(scene, box, shares, captions);
@@ -63,7 +65,7 @@ export function paintScene(scene) {
     for (let row = 0; row < box.rows; row++) paintRow(scene, box, row, captions);
   }
   raster.ceiling = 0;
-  raster.stack(ofAll.fractions(), boxes.length, AXIS_HEIGHT, CHART_HEIGHT);
+  raster.stack(ofAll.fractions(), timeline.threads.length, AXIS_HEIGHT, CHART_HEIGHT);
 
   const summarised = ofAll.summarised();
   const scale = raster.width / (view.to - view.from);
@@ -87,7 +89,8 @@ export function paintScene(scene) {
  */
 function captionStrip({ palette: { paints }, raster, offset }, box, shares, captions) {
   const middle = box.top + offset + box.strip / 2;
-  paints.forEach(({ label }, paint) => {
+  paints.forEach(({ label, class: group }, paint) => {
+    if (group === "absent") return;
     for (let left = 0, right = 0; left < raster.width; left = ++right) {
       while (right < raster.width && shares[right * paints.length + paint] > 0.6) right++;
       if (right - left < NARROWEST_CAPTION + 7 * label.length) continue;

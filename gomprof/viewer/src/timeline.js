@@ -26,7 +26,7 @@ import { levelsOf } from "#levels";
  * @property {number} to
  * @property {number} duration Of the whole trace, of which the page may hold only a window.
  * @property {Kind[]} kinds In stacking order: work, then the runtime, then waits.
- * @property {{label: string, group: string}[]} lanes A group's lanes are adjacent.
+ * @property {{label: string, group: string, isThread: boolean}[]} lanes A group's lanes are adjacent.
  * @property {string[]} notes The first is "".
  * @property {number} shortestListed Events that took less are omitted.
  * @property {Record<ActivityColumn, PackedColumn>} activity
@@ -50,6 +50,7 @@ export async function unpackTimeline(packed, sites) {
   return {
     ...packed,
     sites,
+    threads: packed.lanes.flatMap(({ isThread }, lane) => (isThread ? [lane] : [])),
     activity: finest,
     activityFor: levelsOf(finest, packed.to - packed.from),
     events: new Events(events, packed.kinds),

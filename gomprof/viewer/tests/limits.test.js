@@ -82,6 +82,17 @@ test("256 lanes can be scrolled, and one opened", async () => {
   });
 });
 
+test("a device has lanes of its own, which do not count as threads", () => {
+  const trace = record([program, "offload"], { GOMP_RS_DEVICES: "emulated" });
+  return visit(pageOf(trace), "timeline", async (page) => {
+    assert.deepEqual(await page.locator(".lane-labels b").allInnerTexts(), ["Threads", "Devices"]);
+    assert.match(await page.getByLabel("Details").innerText(), / of 1 thread at work/);
+    await page.getByLabel("Type").selectOption({ label: "Kernel" });
+    assert.equal((await cells(page, "Events")).length, reportOf(trace).devices[0].kernels);
+    await tour(page);
+  });
+});
+
 test("an empty trace says so", () =>
   visit(pageOf(record([program, "empty"])), "overview", async (page) => {
     assert.match((await tour(page))[0], /no parallel region/);

@@ -69,6 +69,12 @@ static void trees(int n) {
   printf("%ld\n", sum);
 }
 
+static void offload(void) {
+  static int numbers[1000];
+#pragma omp target map(tofrom : numbers)
+  for (int i = 0; i < 1000; i++) numbers[i] += i;
+}
+
 static void killed(void) {
 #pragma omp parallel num_threads(2)
   {
@@ -86,6 +92,7 @@ int main(int count, char **arguments) {
   if (!strcmp(shape, "diamond")) diamond();
   else if (!strcmp(shape, "loops")) loops(detail);
   else if (!strcmp(shape, "trees")) trees(atoi(detail));
+  else if (!strcmp(shape, "offload")) offload();
   else if (!strcmp(shape, "killed")) killed();
   else if (!strcmp(shape, "empty")) instr_set(1);
   else return 2;
