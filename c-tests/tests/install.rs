@@ -4,11 +4,14 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use c_tests::{Outcome, Program, Run, run_gomprof, scratch_dir, workspace_root};
 use tempfile::TempDir;
 
 const LIBRARY: &str = "lib/gomp-rs/libgomp_rs.so";
+/// CMake starts dozens of compilers, each of which waits its turn on a loaded machine.
+const BUILD_TIMEOUT: Duration = Duration::from_secs(240);
 
 fn tool(name: impl Into<PathBuf>) -> Run {
     Program::at(name).bare()
@@ -55,6 +58,7 @@ impl Installed {
             .env("PATH", format!("{}/bin:{path}", self.prefix.display()))
             .env("PKG_CONFIG_PATH", self.prefix.join("lib/pkgconfig"))
             .env("XDG_CACHE_HOME", "/dev/null")
+            .timeout(BUILD_TIMEOUT)
             .run()
     }
 
