@@ -356,6 +356,7 @@ int cuLaunchKernel(struct function *function, unsigned teams, unsigned grid_y, u
     REQUIRE(*it != stacks);
     if (!*it) free_slot = it;
   }
+  REQUIRE(free_slot);
   *free_slot = stacks;
   /* GCC's device library keeps these in variables that all kernels of a module share. */
   int *grid = function->module->grid;

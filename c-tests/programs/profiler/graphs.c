@@ -54,6 +54,7 @@ static double square(int size) {
 /* Three rounds of uneven tasks, each of which leaves a child for the taskgroup to await. */
 static double rounds(int size) {
   double span = 0, ends[size];
+  memset(ends, 0, sizeof ends);
   for (int round = 0; round < 3; round++) {
 #pragma omp taskgroup
     for (int i = 0; i < size; i++) {
