@@ -46,7 +46,7 @@ impl Batch {
             runtime: Runtime::OURS[(index % 2) as usize],
             threads: TEAM_SIZES[(index % 11) as usize],
             cancellation: index % 5 >= 3,
-            nesting: index % 13 % 3 != 0,
+            nesting: !(index % 13).is_multiple_of(3),
             delays: index % 7 % 2 == 1,
             passive: index % 17 % 2 == 1,
             detail: [None, Some("auto"), Some("full")][(index % 3) as usize],
