@@ -23,15 +23,17 @@ use instr::event::{Awaited, DependenceKind, InPlace, LoopSchedule};
 use std::thread::JoinHandle;
 use step::{Creation, Step};
 
+type LaneStep = (u32, Step);
+
 pub struct Span {
     /// `None` once the pass has ended.
-    running: Option<(relay::Sender<(u32, Step)>, JoinHandle<Outcome>)>,
+    running: Option<(relay::Sender<LaneStep>, JoinHandle<Outcome>)>,
     pub outcome: Outcome,
 }
 
 impl Span {
     pub fn new(lanes: usize, options: &Options) -> Self {
-        let (sender, receiver) = relay::channel::<(u32, Step)>();
+        let (sender, receiver) = relay::channel::<LaneStep>();
         let options = options.clone();
         let thread = std::thread::spawn(move || {
             let mut follower = Follower::new(lanes, &options);
