@@ -68,10 +68,8 @@ fn times_are_those_of_the_programs_own_timers_and_the_books_balance() {
         let (recorded, report) = record("long_job", Runtime::Steal, 2, "1M");
         let [parallel, serial, threads] = ["parallel_seconds", "serial_seconds", "thread_seconds"]
             .map(|name| number(&report, name));
-        assert!(
-            (threads / (2.0 * parallel) - 1.0).abs() < 1e-3,
-            "{threads} and {parallel}"
-        );
+        // A worker that has yet to start when the limit is reached loses its wait up to then.
+        close(threads, 2.0 * parallel)?;
         let [seconds, task] = ["seconds", "task"].map(|name| recorded.outcome.number(name));
         let longest = |kind| {
             sites(&report, kind)
