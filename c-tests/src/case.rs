@@ -2,7 +2,7 @@
 
 use crate::compile::{Compiler, Source};
 use crate::products::gcc16;
-use crate::run::{Runtime, runner};
+use crate::run::{MOST_THREADS_UNDER_RUNNER, Runtime, runner};
 
 /// One thread, one for each core of a small machine, an odd number, and far more than cores.
 const TEAM_SIZES: &[usize] = &[1, 2, 7, 64];
@@ -72,7 +72,9 @@ impl Case {
         if runner().is_some() {
             // It is slow, and there to judge our library.
             self.runtimes.retain(|it| Runtime::OURS.contains(it));
-            let small = self.team_sizes.partition_point(|&threads| threads <= 8);
+            let small = self
+                .team_sizes
+                .partition_point(|&threads| threads <= MOST_THREADS_UNDER_RUNNER);
             self.team_sizes = &self.team_sizes[..small.max(1)];
         }
         if self.source.compiler == Compiler::Gcc16 && gcc16().is_none() {

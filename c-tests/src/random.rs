@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::run::{MOST_THREADS_UNDER_RUNNER, runner};
 use crate::{Outcome, Program, Run, Runtime, Source, delaying_library};
 
 /// The program has a watchdog of its own, which names the seed that hangs.
@@ -56,13 +57,16 @@ impl Batch {
     /// The program with this batch's settings, but with no arguments.
     pub fn prepare(&self) -> Run {
         static PROGRAM: LazyLock<Program> = LazyLock::new(|| source().build());
-        let mut run = (PROGRAM.on(self.runtime).threads(self.threads))
-            .env("OMP_CANCELLATION", self.cancellation.to_string())
-            .env(
-                "OMP_MAX_ACTIVE_LEVELS",
-                if self.nesting { "3" } else { "1" },
-            )
-            .timeout(TIMEOUT);
+        let most_threads = runner().map_or(usize::MAX, |_| MOST_THREADS_UNDER_RUNNER);
+        let mut run = (PROGRAM
+            .on(self.runtime)
+            .threads(self.threads.min(most_threads)))
+        .env("OMP_CANCELLATION", self.cancellation.to_string())
+        .env(
+            "OMP_MAX_ACTIVE_LEVELS",
+            if self.nesting { "3" } else { "1" },
+        )
+        .timeout(TIMEOUT);
         // With priorities, libgomp 12 crashes in a taskwait.
         if Runtime::OURS.contains(&self.runtime) {
             run = run.env("OMP_MAX_TASK_PRIORITY", "4");

@@ -53,6 +53,9 @@ fn system_libgomp() -> &'static Path {
     })
 }
 
+/// The largest team under a [`runner`]. Valgrind takes minutes over many threads that poll.
+pub(crate) const MOST_THREADS_UNDER_RUNNER: usize = 8;
+
 /// The words of `C_TESTS_RUNNER`: a command, such as valgrind, that is to run each test program.
 pub(crate) fn runner() -> Option<&'static [String]> {
     static WORDS: OnceLock<Option<Vec<String>>> = OnceLock::new();
