@@ -91,7 +91,10 @@ fn a_deadlock_is_explained_at_the_timeout() {
             .args(["run", "--timeout", "0.6", "--"]);
         let outcome = run.arg(graphs().path()).arg("deadlock").run();
         assert_eq!(outcome.status.code(), Some(124), "{outcome}");
-        let blocked = outcome.stderr.lines().filter(|it| it.contains("LOCK_WAIT"));
+        let blocked = outcome
+            .stderr
+            .lines()
+            .filter(|it| it.contains("which took it"));
         match blocked
             .filter(|it| it.matches("graphs.c:").count() == 2)
             .count()
