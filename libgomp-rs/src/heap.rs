@@ -4,7 +4,9 @@
 //! runtime called it, it would enter itself while it is setting up or holds one of its locks.
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::cell::UnsafeCell;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 // glibc's allocator, under names that such a replacement leaves alone.
 unsafe extern "C" {
@@ -18,6 +20,45 @@ unsafe extern "C" {
 /// `__libc_free`, so a greater alignment is made here: the block's start lies just before it.
 const ALIGNMENT: usize = 16;
 
+/// Under a cap on the address space, glibc may spend all that is left on a new thread's arena, or
+/// hold it for a moment while it tries to. A failed allocation would abort the program, so small
+/// ones then come from here, and never go back. Untouched, it takes no memory.
+struct Reserve {
+    bytes: UnsafeCell<[u8; RESERVE_BYTES]>,
+    used: AtomicUsize,
+}
+
+const RESERVE_BYTES: usize = 4 << 20;
+const LARGEST_FROM_RESERVE: usize = 256 << 10;
+
+// SAFETY: `used` gives each range of the bytes to one caller.
+unsafe impl Sync for Reserve {}
+
+static RESERVE: Reserve = Reserve {
+    bytes: UnsafeCell::new([0; RESERVE_BYTES]),
+    used: AtomicUsize::new(0),
+};
+
+impl Reserve {
+    /// A zeroed block, or null.
+    #[cold]
+    fn take(&self, layout: Layout) -> *mut u8 {
+        let size = layout.size() + layout.align();
+        let fits =
+            |used| (size <= LARGEST_FROM_RESERVE.min(RESERVE_BYTES - used)).then(|| used + size);
+        self.used
+            .fetch_update(Relaxed, Relaxed, fits)
+            .map_or(std::ptr::null_mut(), |offset| {
+                let start = self.bytes.get().cast::<u8>().wrapping_add(offset);
+                start.map_addr(|address| address.next_multiple_of(layout.align()))
+            })
+    }
+
+    fn holds(&self, block: *mut u8) -> bool {
+        block.addr().wrapping_sub(self.bytes.get().addr()) < RESERVE_BYTES
+    }
+}
+
 struct Glibc;
 
 #[global_allocator]
@@ -26,12 +67,17 @@ static HEAP: Glibc = Glibc;
 /// # Safety
 /// `allocate` returns null, or a block of glibc's with the size that it is given.
 unsafe fn aligned(layout: Layout, allocate: impl FnOnce(usize) -> *mut c_void) -> *mut u8 {
-    if layout.align() <= ALIGNMENT {
-        // A replacement of these names too may align a smaller block less.
-        return allocate(layout.size().max(ALIGNMENT)).cast();
-    }
-    let block = allocate(layout.size() + layout.align());
+    let padding = if layout.align() <= ALIGNMENT {
+        0
+    } else {
+        layout.align()
+    };
+    // A replacement of these names too may align a smaller block less.
+    let block = allocate(layout.size().max(ALIGNMENT) + padding);
     if block.is_null() {
+        return RESERVE.take(layout);
+    }
+    if padding == 0 {
         return block.cast();
     }
     // SAFETY: the padding is at least `ALIGNMENT`, and at most the extra size.
@@ -42,7 +88,7 @@ unsafe fn aligned(layout: Layout, allocate: impl FnOnce(usize) -> *mut c_void) -
     }
 }
 
-// SAFETY: each block is glibc's, large enough and aligned, and goes back by its start.
+// SAFETY: each block is large enough and aligned, and one of glibc's goes back by its start.
 unsafe impl GlobalAlloc for Glibc {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the call takes any size.
@@ -55,6 +101,9 @@ unsafe impl GlobalAlloc for Glibc {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if RESERVE.holds(block) {
+            return;
+        }
         // SAFETY: `aligned` gave the block, for this layout.
         unsafe {
             __libc_free(match layout.align() <= ALIGNMENT {
@@ -67,8 +116,11 @@ unsafe impl GlobalAlloc for Glibc {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the trait's contract, by which the new layout is valid too.
         unsafe {
-            if layout.align() <= ALIGNMENT {
-                return __libc_realloc(block.cast(), size.max(ALIGNMENT)).cast();
+            if layout.align() <= ALIGNMENT && !RESERVE.holds(block) {
+                let resized = __libc_realloc(block.cast(), size.max(ALIGNMENT));
+                if !resized.is_null() {
+                    return resized.cast();
+                }
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {

@@ -1,28 +1,40 @@
 //! Keeps threads and rings from using up capped memory, since a failed allocation ends the program.
 
-use std::ffi::c_void;
-use std::io;
+use std::io::{self, Read};
 
-/// Enough for the flusher's buffers and a good many tasks.
-const BYTES: usize = 4 << 20;
+/// Enough for the flusher's buffers, a good many tasks, and rings that are being made just now.
+const SPARE_BYTES: u64 = 8 << 20;
 
-/// Address space that is never touched. Whatever is allocated while it lives leaves this much over.
-pub struct Headroom(*mut c_void);
-
-impl Headroom {
-    pub fn set_aside() -> io::Result<Self> {
-        let (access, flags) = (libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new mapping disturbs nothing, whereas `malloc` would tune itself to its size.
-        match unsafe { libc::mmap(std::ptr::null_mut(), BYTES, access, flags, -1, 0) } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            start => Ok(Self(start)),
+/// Fails if `bytes` more would leave too little of a capped address space. It only looks: a trial
+/// mapping would make other threads' allocations fail while it lasted.
+pub fn ensure_headroom(bytes: usize) -> io::Result<()> {
+    let mut limit = libc::rlimit {
+        rlim_cur: libc::RLIM_INFINITY,
+        rlim_max: libc::RLIM_INFINITY,
+    };
+    // SAFETY: `limit` is valid for writing.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    let is_capped = limit.rlim_cur != libc::RLIM_INFINITY;
+    match is_capped.then(mapped_bytes).flatten() {
+        Some(mapped) if mapped + bytes as u64 + SPARE_BYTES > limit.rlim_cur => {
+            Err(io::Error::from_raw_os_error(libc::ENOMEM))
         }
+        _ => Ok(()),
     }
 }
 
-impl Drop for Headroom {
-    fn drop(&mut self) {
-        // SAFETY: nothing else knows of the mapping.
-        unsafe { libc::munmap(self.0, BYTES) };
-    }
+fn mapped_bytes() -> Option<u64> {
+    let mut text = [0; 128];
+    let length = std::fs::File::open("/proc/self/statm")
+        .ok()?
+        .read(&mut text)
+        .ok()?;
+    let pages: u64 = str::from_utf8(&text[..length])
+        .ok()?
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()?;
+    // SAFETY: the call has no preconditions.
+    Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.unsigned_abs())
 }

@@ -2,7 +2,7 @@
 
 use super::counters::Counters;
 use super::drainer::{RING_WORDS, Shared};
-use super::headroom::Headroom;
+use super::headroom::ensure_headroom;
 use super::held::Held;
 use super::host::{self, Undisturbed};
 use super::ring::{MAX_RECORD_WORDS, Ring};
@@ -42,7 +42,8 @@ impl Lane {
         }
         let _undisturbed = Undisturbed::enter();
         let session = super::open_session().filter(|session| session.is_recording())?;
-        let Some(ring) = Headroom::set_aside().ok().and_then(|_headroom| Ring::new()) else {
+        let has_room = ensure_headroom(RING_WORDS * size_of::<u64>()).is_ok();
+        let Some(ring) = has_room.then(Ring::new).flatten() else {
             static WARNED: AtomicBool = AtomicBool::new(false);
             if !WARNED.swap(true, Ordering::Relaxed) {
                 host::warn(format_args!(

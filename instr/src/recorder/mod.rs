@@ -22,7 +22,7 @@ mod ring;
 mod session;
 mod slots;
 
-pub use headroom::Headroom;
+pub use headroom::ensure_headroom;
 pub use names::name_id;
 
 use crate::naming::Pattern;

@@ -44,7 +44,6 @@ struct Birth {
 
 /// Uses pthreads directly for their default stack, which programs count on. Rust's is smaller.
 fn start(pool: Arc<Pool>) -> io::Result<Worker> {
-    let _headroom = instr::recorder::Headroom::set_aside()?;
     let inbox = Arc::new(Inbox::new(thread::lease_parker(), None));
     let birth = Box::into_raw(Box::new(Birth {
         inbox: inbox.clone(),
@@ -58,7 +57,12 @@ fn start(pool: Arc<Pool>) -> io::Result<Worker> {
         if let Some(size) = settings::get().stack_size {
             libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), size);
         }
-        let error = libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast());
+        let mut stack_size = 0;
+        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut stack_size);
+        let error = match instr::recorder::ensure_headroom(stack_size) {
+            Ok(()) => libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast()),
+            Err(_) => libc::ENOMEM,
+        };
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
         if error != 0 {
             drop(Box::from_raw(birth));
