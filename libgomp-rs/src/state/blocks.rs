@@ -7,6 +7,7 @@ use crate::diagnostic;
 use crate::fork::Lazy;
 use crate::sync::spin_lock::SpinLock;
 use std::alloc::{self, Layout};
+use std::arch::asm;
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
@@ -54,6 +55,20 @@ fn class_of(layout: Layout) -> Option<usize> {
     fits.then(|| layout.size().saturating_sub(1) / LINE)
 }
 
+/// A producer's next block was last written by a consumer. Fetching it now hides that miss.
+#[inline(always)]
+fn prefetch(block: *const u8) {
+    for line in [block, block.wrapping_add(LINE)] {
+        // SAFETY: a prefetch changes nothing, and takes any address.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            asm!("prfm pstl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
+    }
+}
+
 impl Blocks {
     pub fn new() -> Self {
         Self {
@@ -76,6 +91,7 @@ impl Blocks {
         unsafe {
             let (head, len) = (list.head.cast::<*mut u8>().read(), list.len - 1);
             self.current[class].set(List { head, len });
+            prefetch(head);
             NonNull::new_unchecked(list.head)
         }
     }

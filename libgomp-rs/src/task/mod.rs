@@ -10,6 +10,7 @@ mod event;
 mod group;
 mod in_place;
 mod record;
+mod restraint;
 mod run;
 mod search;
 mod spawn;

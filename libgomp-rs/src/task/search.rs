@@ -1,6 +1,7 @@
 //! Finds a queued task that a waiting thread may run.
 
 use super::enqueue::{Audience, wake_one_idle};
+use super::restraint::Restraint;
 use crate::settings::Scheduler;
 use crate::state::lineage::Stamp;
 use crate::state::task::{Family, Ready, Shape, Task};
@@ -117,6 +118,7 @@ pub struct Search<'a> {
     /// For each member's queue and then the global one, the version that held nothing in reach.
     /// Empty until [`Search::remember_failures`].
     searched: Vec<Option<u32>>,
+    pub restraint: Restraint,
 }
 
 impl<'a> Search<'a> {
@@ -127,6 +129,7 @@ impl<'a> Search<'a> {
             member: thread.context().member(),
             reach,
             searched: Vec::new(),
+            restraint: Restraint::default(),
         }
     }
 
@@ -239,6 +242,9 @@ impl<'a> Search<'a> {
     /// first, and among equals the nearest thread number: under binding, those share most caches.
     #[inline(never)]
     fn steal(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        if !self.restraint.allows_theft() {
+            return None;
+        }
         let (team, thief) = (self.team, self.member.thread_num);
         let last = team.member(self.member.counts.victim.get());
         let is_obvious = team.size() == 2 || last.queue.len() as usize > MOST_STOLEN;
@@ -288,6 +294,9 @@ impl<'a> Search<'a> {
         })?;
         if self.member.counts.victim.get() != victim.thread_num {
             self.member.counts.victim.set(victim.thread_num);
+        }
+        if matches!(reach, Reach::Any) {
+            self.restraint.note_theft(&task, siblings.len() + 1);
         }
         if !siblings.is_empty() {
             // Someone may have gone to sleep while these were in neither queue.

@@ -2,6 +2,7 @@
 
 use super::enqueue::{enqueue, wake_one_idle};
 use super::in_place::end_frame;
+use super::restraint::Restraint;
 use super::run::run;
 use super::search::{Found, Reach, Search};
 use crate::state::task::Ready;
@@ -135,6 +136,8 @@ fn idle(
 #[cold]
 fn sleep(search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Found> {
     let (team, member) = (search.team, search.member);
+    // The last search must see every task.
+    search.restraint = Restraint::default();
     let mut found = None;
     let mut last_search = |search: &mut Search| {
         is_over() || {
