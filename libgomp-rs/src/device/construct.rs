@@ -42,6 +42,11 @@ impl Directive {
         let Place::Device(device) = Place::of(number, thread.controls().default_device) else {
             return None;
         };
+        if !device.is_addressed.load(Relaxed) {
+            device
+                .is_addressed
+                .store(true, std::sync::atomic::Ordering::SeqCst);
+        }
         (device.load_images()).unwrap_or_else(|error| record::stop(device, site, &error));
         Some(device)
     }

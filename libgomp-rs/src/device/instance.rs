@@ -25,6 +25,8 @@ pub struct Device {
     pub table: SharedTable,
     /// The program holds addresses on this device, which any region might use.
     pub gave_out_pointers: AtomicBool,
+    /// A construct has named it, so hybrid scheduling no longer borrows it for other devices.
+    pub is_addressed: AtomicBool,
     attendants: Attendants,
     idle_channels: Mutex<Vec<Channel>>,
     images: Mutex<Vec<Image>>,
@@ -39,6 +41,7 @@ impl Device {
             driver,
             table: SharedTable::default(),
             gave_out_pointers: AtomicBool::new(false),
+            is_addressed: AtomicBool::new(false),
             attendants: Attendants::default(),
             idle_channels: Mutex::default(),
             images: Mutex::default(),

@@ -94,7 +94,7 @@ fn cpu_turn(ticket: Ticket) {
         Turn::Leave => return alert_devices(),
         Turn::Gone => return,
     };
-    let seconds = job.reserve_home().map(|_claim| job.run_on_cpu());
+    let seconds = job.reserve_home().map(|claim| job.run_on_cpu(claim));
     with_board(|board, _| board.cpu_finished(ticket, job.class(), seconds));
     match seconds {
         Some(seconds) => {
@@ -113,12 +113,17 @@ fn device_turn(device: &'static Device) -> bool {
     let turn = with_board(|board, now| board.device_turn(index, now));
     let Some(job) = turn else { return false };
     let ran = if device.number == job.home.number {
-        job.run_on(device);
+        job.run_on(device, None);
         true
     } else {
-        let is_free = is_loaded && job.ignores(device);
+        // Two devices that borrowed each other's regions would wait for each other's claims.
+        let is_spare = is_loaded
+            && !device
+                .is_addressed
+                .load(std::sync::atomic::Ordering::SeqCst);
+        let is_free = is_spare && job.ignores(device);
         let claim = is_free.then(|| job.reserve_home()).flatten();
-        claim.map(|_claim| job.run_on(device)).is_some()
+        claim.map(|claim| job.run_on(device, Some(claim))).is_some()
     };
     let seconds = with_board(|board, now| board.device_finished(index, job.class(), now, ran));
     if !ran {
@@ -163,26 +168,35 @@ impl Job {
         }
         let state = self.home.table.lock();
         let written = items.iter().filter(is_mapped_back).map(Item::range);
-        let is_free = state.table.is_irrelevant_to(items) && !state.is_claimed(written.clone());
+        // An input that is on its way back has a claim, but no longer an entry.
+        let unmapped = items
+            .iter()
+            .map(Item::range)
+            .filter(|it| state.table.find(it).is_none());
+        let is_free = state.table.is_irrelevant_to(items)
+            && !state.is_claimed(written.clone().chain(unmapped));
         is_free.then(|| self.home.table.claim(state, written.collect()))
     }
 
     pub fn send_home(self) {
         self.home.attend(Box::new(move || {
-            self.run_on(self.home);
+            self.run_on(self.home, None);
             self.completion.finish();
         }));
     }
 
-    fn run_on(&self, device: &Device) {
+    /// The claim goes before a failure ends the program, whose exit handlers may wait for it.
+    fn run_on(&self, device: &Device, claim: Option<Claim>) {
         let ran = self.region.run_on(device, self.cause, Waiting::Sleeping);
+        drop(claim);
         ran.unwrap_or_else(|error| record::stop(device, self.cause.site, &error));
     }
 
-    fn run_on_cpu(&self) -> f64 {
+    fn run_on_cpu(&self, claim: Claim) -> f64 {
         let (start, site) = (Instant::now(), self.cause.site);
         let cpu = Device::new(all().len() as i32, &shared().cpu);
         let ran = (self.region).run_on(&cpu, Cause::unrecorded(site), Waiting::Spinning);
+        drop(claim);
         ran.unwrap_or_else(|error| record::stop(&cpu, site, &error));
         start.elapsed().as_secs_f64()
     }
