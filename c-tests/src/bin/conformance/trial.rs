@@ -149,8 +149,8 @@ fn unsound(trace: &Path) -> Option<Failure> {
     let reason = if !outcome.status.success() {
         format!("`gomprof report` ended with {}", outcome.status)
     } else if !books_balance(&report) {
-        let (books, total) = (&report["books"], &report["thread_seconds"]);
-        format!("the books {books} do not add up to {total}")
+        let (books, regions) = (&report["books"], &report["regions"]);
+        format!("the books {books} do not cover {regions}")
     } else {
         return None;
     };
@@ -160,12 +160,17 @@ fn unsound(trace: &Path) -> Option<Failure> {
     })
 }
 
+/// No term is negative, and together they cover each thread's time in each outermost region.
 fn books_balance(report: &Value) -> bool {
     let terms = report["books"].as_object().into_iter().flatten();
     let seconds = |(_, term): (_, &Value)| term.as_f64().filter(|&seconds| seconds >= 0.0);
     let sum: Option<f64> = terms.map(seconds).sum();
-    let both = sum.zip(report["thread_seconds"].as_f64());
-    both.is_some_and(|(sum, total)| (sum - total).abs() <= 1e-6 + total * 1e-3)
+    let area =
+        |region: &Value| Some(region["elapsed_seconds"].as_f64()? * region["threads"].as_f64()?);
+    let regions = report["regions"].as_array();
+    let least: Option<f64> = regions.and_then(|regions| regions.iter().map(area).sum());
+    sum.zip(least)
+        .is_some_and(|(sum, least)| sum + 1e-6 >= least * 0.99)
 }
 
 #[cfg(test)]
@@ -182,7 +187,8 @@ mod tests {
     fn books_balance_when_no_term_is_negative_and_none_is_missing() {
         let balance = |work: f64, barrier: f64| {
             let books = serde_json::json!({ "work": work, "barrier": barrier });
-            books_balance(&serde_json::json!({ "books": books, "thread_seconds": 2.0 }))
+            let regions = serde_json::json!([{ "elapsed_seconds": 1.0, "threads": 2 }]);
+            books_balance(&serde_json::json!({ "books": books, "regions": regions }))
         };
         assert!(balance(1.5, 0.5));
         assert!(!balance(1.5, 0.4) && !balance(2.5, -0.5));
