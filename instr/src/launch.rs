@@ -20,7 +20,7 @@ pub struct Launch {
     pub rank: Option<u32>,
     pub ranks: Option<u32>,
     pub job: String,
-    /// Whether it is a rank of a job. Slurm gives an interactive shell a rank too.
+    /// Whether it is a rank of a job. Slurm gives a batch script a rank too, but no step.
     pub is_job: bool,
 }
 
@@ -41,7 +41,7 @@ impl Launch {
             rank: number(name),
             ranks,
             job: job.join("."),
-            is_job: *name != SLURM_RANK || ranks != Some(1),
+            is_job: *name != SLURM_RANK || number(SLURM_SIZES[0]).is_some_and(|tasks| tasks > 1),
         }
     }
 }
@@ -71,6 +71,7 @@ mod tests {
     #[test]
     fn a_shell_is_no_job() {
         assert!(!read("SLURM_PROCID=0,SLURM_NTASKS=1").3);
+        assert!(!read("SLURM_PROCID=0,SLURM_NTASKS=8").3 && !read("SLURM_PROCID=0").3);
         assert_eq!(read("PMI_RANK=x"), (None, None, String::new(), false));
     }
 }

@@ -126,3 +126,27 @@ fn the_flusher_exists_only_while_recording_unpinned_and_deaf_to_signals() {
     assert_eq!(run().run().assert_clean().number("threads"), 1.0);
     assert_eq!(run().record().outcome.assert_clean().number("threads"), 2.0);
 }
+
+#[test]
+fn a_file_that_is_no_trace_is_never_overwritten() {
+    let dir = c_tests::scratch_dir();
+    let path = dir.path().join("app.c");
+    std::fs::write(&path, "int main;").unwrap();
+    let program = c_tests::Source::new("programs/scheduler/cutoff.c").build();
+    let run = program
+        .on(c_tests::Runtime::Steal)
+        .env("GOMP_RS_TRACE", &path);
+    let outcome = run.arg("first_tasks_may_spin_on_a_later_flag").run();
+    outcome.assert_success().assert_one_message("not a trace");
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "int main;");
+}
+
+#[test]
+fn gomprof_passes_a_checkpoint_signal_on() {
+    let dir = c_tests::scratch_dir();
+    let script =
+        "trap 'exit 7' USR1; sleep 0.5; kill -USR1 $PPID; for i in 1 2 3 4 5; do sleep 1; done";
+    let run = c_tests::run_gomprof().current_dir(&dir);
+    let outcome = run.args(["run", "--", "sh", "-c", script]).run();
+    assert_eq!(outcome.status.code(), Some(7), "{outcome}");
+}

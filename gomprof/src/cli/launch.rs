@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::Signals;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -85,7 +85,7 @@ impl Program {
             Err(error) => return Ok(self.failed_to_start(&error)),
         };
         let _watch = Watch::begin()?;
-        let mut signals = Signals::new(ending_signals().chain([SIGCHLD]))?;
+        let mut signals = Signals::new(ending_signals().chain([SIGCHLD, SIGUSR1, SIGUSR2]))?;
         if let Some(limit) = limit {
             let handle = signals.handle();
             std::thread::spawn(move || {
@@ -110,7 +110,11 @@ impl Program {
                 ));
                 break TIMED_OUT;
             }
-            for signal in signals.wait().filter(|it| [SIGTERM, SIGHUP].contains(it)) {
+            // Batch systems ask for a checkpoint with the last two.
+            for signal in signals
+                .wait()
+                .filter(|it| [SIGTERM, SIGHUP, SIGUSR1, SIGUSR2].contains(it))
+            {
                 // SAFETY: the child has not been waited for, so the id is still its own.
                 unsafe { libc::kill(child.id() as libc::pid_t, signal) };
             }

@@ -115,6 +115,12 @@ impl<'a> Recorder<'a> {
         command.stdout(Stdio::null());
         let recording = self.record(&folder.path().join("run.gomptrace"), command)?;
         let (run, code) = (plural(threads.into(), "thread"), recording.code);
+        let stops = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+        if stops.contains(&(i32::from(code) - 128)) {
+            // Whoever stopped this run does not want the next.
+            drop(folder);
+            std::process::exit(code.into());
+        }
         ensure!(code == 0, "the run on {run} failed with status {code}");
         let Some(trace) = recording.traces.first() else {
             bail!("the run on {run} left no trace");

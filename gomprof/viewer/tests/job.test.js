@@ -12,7 +12,7 @@ after(() => browser.close());
 test("a job's page has its efficiency, a row for each rank, and each rank's lanes", async () => {
   const [program, folder] = [compile(), newPath("job")];
   for (const rank of ["0", "2"]) {
-    const variables = { SLURM_PROCID: rank, SLURM_NTASKS: "3", OMP_NUM_THREADS: "2" };
+    const variables = { SLURM_PROCID: rank, SLURM_STEP_NUM_TASKS: "3", OMP_NUM_THREADS: "2" };
     record([program, "loops", "step"], variables, folder);
   }
   /** @type {JobReport} */

@@ -26,6 +26,11 @@ impl TraceFile {
             if !try_lock(&file) || peek_process(&file).is_some_and(|process| process.run == run) {
                 return Ok(None);
             }
+            let mut head = [0; crate::format::MAGIC.len()];
+            let length = file.read_at(&mut head, 0)?;
+            if head[..length] != crate::format::MAGIC[..length] {
+                return Err(io::Error::other("it holds something that is not a trace"));
+            }
             file.set_len(0)?;
         } else if !kind.is_char_device() {
             return Err(io::Error::other("not a regular file"));

@@ -20,7 +20,7 @@ extern "C" fn close_gate() {
     }
 }
 
-extern "C" fn open_gate() {
+pub(super) extern "C" fn open_gate() {
     FORK_GATE.store(false, Ordering::Release);
 }
 
