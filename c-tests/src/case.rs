@@ -7,6 +7,8 @@ use crate::run::{MOST_THREADS_UNDER_RUNNER, Runtime, runner};
 /// One thread, one for each core of a small machine, an odd number, and far more than cores.
 const TEAM_SIZES: &[usize] = &[1, 2, 7, 64];
 
+const PEER_RETRIES: usize = 3;
+
 /// A case passes if it exits with 0 and prints nothing on stderr.
 pub struct Case {
     source: Source,
@@ -92,7 +94,14 @@ impl Case {
         };
         for &runtime in &self.runtimes {
             for &threads in self.team_sizes {
-                let outcome = prepare(runtime, threads).run();
+                let mut outcome = prepare(runtime, threads).run();
+                // libgomp 16 now and then crashes on `omp_all_memory`. A peer only checks the
+                // test, so it gets further tries; our runtime never does.
+                for _ in 0..PEER_RETRIES {
+                    if !outcome.status.success() && !Runtime::OURS.contains(&runtime) {
+                        outcome = prepare(runtime, threads).run();
+                    }
+                }
                 let peak = outcome.assert_clean().peak_rss_bytes;
                 assert!(peak < self.peak_rss_limit, "took {peak} bytes: {outcome}");
             }
