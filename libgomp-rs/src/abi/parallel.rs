@@ -5,7 +5,7 @@ use crate::settings::ProcBind;
 use crate::state::plan::Plan;
 use crate::state::reduction::Descriptor;
 use crate::state::task::Body;
-use crate::team::{self, Cancellable, IfCancelled, Launch};
+use crate::team::{self, Cancellable, IfCancelled, Launch, OpenRegion};
 use crate::thread::Thread;
 use std::ffi::c_void;
 
@@ -31,6 +31,7 @@ pub fn launch(body: Body, data: *mut c_void, num_threads: u32, flags: u32) -> La
 ///
 /// # Safety
 /// The module's contract.
+#[inline(always)]
 pub unsafe fn combined(
     body: Body,
     data: *mut c_void,
@@ -38,31 +39,25 @@ pub unsafe fn combined(
     flags: Option<u32>,
     plan: Plan,
 ) {
-    let launch = Launch {
-        first_loop: Some(plan),
-        ..launch(body, data, threads, flags.unwrap_or(0))
-    };
     // SAFETY: the caller's contract.
     unsafe {
-        match flags {
-            Some(_) => _ = run(&launch),
-            None => team::begin_split_region(Thread::current(), &launch),
+        let region = OpenRegion::begin(&Launch {
+            first_loop: Some(plan),
+            ..launch(body, data, threads, flags.unwrap_or(0))
+        });
+        if flags.is_some() {
+            region.run(body, data);
         }
     }
-}
-
-/// # Safety
-/// The module's contract.
-#[inline]
-unsafe fn run(launch: &Launch) -> u32 {
-    // SAFETY: the caller's contract.
-    unsafe { team::parallel(Thread::current(), launch) }
 }
 
 export!("GOMP_parallel", "GOMP_4.0", parallel);
 unsafe extern "C" fn parallel(body: Body, data: *mut c_void, num_threads: u32, flags: u32) {
     // SAFETY: the module's contract.
-    unsafe { run(&launch(body, data, num_threads, flags)) };
+    unsafe {
+        let region = OpenRegion::begin(&launch(body, data, num_threads, flags));
+        region.run(body, data);
+    }
 }
 
 export!("GOMP_parallel_reductions", "GOMP_5.0", parallel_reductions);
@@ -74,23 +69,24 @@ unsafe extern "C" fn parallel_reductions(
 ) -> u32 {
     // SAFETY: the module's contract. The data begins with the descriptor's address.
     unsafe {
-        run(&Launch {
+        let region = OpenRegion::begin(&Launch {
             reductions: Descriptor::new(data.cast::<*mut usize>().read()),
             ..launch(body, data, threads, flags)
-        })
+        });
+        region.run(body, data)
     }
 }
 
 export!("GOMP_parallel_start", "GOMP_1.0", parallel_start);
 unsafe extern "C" fn parallel_start(body: Body, data: *mut c_void, num_threads: u32) {
     // SAFETY: the module's contract.
-    unsafe { team::begin_split_region(Thread::current(), &launch(body, data, num_threads, 0)) }
+    unsafe { OpenRegion::begin(&launch(body, data, num_threads, 0)) };
 }
 
 export!("GOMP_parallel_end", "GOMP_1.0", parallel_end);
 unsafe extern "C" fn parallel_end() {
     // SAFETY: the module's contract.
-    unsafe { team::end_split_region(Thread::current()) };
+    unsafe { OpenRegion::innermost().end() };
 }
 
 export!(with_caller "GOMP_barrier", "GOMP_1.0", barrier);

@@ -1,6 +1,7 @@
 //! The affinity format: `OMP_AFFINITY_FORMAT`, and the routines that set and expand it.
 
 use std::ffi::CStr;
+use std::iter;
 
 use crate::fork::Mutex;
 
@@ -36,14 +37,19 @@ pub fn set_format(format: &[u8]) {
     *FORMAT.lock() = Some(format.to_vec());
 }
 
-/// Prints the calling thread's line in the current format.
-pub fn display(facts: Facts) {
-    display_as(b"", facts);
+/// Prints a line in the current format for the calling thread and for each of its `workers`.
+pub fn display_team(team: &[Facts], workers: impl Iterator<Item = libc::pthread_t>) {
+    for (&facts, handle) in team.iter().zip(iter::once(this_thread()).chain(workers)) {
+        print_line(capture_for(b"", facts, handle));
+    }
 }
 
 /// Prints what [`capture`] gives, as a line.
 pub fn display_as(format: &[u8], facts: Facts) {
-    let mut line = capture(format, facts);
+    print_line(capture(format, facts));
+}
+
+fn print_line(mut line: Vec<u8>) {
     line.push(b'\n');
     diagnostic::print(&line);
 }
@@ -51,6 +57,15 @@ pub fn display_as(format: &[u8], facts: Facts) {
 /// Expands `format`, or the current format if that is empty, for the calling thread.
 /// An invalid format ends the program, as it does under libgomp.
 pub fn capture(format: &[u8], facts: Facts) -> Vec<u8> {
+    capture_for(format, facts, this_thread())
+}
+
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: `pthread_self` has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
+fn capture_for(format: &[u8], facts: Facts, handle: libc::pthread_t) -> Vec<u8> {
     let format = match format {
         [] => self::format(),
         given => given.to_vec(),
@@ -58,7 +73,7 @@ pub fn capture(format: &[u8], facts: Facts) -> Vec<u8> {
     let settings = super::get();
     let place = (facts.place).and_then(|place| settings.places.get(place as usize));
     let cpus = place.unwrap_or(&settings.process_cpus);
-    expand(&format, |field| field.value(&facts, cpus)).unwrap_or_else(|| {
+    expand(&format, |field| field.value(&facts, cpus, handle)).unwrap_or_else(|| {
         let format = String::from_utf8_lossy(&format);
         diagnostic::fatal(format_args!(
             "invalid affinity format {format:?}: expected {VALID}"
@@ -105,7 +120,7 @@ impl Field {
         found.map(|(field, _)| field)
     }
 
-    fn value(self, facts: &Facts, cpus: &Place) -> String {
+    fn value(self, facts: &Facts, cpus: &Place, handle: libc::pthread_t) -> String {
         match self {
             Self::TeamNum => facts.team_num.to_string(),
             Self::NumTeams => facts.num_teams.to_string(),
@@ -115,8 +130,7 @@ impl Field {
             Self::AncestorThreadNum => facts.ancestor_thread_num.to_string(),
             Self::Host => host_name(),
             Self::ProcessId => std::process::id().to_string(),
-            // SAFETY: `pthread_self` has no preconditions.
-            Self::NativeThreadId => format!("{:#x}", unsafe { libc::pthread_self() }),
+            Self::NativeThreadId => format!("{handle:#x}"),
             Self::ThreadAffinity => cpus.to_string(),
         }
     }
@@ -190,7 +204,9 @@ mod tests {
             place: None,
         };
         let cpus = Place::from_iter([0, 1, 2, 7]);
-        let text = expand(format.as_bytes(), |field| field.value(&facts, &cpus))?;
+        let text = expand(format.as_bytes(), |field| {
+            field.value(&facts, &cpus, 0xbeef)
+        })?;
         String::from_utf8(text).ok()
     }
 
@@ -200,12 +216,12 @@ mod tests {
             ("%t %T %L %n %N %a %A", "1 2 3 4 56 -1 0-2,7"),
             ("%{thread_num}/%{num_threads} \u{e9} 5%%", "4/56 \u{e9} 5%"),
             ("[%4N][%.4N][%0.4N][%1N]", "[56  ][  56][0056][56]"),
+            ("%i %0.8i", "0xbeef 0x00beef"),
             ("%0.4a|%0.7A", "-001|  0-2,7"),
         ] {
             assert_eq!(expanded(format).as_deref(), Some(expected));
         }
         assert_eq!(expanded("%P"), Some(std::process::id().to_string()));
-        assert!(expanded("%0.20i").is_some_and(|id| id.len() == 20 && id.starts_with("0x00")));
     }
 
     #[test]

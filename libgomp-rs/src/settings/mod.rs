@@ -162,6 +162,15 @@ pub fn num_procs() -> u32 {
     cpus.map_or(settings.available_cpus, |cpus| cpus.count())
 }
 
+/// Gives a forked child all of the process's CPUs, unless the program has moved the thread from
+/// `place` itself. Another library's fork handler may still hold the heap, so this allocates nothing.
+pub fn unbind_this_thread(place: u32) {
+    let settings = get();
+    if settings.places[place as usize].is_mask_of_this_thread() {
+        settings.process_cpus.try_bind_this_thread();
+    }
+}
+
 /// A control variable of the whole device, which a routine may set over the environment's value.
 struct Override(AtomicU32);
 

@@ -3,7 +3,9 @@
 //! A crew stays with its leader, so thread `n` of one region is thread `n` of the next, with the
 //! same `threadprivate` values. Teams of any size are drawn from its front.
 
+use super::float_mode::Join;
 use super::team::{Inbox, Team};
+use crate::settings::affinity::Facts;
 use crate::sync::parker::Parker;
 use crate::sync::spin_lock::SpinLock;
 use crate::uncancellable::Uncancellable;
@@ -51,6 +53,9 @@ pub struct Crew {
     pub workers: Vec<Worker>,
     /// The most recently used last.
     teams: Vec<Arc<Team>>,
+    pub last_join: Option<Join>,
+    /// What `OMP_DISPLAY_AFFINITY` last showed of each thread.
+    pub displayed_affinity: Vec<Facts>,
 }
 
 impl Crew {

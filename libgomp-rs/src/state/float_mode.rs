@@ -3,7 +3,52 @@
 use std::arch::asm;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct FloatMode(u64);
+struct FloatMode(u64);
+
+/// How a region ended.
+#[derive(Clone, Copy)]
+pub struct Join {
+    primary_mode: FloatMode,
+    team_size: u32,
+}
+
+impl Join {
+    #[inline]
+    pub fn now(team_size: u32) -> Self {
+        Self {
+            primary_mode: FloatMode::of_this_thread(),
+            team_size,
+        }
+    }
+}
+
+/// Which workers of a new region take on the primary thread's mode.
+///
+/// Programs give each thread a mode in one region and count on it in the next. So workers keep
+/// theirs, unless the primary's has changed between the two. Where libgomp would start a thread,
+/// in a nested team or one that grows, the worker gets the primary's as a new thread does.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Inheritance {
+    mode: FloatMode,
+    first_heir: u32,
+}
+
+impl Inheritance {
+    #[inline]
+    pub fn new(last: Option<Join>, is_nested: bool) -> Self {
+        let mode = FloatMode::of_this_thread();
+        let kept = last.filter(|last| !is_nested && last.primary_mode == mode);
+        let first_heir = kept.map_or(1, |last| last.team_size);
+        Self { mode, first_heir }
+    }
+
+    #[inline]
+    pub fn apply(self, thread_num: u32) {
+        if thread_num >= self.first_heir && FloatMode::of_this_thread() != self.mode {
+            self.mode.apply();
+        }
+    }
+}
 
 #[cfg(target_arch = "x86_64")]
 impl FloatMode {
@@ -11,7 +56,7 @@ impl FloatMode {
     const SSE_EXCEPTION_FLAGS: u32 = 0x3f;
 
     #[inline]
-    pub fn of_this_thread() -> Self {
+    fn of_this_thread() -> Self {
         let (mut sse, mut x87) = (0_u32, 0_u16);
         // SAFETY: each instruction stores into its local.
         unsafe {
@@ -21,7 +66,7 @@ impl FloatMode {
         Self(u64::from(sse & !Self::SSE_EXCEPTION_FLAGS) << 16 | u64::from(x87))
     }
 
-    pub fn apply(self) {
+    fn apply(self) {
         let (sse, x87) = ((self.0 >> 16) as u32, self.0 as u16);
         // SAFETY: both values came from a thread of this process. The runtime's own results do
         // not depend on the mode. Pending x87 exceptions would trap once unmasked.
@@ -35,14 +80,14 @@ impl FloatMode {
 #[cfg(target_arch = "aarch64")]
 impl FloatMode {
     #[inline]
-    pub fn of_this_thread() -> Self {
+    fn of_this_thread() -> Self {
         let control;
         // SAFETY: reads a register that is the thread's own.
         unsafe { asm!("mrs {}, fpcr", out(reg) control, options(nostack, nomem, preserves_flags)) };
         Self(control)
     }
 
-    pub fn apply(self) {
+    fn apply(self) {
         // SAFETY: the value came from a thread of this process. The runtime's own results do not
         // depend on the mode.
         unsafe { asm!("msr fpcr, {}", in(reg) self.0, options(nostack, nomem, preserves_flags)) };

@@ -1,7 +1,7 @@
 //! What the threads of a team share. A team is tied to its threads, and serves region after
 //! region with nothing allocated or reset.
 
-use super::float_mode::FloatMode;
+use super::float_mode::Inheritance;
 use super::lineage::{self, Stamp};
 use super::plan::Plan;
 use super::reduction::Descriptor;
@@ -57,7 +57,8 @@ pub struct Setup {
     pub league: League,
     /// The workers at work in the contention group.
     pub busy_workers: *const AtomicU32,
-    pub float_mode: FloatMode,
+    /// `None` in a team of one.
+    pub float_mode: Option<Inheritance>,
     pub is_recorded: bool,
     pub reductions: Option<Descriptor>,
     /// The loop of a combined construct, which each thread enters before the body.
@@ -77,7 +78,7 @@ impl Setup {
             bind: ProcBind::False,
             league: League::ALONE,
             busy_workers,
-            float_mode: FloatMode::of_this_thread(),
+            float_mode: None,
             is_recorded: false,
             reductions: None,
             first_loop: None,

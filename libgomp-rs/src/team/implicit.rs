@@ -1,7 +1,7 @@
 //! What every thread of a team does at the start and at the end of a region.
 
 use super::barrier::join;
-use crate::settings::{self, affinity};
+use crate::settings;
 use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::sync::barrier::followers;
@@ -26,6 +26,18 @@ pub struct Entered {
     traced: Option<(&'static Tracer, Running)>,
 }
 
+/// Enters a task that is outside every region. [`resume`] ends it.
+///
+/// # Safety
+/// `task` stays where it is until then.
+pub unsafe fn enter_initial(thread: &Thread, task: &mut ImplicitTask) -> Entered {
+    Entered {
+        // SAFETY: the caller's contract.
+        suspended: unsafe { thread.enter(task.anchor()) },
+        traced: None,
+    }
+}
+
 /// # Safety
 /// `task` was made for `assignment` and `setup`, and stays where it is until [`leave`].
 #[inline]
@@ -45,11 +57,7 @@ pub unsafe fn enter(
         .update(|regions| regions + 1);
     thread.cutoff.fill(context.team().task_limit);
     thread.take_place();
-    let settings = settings::get();
-    (thread.patience.is_crowded).set(context.threads_in_nest > settings.usable_cpus);
-    if settings.display_affinity {
-        display_affinity(thread);
-    }
+    (thread.patience.is_crowded).set(context.threads_in_nest > settings::get().usable_cpus);
     let traced = thread.tracer().map(|tracer| {
         let (site, place) = (
             assignment.body as usize,
@@ -67,18 +75,15 @@ pub unsafe fn enter(
 pub fn leave(thread: &Thread, entered: &Entered) {
     worksharing::end_loop(thread);
     join(thread);
+    resume(thread, entered);
+}
+
+/// Goes back to what the thread did before, and waits for nothing.
+#[inline]
+pub fn resume(thread: &Thread, entered: &Entered) {
     if let Some((tracer, outer)) = entered.traced {
         tracer.leave(outer);
         tracer.set_closing(false);
     }
     thread.resume(&entered.suspended);
-}
-
-/// Shows each thread's affinity when it first has company, and again when it has changed.
-#[cold]
-fn display_affinity(thread: &Thread) {
-    let facts = thread.context().affinity_facts();
-    if facts.team_size > 1 && thread.displayed_affinity.replace(Some(facts)) != Some(facts) {
-        affinity::display(facts);
-    }
 }

@@ -1,7 +1,8 @@
 //! Code that runs as a fresh initial thread: a target region on the host, or one team of a league.
 
+use super::implicit;
+use super::primary::Primary;
 use crate::settings::{self, Controls};
-use crate::state::implicit::ImplicitTask;
 use crate::state::team::{League, Setup};
 use crate::sync::primitive::AtomicU32;
 use crate::thread::Thread;
@@ -79,24 +80,25 @@ pub fn advance_league(thread: &Thread) -> bool {
 
 fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: impl FnOnce()) {
     thread.refresh_recording();
-    let (team, busy_workers) = (thread.solo_team(), AtomicU32::new(0));
-    let setup = Setup {
-        threads_in_nest: thread.context().threads_in_nest,
-        placement: thread.context().placement,
-        league,
-        is_recorded: thread.tracer().is_some(),
-        ..Setup::initial(controls, &busy_workers)
-    };
-    team.member(0).counts.regions.update(|regions| regions + 1);
-    // SAFETY: the task, its team and the count all stay in this frame until it has ended. Outside
-    // a region no task is deferred, so nothing else points to them.
+    let owner = (thread.blocks).create((thread.solo_team(), AtomicU32::new(0)));
+    // SAFETY: the team and the count stay in their block until the task has ended. Outside a region
+    // no task is deferred, so nothing else points to them.
     unsafe {
-        let mut task = ImplicitTask::new(&team, 0, &setup);
-        let suspended = thread.enter(task.anchor());
+        let (team, busy_workers) = owner.as_ref();
+        let setup = Setup {
+            threads_in_nest: thread.context().threads_in_nest,
+            placement: thread.context().placement,
+            league,
+            is_recorded: thread.tracer().is_some(),
+            ..Setup::initial(controls, busy_workers)
+        };
+        team.member(0).counts.regions.update(|regions| regions + 1);
+        let primary = Primary::begin(thread, owner, team, &setup, None);
         body();
-        thread.resume(&suspended);
+        Primary::end(primary, thread, implicit::resume);
         team.workshares.clear(&thread.blocks);
+        team.check_wear(team.member(0), 0);
+        thread.keep_solo_team(team.clone());
+        thread.blocks.destroy(owner);
     }
-    team.check_wear(team.member(0), 0);
-    thread.keep_solo_team(team);
 }

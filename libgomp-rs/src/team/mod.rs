@@ -5,6 +5,7 @@ mod cancel;
 mod collective;
 mod implicit;
 mod initial;
+mod primary;
 mod region;
 mod worker;
 
@@ -15,4 +16,4 @@ pub use collective::{
     shared_scratch,
 };
 pub use initial::{advance_league, begin_league, limit_threads, run_as_initial_thread, run_league};
-pub use region::{Launch, begin_split_region, end_split_region, parallel, pause};
+pub use region::{Launch, OpenRegion, pause};

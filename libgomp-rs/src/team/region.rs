@@ -1,11 +1,12 @@
 //! A parallel region, as the thread that opens it sees it.
 
-use super::implicit::{self, Entered};
+use super::implicit;
+use super::primary::Primary;
 use super::worker::recruit;
-use crate::settings::{self, ProcBind};
+use crate::settings::{self, ProcBind, affinity};
+use crate::state::context::Context;
 use crate::state::crew::{Crew, Parting};
-use crate::state::float_mode::FloatMode;
-use crate::state::implicit::ImplicitTask;
+use crate::state::float_mode::{Inheritance, Join};
 use crate::state::lineage::MAX_TEAM_SIZE;
 use crate::state::plan::{Plan, Sharing};
 use crate::state::reduction::Descriptor;
@@ -13,8 +14,9 @@ use crate::state::task::Body;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::thread::Thread;
 use crate::trace::Tracer;
-use instr::event::Kind;
+use std::alloc::Layout;
 use std::ffi::c_void;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -30,81 +32,61 @@ pub struct Launch {
     pub reductions: Option<Descriptor>,
 }
 
-/// Runs a region, and returns the size of its team.
-///
-/// # Safety
-/// Each thread may call the body with the data.
-#[inline]
-pub unsafe fn parallel(thread: &Thread, launch: &Launch) -> u32 {
-    /// A region's records take a kilobyte, which a recursion must not cost the stack at each level.
-    const LEVELS_ON_THE_STACK: u32 = 4;
-    // SAFETY: the caller's contract.
-    unsafe {
-        if thread.context().level < LEVELS_ON_THE_STACK {
-            return run_on_stack(thread, launch);
+/// A region whose other threads have started. The thread that opened it has yet to call the body.
+#[derive(Clone, Copy)]
+pub struct OpenRegion(NonNull<Primary<Region>>);
+
+impl OpenRegion {
+    /// # Safety
+    /// Each thread may call the body with the data.
+    #[inline(never)]
+    pub unsafe fn begin(launch: &Launch) -> Self {
+        let thread = Thread::current();
+        let (region, assignment) = Region::fork(thread, launch);
+        let owner = thread.blocks.create(region);
+        // SAFETY: the region, which holds the team and its setup, lasts until `end`.
+        Self(unsafe {
+            let (team, setup) = (&owner.as_ref().team, owner.as_ref().setup());
+            Primary::begin(thread, owner, team, setup, Some(&assignment))
+        })
+    }
+
+    /// # Safety
+    /// The calling thread's innermost construct is a region that it has opened.
+    pub unsafe fn innermost() -> Self {
+        // SAFETY: the caller's contract.
+        Self(unsafe { Primary::innermost(Thread::current()) })
+    }
+
+    /// Calls the body, and ends the region. A recursion pays for this frame at each level.
+    ///
+    /// # Safety
+    /// As for [`OpenRegion::end`]. The body and the data are the launch's.
+    #[inline(never)]
+    pub unsafe fn run(self, body: Body, data: *mut c_void) -> u32 {
+        // SAFETY: the caller's contract.
+        unsafe {
+            body(data);
+            self.end()
         }
-        begin_split_region(thread, launch);
-        (launch.body)(launch.data);
-        end_split_region(thread)
     }
-}
 
-/// # Safety
-/// As for [`parallel`].
-#[inline(never)]
-unsafe fn run_on_stack(thread: &Thread, launch: &Launch) -> u32 {
-    let region = Region::fork(thread, launch);
-    // SAFETY: the caller's contract. The region outlives the task, which stays in this frame.
-    unsafe {
-        let mut task = ImplicitTask::new(&region.team, 0, region.setup());
-        let entered = implicit::enter(thread, &mut task, &region.assignment, region.setup());
-        (launch.body)(launch.data);
-        implicit::leave(thread, &entered);
+    /// Returns the size of the team.
+    ///
+    /// # Safety
+    /// The calling thread has opened the region, and has not ended it.
+    #[inline(never)]
+    pub unsafe fn end(self) -> u32 {
+        let thread = Thread::current();
+        // SAFETY: the caller's contract. The region is moved out of its block before that is freed.
+        let region = unsafe {
+            let owner = Primary::end(self.0, thread, implicit::leave);
+            let region = owner.read();
+            thread.blocks.free(owner.cast(), Layout::new::<Region>());
+            region
+        };
+        region.finish(thread)
     }
-    region.finish(thread)
-}
-
-/// A region whose body is called between two calls, as a program built by GCC before 4.9 does.
-struct SplitRegion {
-    region: Region,
-    task: ImplicitTask,
-    entered: Option<Entered>,
-}
-
-/// # Safety
-/// As for [`parallel`]. The thread then calls [`end_split_region`].
-#[inline(never)]
-pub unsafe fn begin_split_region(thread: &Thread, launch: &Launch) {
-    let region = Region::fork(thread, launch);
-    // SAFETY: the box keeps the region and the task in place until `end_split_region`.
-    unsafe {
-        let task = ImplicitTask::new(&region.team, 0, region.setup());
-        let entered = None;
-        let split = Box::leak(Box::new(SplitRegion {
-            region,
-            task,
-            entered,
-        }));
-        let (assignment, setup) = (&split.region.assignment, split.region.setup());
-        split.entered = Some(implicit::enter(thread, &mut split.task, assignment, setup));
-    }
-}
-
-/// Returns the size of the team.
-///
-/// # Safety
-/// The thread's innermost region came from [`begin_split_region`].
-#[inline(never)]
-pub unsafe fn end_split_region(thread: &Thread) -> u32 {
-    let offset = std::mem::offset_of!(SplitRegion, task.context);
-    let address = std::ptr::from_ref(thread.context()).addr() - offset;
-    // SAFETY: by the caller's contract, the current context lies in a leaked `SplitRegion`.
-    let split = unsafe { Box::from_raw(address as *mut SplitRegion) };
-    split
-        .entered
-        .iter()
-        .for_each(|entered| implicit::leave(thread, entered));
-    split.region.finish(thread)
 }
 
 /// Ends the calling thread's workers. Returns false inside a region, where it cannot.
@@ -122,18 +104,23 @@ struct Region {
     crew: Option<Crew>,
     /// The workers that count against a thread limit.
     reserved: u32,
-    assignment: Assignment,
-    tracer: Option<&'static Tracer>,
 }
 
 impl Region {
     #[inline]
-    fn fork(thread: &Thread, launch: &Launch) -> Self {
+    fn fork(thread: &Thread, launch: &Launch) -> (Self, Assignment) {
         thread.refresh_recording();
         thread.take_place();
         let (wanted, reserved) = choose_size(thread, launch);
-        let (team, crew) = gather(thread, wanted);
-        let setup = make_setup(thread, launch, team.size());
+        let (team, mut crew) = gather(thread, wanted);
+        let is_nested = thread.context().active_level > 0;
+        let float_mode = (crew.as_ref()).map(|crew| Inheritance::new(crew.last_join, is_nested));
+        let setup = make_setup(thread, launch, team.size(), float_mode);
+        if let Some(crew) = &mut crew
+            && settings::get().display_affinity
+        {
+            display_affinity(crew, &team, &setup);
+        }
         (launch.reductions).inspect(|reductions| reductions.allocate_copies(team.size()));
         // SAFETY: every member read the setup before it arrived at the last region's join.
         team.setup.with_mut(|shared| unsafe {
@@ -141,7 +128,6 @@ impl Region {
                 *shared = Some(setup);
             }
         });
-        let tracer = thread.tracer();
         let begin =
             |tracer: &Tracer| tracer.begin_parallel(launch.body as usize, team.size(), setup.level);
         let assignment = Assignment {
@@ -149,16 +135,15 @@ impl Region {
             thread_num: 0,
             body: launch.body,
             data: launch.data,
-            trace: tracer.map_or([0; 2], begin),
+            trace: thread.tracer().map_or([0; 2], begin),
         };
         implicit::start_followers(&team, &assignment);
-        Self {
+        let region = Self {
             team,
             crew,
             reserved,
-            assignment,
-            tracer,
-        }
+        };
+        (region, assignment)
     }
 
     #[inline]
@@ -173,7 +158,6 @@ impl Region {
     fn finish(self, thread: &Thread) -> u32 {
         let Self { team, crew, .. } = self;
         let size = team.size();
-        self.tracer.inspect(|tracer| tracer.end(Kind::Parallel, []));
         if self.reserved != 0 {
             (thread.context().busy_workers()).fetch_sub(self.reserved, Relaxed);
         }
@@ -189,12 +173,26 @@ impl Region {
                 thread.pool.borrow().absorb(crew)
             }
             Some(mut crew) => {
+                crew.last_join = Some(Join::now(size));
                 crew.keep(team);
                 thread.crews.borrow_mut().push(crew);
             }
             None => thread.keep_solo_team(team),
         }
         size
+    }
+}
+
+/// Shows every thread of the team, in order, unless the crew's last team would have shown the same.
+#[cold]
+fn display_affinity(crew: &mut Crew, team: &Team, setup: &Setup) {
+    // SAFETY: the context is gone before the region begins.
+    let facts = |thread_num| unsafe { Context::new(team, thread_num, setup) }.affinity_facts();
+    let facts: Vec<_> = (0..team.size()).map(facts).collect();
+    if crew.displayed_affinity != facts {
+        let workers = crew.workers.iter().map(|worker| worker.handle);
+        affinity::display_team(&facts, workers);
+        crew.displayed_affinity = facts;
     }
 }
 
@@ -259,7 +257,12 @@ fn gather(thread: &Thread, size: u32) -> (Arc<Team>, Option<Crew>) {
 }
 
 #[inline]
-fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
+fn make_setup(
+    thread: &Thread,
+    launch: &Launch,
+    size: u32,
+    float_mode: Option<Inheritance>,
+) -> Setup {
     let (context, mut controls) = (thread.context(), thread.controls());
     // The clause cannot turn on binding that the environment has turned off. As under libgomp,
     // nested regions inherit it unless `OMP_PROC_BIND` has a policy for their level.
@@ -278,7 +281,7 @@ fn make_setup(thread: &Thread, launch: &Launch, size: u32) -> Setup {
         bind: controls.proc_bind,
         league: context.league.get(),
         busy_workers: context.busy_workers(),
-        float_mode: FloatMode::of_this_thread(),
+        float_mode,
         is_recorded: thread.tracer().is_some(),
         reductions: launch.reductions,
         first_loop: launch.first_loop,

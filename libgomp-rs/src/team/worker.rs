@@ -1,10 +1,9 @@
 //! Starts worker threads, and is what they run.
 
-use super::implicit;
+use super::{implicit, primary};
 use crate::diagnostic;
 use crate::settings;
 use crate::state::crew::{Crew, Pool, Worker};
-use crate::state::float_mode::FloatMode;
 use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Inbox, Team};
 use crate::thread::{self, Thread};
@@ -56,11 +55,10 @@ fn start(pool: Arc<Pool>) -> io::Result<Worker> {
     // none, it is taken back.
     unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
-        if let Some(size) = settings::get().stack_size {
-            libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), size);
-        }
-        let mut stack_size = 0;
-        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut stack_size);
+        let mut default_size = 0;
+        libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut default_size);
+        let stack_size = stack_size(default_size);
+        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_size);
         let error = match instr::recorder::ensure_headroom(stack_size) {
             Ok(()) => libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast()),
             Err(_) => libc::ENOMEM,
@@ -75,14 +73,28 @@ fn start(pool: Arc<Pool>) -> io::Result<Worker> {
     Ok(Worker { inbox, handle })
 }
 
+/// Under `ulimit -s unlimited` glibc's default falls to 2 MiB, though the user has asked for more.
+fn stack_size(default_size: usize) -> usize {
+    const USUAL_LIMIT: usize = 8 << 20;
+    settings::get().stack_size.unwrap_or_else(|| {
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: the call writes only to the local.
+        unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
+        match limit.rlim_cur {
+            libc::RLIM_INFINITY => default_size.max(USUAL_LIMIT),
+            _ => default_size,
+        }
+    })
+}
+
 extern "C" fn main(birth: *mut c_void) -> *mut c_void {
     // SAFETY: `start` gave this box to this thread.
     let Birth { inbox, pool } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
     let thread = thread::adopt_worker(inbox.parker, pool);
-    let mut state = State {
-        team: None,
-        float_mode: FloatMode::of_this_thread(),
-    };
+    let mut state = State { team: None };
     let mut serial = 0;
     loop {
         let mut spinner = thread.patience.spinner();
@@ -98,9 +110,6 @@ extern "C" fn main(birth: *mut c_void) -> *mut c_void {
 struct State {
     /// The leader may drop a team while this thread is still on its way out of the join.
     team: Option<Arc<Team>>,
-    /// The mode last taken on. One that the program sets on a worker lasts until the leader's
-    /// changes.
-    float_mode: FloatMode,
 }
 
 impl State {
@@ -117,14 +126,12 @@ impl State {
             }
             let setup = team.setup.with(|setup| (*setup).as_ref());
             let setup = setup.expect("the leader has written the setup");
-            if self.float_mode != setup.float_mode {
-                self.float_mode = setup.float_mode;
-                setup.float_mode.apply();
-            }
+            (setup.float_mode).inspect(|mode| mode.apply(assignment.thread_num));
             thread.set_recording(setup.is_recorded);
             let mut task = ImplicitTask::new(team, assignment.thread_num, setup);
             let entered = implicit::enter(thread, &mut task, assignment, setup);
             (assignment.body)(assignment.data);
+            primary::return_to(thread, &task.context);
             implicit::leave(thread, &entered);
         }
     }

@@ -70,10 +70,6 @@ static PROCESS: Lazy<Option<libc::pthread_key_t>> = Lazy::new(|| {
 pub fn adopt() -> &'static Thread {
     let _uncancellable = Uncancellable::new();
     let thread = create(lease_parker(), Arc::default(), false);
-    // Others are bound if they open a region: a thread that only asks a question stays free.
-    if is_main_thread() {
-        thread.take_place();
-    }
     thread.refresh_recording();
     thread
 }
@@ -106,7 +102,6 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
         crews: RefCell::default(),
         solo_teams: RefCell::default(),
         pool: RefCell::new(pool),
-        displayed_affinity: Cell::new(None),
         bound_place: Cell::new(None),
         tracer: Cell::new(None),
         initial,
@@ -147,7 +142,7 @@ fn stack_allowance() -> usize {
 }
 
 impl Thread {
-    /// Ends the workers that this thread has started. None of them is at work.
+    /// Ends those of this thread's workers that are at rest.
     pub fn dismiss_workers(&self, parting: Parting) {
         for crew in self.crews.take() {
             crew.dismiss(parting);
@@ -164,11 +159,11 @@ unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
     // SAFETY: the key's value is the record that `create` made for this thread.
     let thread = unsafe { &*record.cast::<Thread>() };
     local::set_thread(ptr::null());
+    thread.dismiss_workers(Parting::Detach);
     // A thread that ends inside a region or task leaves records that others still point to.
     if !thread.is_at_top_level() || !ptr::eq(thread.frame.get(), &thread.initial.task.frame) {
         return;
     }
-    thread.dismiss_workers(Parting::Detach);
     release_parker(thread.parker);
     // SAFETY: nothing points to the record, its tracer or its worksharing any more.
     unsafe {

@@ -7,7 +7,6 @@ mod process;
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
 pub use local::{caller, set_caller};
 
-use crate::settings::affinity::Facts;
 use crate::settings::{self, Controls};
 use crate::state::blocks::Blocks;
 use crate::state::context::Context;
@@ -48,7 +47,6 @@ pub struct Thread {
     /// Teams of one that are at rest.
     solo_teams: RefCell<Vec<Arc<Team>>>,
     pub pool: RefCell<Arc<Pool>>,
-    pub displayed_affinity: Cell<Option<Facts>>,
     bound_place: Cell<Option<u32>>,
     tracer: Cell<Option<&'static Tracer>>,
     initial: Box<lifecycle::InitialTask>,

@@ -2,6 +2,7 @@
 
 use super::Thread;
 use crate::fork;
+use crate::settings;
 use crate::trace;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,6 +27,9 @@ unsafe extern "C" fn after_fork_in_child() {
         return;
     };
     mem::forget((thread.crews.take(), thread.pool.take()));
+    if let Some(place) = thread.bound_place.take() {
+        settings::unbind_this_thread(place);
+    }
     thread.recording.set(None);
     if let Some(tracer) = thread.tracer.take() {
         tracer.forsake();

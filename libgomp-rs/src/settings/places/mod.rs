@@ -14,8 +14,19 @@ pub use placement::Placement;
 use super::syntax::Words;
 use crate::diagnostic;
 
-/// CPU numbers are below this; Linux itself stops at 8,192.
+/// The CPU numbers in a variable are below this.
 const CPU_LIMIT: u32 = 1 << 16;
+const LINUX_CPU_LIMIT: u32 = 8192;
+
+/// The kernel refuses a mask smaller than its own, whose size it does not tell.
+type Mask = [c_ulong; (LINUX_CPU_LIMIT / c_ulong::BITS) as usize];
+
+fn mask_of(thread: libc::pid_t) -> Option<Mask> {
+    let mut mask: Mask = [0; _];
+    // SAFETY: the call writes at most the given number of bytes, which is the size of `mask`.
+    (unsafe { libc::sched_getaffinity(thread, size_of::<Mask>(), mask.as_mut_ptr().cast()) } == 0)
+        .then_some(mask)
+}
 
 /// The abstract names of `OMP_PLACES`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,28 +71,34 @@ impl Place {
     }
 
     pub(super) fn try_bind_this_thread(&self) -> bool {
-        let highest = self.0.last().copied().unwrap_or(0);
-        let mut mask: Vec<c_ulong> = vec![0; (highest / c_ulong::BITS) as usize + 1];
-        for cpu in &self.0 {
+        let mask = self.mask();
+        // SAFETY: the kernel reads the given number of bytes, which is the size of `mask`.
+        unsafe { libc::sched_setaffinity(0, size_of_val(&mask), mask.as_ptr().cast()) == 0 }
+    }
+
+    pub(super) fn is_mask_of_this_thread(&self) -> bool {
+        mask_of(0) == Some(self.mask())
+    }
+
+    fn mask(&self) -> Mask {
+        let mut mask: Mask = [0; _];
+        for cpu in self.0.iter().filter(|&&cpu| cpu < LINUX_CPU_LIMIT) {
             mask[(cpu / c_ulong::BITS) as usize] |= 1 << (cpu % c_ulong::BITS);
         }
-        // SAFETY: the kernel reads the given number of bytes, which is the size of `mask`.
-        unsafe { libc::sched_setaffinity(0, size_of_val(&*mask), mask.as_ptr().cast()) == 0 }
+        mask
     }
 
     /// The affinity mask of `thread`, 0 being the caller.
     pub(super) fn allowed_for(thread: libc::pid_t) -> Option<Self> {
-        // The kernel refuses a mask smaller than its own, whose size it does not tell.
-        let sizes = [libc::CPU_SETSIZE as u32, CPU_LIMIT];
-        sizes.into_iter().find_map(|bits| {
-            let mut mask: Vec<c_ulong> = vec![0; (bits / c_ulong::BITS) as usize];
-            let size = size_of_val(&*mask);
-            // SAFETY: the call writes at most `size` bytes, which is the size of `mask`.
-            let status = unsafe { libc::sched_getaffinity(thread, size, mask.as_mut_ptr().cast()) };
-            let is_set =
-                |cpu: &u32| mask[(cpu / c_ulong::BITS) as usize] >> (cpu % c_ulong::BITS) & 1 != 0;
-            (status == 0).then(|| Self((0..bits).filter(is_set).collect()))
-        })
+        let mask = mask_of(thread)?;
+        let words = (0..).step_by(c_ulong::BITS as usize).zip(mask);
+        let cpus = words
+            .filter(|&(_, word)| word != 0)
+            .flat_map(|(first, word)| {
+                let bits = (0..c_ulong::BITS).filter(move |bit| word >> bit & 1 != 0);
+                bits.map(move |bit| first + bit)
+            });
+        Some(Self(cpus.collect()))
     }
 
     pub(super) fn contains(&self, cpu: u32) -> bool {

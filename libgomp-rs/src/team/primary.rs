@@ -1,0 +1,106 @@
+//! The implicit task of a thread that has opened a region, a target region or a league's team.
+//!
+//! It lies off the stack. R, Lua and libpng leave a region of one thread by `longjmp`, and the thread
+//! then stays in that region, as under libgomp. A recursion through regions gains the room too.
+
+use super::implicit::{self, Entered};
+use crate::state::context::Context;
+use crate::state::implicit::ImplicitTask;
+use crate::state::team::{Assignment, Setup, Team};
+use crate::thread::Thread;
+use crate::trace::Tracer;
+use crate::worksharing;
+use instr::event::Kind;
+use std::alloc::Layout;
+use std::mem::offset_of;
+use std::ptr::{self, NonNull};
+
+/// `T` keeps the team alive. The layout is the same for any.
+#[repr(C)]
+pub struct Primary<T> {
+    task: ImplicitTask,
+    entered: Entered,
+    /// `Some` in a region that is recorded.
+    tracer: Option<&'static Tracer>,
+    owner: NonNull<T>,
+}
+
+impl<T> Primary<T> {
+    /// Enters a region, or with no `assignment` an initial task.
+    ///
+    /// # Safety
+    /// `team`, and all that `setup` points to, last until [`Primary::end`].
+    #[inline(always)]
+    pub unsafe fn begin(
+        thread: &Thread,
+        owner: NonNull<T>,
+        team: &Team,
+        setup: &Setup,
+        assignment: Option<&Assignment>,
+    ) -> NonNull<Self> {
+        let block = thread.blocks.allocate(Layout::new::<Self>()).cast::<Self>();
+        let this = block.as_ptr();
+        // SAFETY: the caller's contract. Each field is written once, and the block never moves.
+        unsafe {
+            (&raw mut (*this).owner).write(owner);
+            (&raw mut (*this).tracer).write(assignment.and(thread.tracer()));
+            (&raw mut (*this).task).write(ImplicitTask::new(team, 0, setup));
+            (&raw mut (*this).entered).write(match assignment {
+                Some(assignment) => implicit::enter(thread, &mut (*this).task, assignment, setup),
+                None => implicit::enter_initial(thread, &mut (*this).task),
+            });
+        }
+        block
+    }
+
+    /// # Safety
+    /// The thread's current context came from [`Primary::begin`].
+    pub unsafe fn innermost(thread: &Thread) -> NonNull<Self> {
+        let address = ptr::from_ref(thread.context()).addr() - offset_of!(Self, task.context);
+        // SAFETY: by the caller's contract, that is where the block starts.
+        unsafe { NonNull::new_unchecked(address as *mut Self) }
+    }
+
+    /// Gives the owner back, once `leave` has ended the task.
+    ///
+    /// # Safety
+    /// This thread began `this`, and has not ended it or anything around it.
+    #[inline(always)]
+    pub unsafe fn end(
+        this: NonNull<Self>,
+        thread: &Thread,
+        leave: impl FnOnce(&Thread, &Entered),
+    ) -> NonNull<T> {
+        // SAFETY: the caller's contract. Nothing points to a task that has ended.
+        unsafe {
+            let primary = this.as_ref();
+            return_to(thread, &primary.task.context);
+            leave(thread, &primary.entered);
+            (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
+            let owner = primary.owner;
+            thread.blocks.destroy(this);
+            owner
+        }
+    }
+}
+
+/// Gives up the regions inside `context` that the program has left by `longjmp`. Their tasks may
+/// use stack frames that are gone, so they never run, and their records are never freed.
+///
+/// # Safety
+/// The thread has entered `context`, and has not left it.
+#[inline(always)]
+pub unsafe fn return_to(thread: &Thread, context: &Context) {
+    #[cold]
+    unsafe fn give_up_innermost(thread: &Thread) {
+        // SAFETY: a thread enters any context inside another as its primary.
+        let primary = unsafe { Primary::<()>::innermost(thread).as_ref() };
+        worksharing::end_loop(thread);
+        implicit::resume(thread, &primary.entered);
+        (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
+    }
+    while !ptr::eq(thread.context(), context) {
+        // SAFETY: by the caller's contract, the current context lies inside `context`.
+        unsafe { give_up_innermost(thread) };
+    }
+}
