@@ -113,10 +113,20 @@ pub struct TaskCounts {
     pub immediate: u64,
     /// Those of `immediate` that the runtime chose.
     pub cut_off: u64,
-    /// Those of `immediate` that have no event of their own.
+    /// Those of `created` that have no event of their own.
     pub folded: u64,
-    /// Their exclusive time.
+    /// Those of `folded` that were deferred, and so are among `enqueued`.
+    #[serde(skip)]
+    pub folded_deferred: u64,
+    /// All tasks' exclusive time.
     pub total_seconds: f64,
+}
+
+impl TaskCounts {
+    /// The tasks whose scheduling is booked as the runtime's time. That of the others lies in work.
+    pub fn visibly_scheduled(&self) -> u64 {
+        self.enqueued.saturating_sub(self.folded_deferred)
+    }
 }
 
 /// Where threads' time went, in seconds.

@@ -48,7 +48,9 @@ coded! {
         /// `[site, task, parent, region, thread_num, threads]`, end `[folded, folded_site]`
         ImplicitTask = 2,
         /// Creating a task that is deferred. Its creator is the lane's innermost task, which
-        /// differs from `parent` only for the pieces of a taskloop. `[site, task, parent, depth]`
+        /// differs from `parent` only for the pieces of a taskloop. With a `parent` of 0 the
+        /// creation was folded, and this only counts the task, just before it starts.
+        /// `[site, task, parent, depth]`
         TaskEnqueue = 3,
         /// Running a queued task at a barrier, a taskyield or a throttle. `folded` tasks ran within
         /// its exclusive time, the last of them from `folded_site`.
@@ -57,7 +59,8 @@ coded! {
         /// Running a task in place. `[site, task, parent, depth, why]` with an [`InPlace`] reason,
         /// end `[folded, folded_site]`
         TaskImmediate = 5,
-        /// Running a queued task inside any other [`Kind::Taskwait`]. As [`Kind::TaskExecution`].
+        /// Running a queued task inside any other [`Kind::Taskwait`], which may have been folded.
+        /// As [`Kind::TaskExecution`].
         TaskInTaskwait = 6,
         /// Getting at the global queue or at another thread's deque. No fields.
         QueueAccess = 7,
@@ -78,9 +81,9 @@ coded! {
         /// Instant: one `depend` item of `task`, just before the task's first record.
         /// `[task, address, kind]` with a [`DependenceKind`]
         Dependence = 13,
-        /// Instant: `count` tasks have run in place with no record of their own since the last
-        /// such record. Recorded tasks of the same site are the sample of their times.
-        /// `[site, depth, why, count]`
+        /// Instant: `count` tasks have run with no record of their own since the last such
+        /// record. Recorded tasks of the same site are the sample of their times.
+        /// `[site, depth, why, count]` with an [`InPlace`] reason or [`FOLDED_DEFERRED`]
         FoldedTasks = 14,
         /// Waiting for a lock that was taken, or for a turn. `[caller, lock, kind]` with a
         /// [`LockKind`]
@@ -168,6 +171,9 @@ coded! {
     /// Why a task ran in place. Only [`InPlace::CutOff`] is the runtime's choice.
     InPlace { CutOff = 0, IfClause = 1, Final = 2, NoTeam = 3, }
 }
+
+/// In place of an [`InPlace`]: the tasks were deferred, and their parents' waits ran them.
+pub const FOLDED_DEFERRED: u8 = 4;
 
 coded! {
     /// What a [`Kind::Taskwait`] waits for.

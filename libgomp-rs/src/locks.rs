@@ -84,7 +84,7 @@ impl NestLock {
     #[inline]
     pub fn acquire(&self, thread: &Thread, owner: Owner, may_wait: bool) -> u32 {
         let name = match owner {
-            Owner::Task => ptr::from_ref(thread.own_frame()).addr(),
+            Owner::Task => ptr::from_ref(thread.frame()).addr(),
             Owner::Thread => ptr::from_ref(thread).addr(),
         };
         if self.owner.load(Relaxed) != name {

@@ -231,6 +231,7 @@ impl Idle {
     #[inline(always)]
     pub fn end(&mut self, state: &State, index: usize, frame: &Frame) {
         match frame.kind {
+            EventKind::TaskEnqueue if frame.is_late_enqueue() => {}
             EventKind::TaskEnqueue => self.produce(state, index, frame),
             EventKind::Taskwait => self.end_taskwait(state, index, frame),
             EventKind::Parallel => {

@@ -107,7 +107,10 @@ pub fn scheduling_seconds(report: &Report, pass: &Pass) -> f64 {
 fn fill_task_metrics(report: &mut Report, pass: &Pass) {
     let tasks = report.tasks;
     report.average_task_seconds = ratio(tasks.total_seconds, tasks.created as f64);
-    report.task_cost_seconds = ratio(scheduling_seconds(report, pass), tasks.enqueued as f64);
+    report.task_cost_seconds = ratio(
+        scheduling_seconds(report, pass),
+        tasks.visibly_scheduled() as f64,
+    );
     if let (Some(cost), Some(average)) = (report.task_cost_seconds, report.average_task_seconds) {
         report.task_overhead = ratio(cost, cost + average);
     }

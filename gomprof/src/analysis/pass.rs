@@ -13,7 +13,7 @@ use super::tasks::{Host, Tasks};
 use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, Observer, State};
 use crate::report::SiteKind;
 use instr::Record;
-use instr::event::{InPlace, Kind};
+use instr::event::Kind;
 
 /// Counts past this are corrupt, and would overflow their totals.
 const COUNT_LIMIT: u64 = 1 << 40;
@@ -136,10 +136,7 @@ impl Pass {
         if record.kind == Kind::FoldedTasks {
             let [address, depth, why, count, ..] = record.fields;
             let site = state.sites.outlined(SiteKind::Task, address);
-            let (depth, why) = (
-                depth.try_into().unwrap_or(u32::MAX),
-                InPlace::from_code(why),
-            );
+            let depth = depth.try_into().unwrap_or(u32::MAX);
             if is_measured {
                 self.tasks.fold(site, depth, why, count.min(COUNT_LIMIT));
             }
@@ -210,7 +207,11 @@ impl Observer for Pass {
         let (frame, is_measured) = (&lane.top, lane.measured);
         match frame.kind {
             EventKind::TaskEnqueue | EventKind::TaskImmediate if is_measured => {
-                let creator = lane.outer.last().map_or(0, |creator| creator.code);
+                let around = lane.outer.last();
+                // A wait that starts a task has not created it.
+                let is_known = !frame.is_late_enqueue()
+                    || around.is_some_and(|around| around.activity == Activity::Work);
+                let creator = is_known.then(|| around.map_or(0, |creator| creator.code));
                 self.tasks
                     .create(frame.site, frame.depth, frame.in_place, creator);
                 if frame.depth == 0 {

@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::report::{
     Report, Site, SiteId, SiteKind, Source, TaskCounts, TaskDepth, ratio, seconds,
 };
-use instr::event::{InPlace, Kind, LockKind};
+use instr::event::{FOLDED_DEFERRED, InPlace, Kind, LockKind};
 use instr::{Marks, Record, SiteRow, Sum, Totals};
 use rustc_hash::FxHashMap;
 
@@ -259,8 +259,10 @@ fn add_tasks(site: &mut Site, row: &SiteRow, sum: &Sum, all_tasks: &mut TaskCoun
                 0
             }
         };
-        let immediate = only(&[Kind::TaskImmediate, Kind::FoldedTasks]);
-        grow(&mut counts.enqueued, only(&[Kind::TaskEnqueue]));
+        let deferred = only(&[Kind::FoldedTasks]) * u64::from(row.variant == FOLDED_DEFERRED);
+        let immediate = only(&[Kind::TaskImmediate, Kind::FoldedTasks]) - deferred;
+        grow(&mut counts.enqueued, only(&[Kind::TaskEnqueue]) + deferred);
+        grow(&mut counts.folded_deferred, deferred);
         grow(&mut counts.immediate, immediate);
         grow(&mut counts.folded, only(&[Kind::FoldedTasks]));
         grow(

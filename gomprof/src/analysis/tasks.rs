@@ -5,7 +5,7 @@ use super::tally::{BySite, add_to_list, slot};
 use crate::report::{
     Edge, Report, SiteId, TaskCounts, TaskDepth, TaskSite, TaskTimes, ratio, seconds,
 };
-use instr::event::InPlace;
+use instr::event::{FOLDED_DEFERRED, InPlace};
 use rustc_hash::FxHashMap;
 
 /// Deeper tasks share this row.
@@ -17,6 +17,7 @@ struct Row {
     immediate: u64,
     cut_off: u64,
     folded: u64,
+    folded_deferred: u64,
     /// The tasks within which none was folded, so that their time is known.
     sample: Histogram,
     /// The time of the others, and the estimate for those that were folded.
@@ -59,19 +60,32 @@ impl Tasks {
     }
 
     #[inline(always)]
-    pub fn create(&mut self, site: SiteId, depth: u32, in_place: Option<InPlace>, by: SiteId) {
+    pub fn create(
+        &mut self,
+        site: SiteId,
+        depth: u32,
+        in_place: Option<InPlace>,
+        by: Option<SiteId>,
+    ) {
         let row = self.row(site, depth);
         row.enqueued += u64::from(in_place.is_none());
         row.immediate += u64::from(in_place.is_some());
         row.cut_off += u64::from(in_place == Some(InPlace::CutOff));
-        add_to_list(&mut self.sites[site].created_by, by, 1);
+        if let Some(by) = by {
+            add_to_list(&mut self.sites[site].created_by, by, 1);
+        }
     }
 
-    pub fn fold(&mut self, site: SiteId, depth: u32, why: Option<InPlace>, count: u64) {
+    pub fn fold(&mut self, site: SiteId, depth: u32, why: u64, count: u64) {
         let row = self.row(site, depth);
         row.folded += count;
-        row.immediate += count;
-        if why == Some(InPlace::CutOff) {
+        if why == u64::from(FOLDED_DEFERRED) {
+            row.enqueued += count;
+            row.folded_deferred += count;
+        } else {
+            row.immediate += count;
+        }
+        if why == InPlace::CutOff as u64 {
             row.cut_off += count;
         }
     }
@@ -173,6 +187,7 @@ impl Row {
         self.immediate += other.immediate;
         self.cut_off += other.cut_off;
         self.folded += other.folded;
+        self.folded_deferred += other.folded_deferred;
         self.unsampled += other.unsampled;
         self.sample.merge(&other.sample);
     }
@@ -186,6 +201,7 @@ impl Row {
                 immediate: self.immediate,
                 cut_off: self.cut_off,
                 folded: self.folded,
+                folded_deferred: self.folded_deferred,
                 total_seconds: seconds(self.sample.sum) + self.unsampled / 1e9,
             },
             cutoff_rate: ratio(self.cut_off as f64, created as f64).unwrap_or(0.0),

@@ -54,6 +54,12 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Whether it stands in for a creation that was folded, just before the task starts.
+    #[inline]
+    pub fn is_late_enqueue(&self) -> bool {
+        self.kind == EventKind::TaskEnqueue && self.parent == 0
+    }
+
     /// The bottom of each lane's stack, which never ends.
     pub(super) const OUTSIDE: Self = Self {
         kind: EventKind::ImplicitTask,

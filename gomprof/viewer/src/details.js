@@ -131,7 +131,7 @@ function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
       ["Start", moment(events.start[event], elapsed[event] / 100)],
       ["Elapsed", duration(elapsed[event])],
       ["Exclusive", duration(exclusive[event])],
-      ["Folded in", folded[event] > 0 && `${counted(folded[event], "task")} run in place`],
+      ["Folded in", folded[event] > 0 && `${counted(folded[event], "task")} with no event`],
       ["Peer", peer[event] > 0 && `rank ${peer[event] - 1}`],
       ["Bytes", bytes[event] > 0 && count(bytes[event])],
       ["Task", events.taskId(task[event])],

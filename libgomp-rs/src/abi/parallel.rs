@@ -134,7 +134,9 @@ unsafe extern "C" fn teams_on_host(body: Body, data: *mut c_void, teams: u32, li
 export!("GOMP_teams", "GOMP_4.0", teams);
 /// Before GCC 12, a target region's `teams` runs once, as a league of one.
 extern "C" fn teams(_num_teams: u32, thread_limit: u32) {
-    Thread::current().update_controls(|controls| team::limit_threads(controls, thread_limit));
+    crate::task::update_controls(Thread::current(), |controls| {
+        team::limit_threads(controls, thread_limit)
+    });
 }
 
 export!("GOMP_teams4", "GOMP_5.1", next_team);

@@ -1,81 +1,73 @@
-//! `GOMP_task` and `GOMP_taskwait` on x86-64, for a task that runs in place inside another.
+//! `GOMP_task` and `GOMP_taskwait` on x86-64.
 //!
-//! That case is a dozen instructions. Compiled code spends as many again on saving registers for
-//! the ten arguments that it does not need. These only repeat the first test of
-//! [`task::try_in_place`] and [`task::taskwait`], and leave all other cases to those.
+//! A private task costs a few dozen instructions. Compiled code would spend as many again on the
+//! ten arguments, most of which it does not need, and on noting the caller for a trace. These only
+//! repeat the first tests of [`task`] and [`taskwait`].
 
 use super::tasks::{UNUSUAL, task, taskwait};
-use crate::state::cutoff::Cutoff;
-use crate::state::task::Ready;
-use crate::sync::queue::Queue;
-use crate::task::end_late_frame;
-use crate::thread::Thread;
-use std::mem::offset_of;
+use crate::state::slots::{SLOT_ALIGNMENT, SLOT_BYTES, TaskStack, WORD};
+use crate::state::task::Body;
+use crate::thread::PLAIN_STACK;
+use std::ffi::c_void;
 
-/// Leaves the thread's record in `rax`, or jumps to `2f` unless its task is frameless and unrecorded.
-macro_rules! find_frameless_thread {
+/// Leaves the thread's plain stack in `rax`, or jumps to `2f`.
+macro_rules! find_plain_stack {
     () => {
         "mov rax, qword ptr [rip + gomp_rs_tls@GOTTPOFF]
-         mov rax, qword ptr fs:[rax]
+         mov rax, qword ptr fs:[rax + {plain_stack}]
          test rax, rax
-         jz 2f
-         cmp byte ptr [rax + {is_frameless}], 0
-         je 2f
-         cmp qword ptr [rax + {recording}], 0
-         jne 2f"
+         jz 2f"
     };
 }
 
 trampoline!(
     "GOMP_task", "@@", "GOMP_2.0",
     concat!(
-        find_frameless_thread!(), "
+        find_plain_stack!(), "
         mov r10d, dword ptr [rsp + 8]       // the flags
         and r10d, {unusual}
         or r10, rdx                         // the copy function
         jnz 2f
-        mov r10, qword ptr [rax + {queue}]
-        test r10, r10
-        jz 2f
         test r9b, r9b                       // the if clause
-        jz 3f
-        mov r10d, dword ptr [r10 + {len}]
-        cmp r10d, dword ptr [rax + {enough}]
-        jb 2f
-        cmp rsp, qword ptr [rax + {stack_floor}]
-        jbe 2f
-        mov r10d, dword ptr [rax + {credit}]
-        sub r10d, 1
-        jb 2f
-        mov dword ptr [rax + {credit}], r10d
-    3:  push rax
-        .cfi_adjust_cfa_offset 8
-        mov rax, rdi
-        mov rdi, rsi
-        call rax
-        pop rdi
-        .cfi_adjust_cfa_offset -8
-        cmp byte ptr [rdi + {is_frameless}], 0
-        je {end_late_frame}
-        ret
+        jz 2f
+        cmp rcx, {slot_bytes}
+        ja 2f
+        test cl, {word} - 1
+        jnz 2f
+        cmp r8, {slot_alignment}
+        ja 2f
+        mov rdx, rax
+        jmp {push}
     2:  ", note_caller!()
     ),
     task,
-    is_frameless = const offset_of!(Thread, is_frameless),
-    recording = const Thread::RECORDING_OFFSET,
+    plain_stack = const PLAIN_STACK,
     unusual = const UNUSUAL,
-    queue = const offset_of!(Thread, cutoff) + Cutoff::QUEUE_OFFSET,
-    len = const Queue::<Ready>::LEN_OFFSET,
-    enough = const offset_of!(Thread, cutoff) + Cutoff::ENOUGH_OFFSET,
-    stack_floor = const offset_of!(Thread, cutoff.stack_floor),
-    credit = const offset_of!(Thread, cutoff) + Cutoff::CREDIT_OFFSET,
-    end_late_frame = sym end_late_frame,
+    slot_bytes = const SLOT_BYTES,
+    word = const WORD,
+    slot_alignment = const SLOT_ALIGNMENT,
+    push = sym push,
 );
+
+/// # Safety
+/// As for [`crate::task::try_push`].
+unsafe extern "C" fn push(body: Body, data: *mut c_void, stack: &TaskStack, size: usize) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if !crate::task::try_push(stack, body, data, size) {
+            crate::task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true);
+        }
+    }
+}
 
 trampoline!(
     "GOMP_taskwait", "@@", "GOMP_2.0",
-    concat!(find_frameless_thread!(), "\n ret \n 2: ", note_caller!()),
+    concat!(find_plain_stack!(), "\n mov rdi, rax \n jmp {plain} \n 2: ", note_caller!()),
     taskwait,
-    is_frameless = const offset_of!(Thread, is_frameless),
-    recording = const Thread::RECORDING_OFFSET,
+    plain_stack = const PLAIN_STACK,
+    plain = sym plain_taskwait,
 );
+
+extern "C" fn plain_taskwait(stack: &TaskStack) {
+    crate::task::plain_taskwait(stack);
+}

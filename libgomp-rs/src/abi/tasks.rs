@@ -5,9 +5,10 @@ use super::flag::Flag;
 use crate::settings;
 use crate::state::plan::Iterations;
 use crate::state::reduction::Descriptor;
+use crate::state::slots::fits_slot;
 use crate::state::task::Body;
 use crate::state::taskgroup::Origin;
-use crate::task::{self, CopyFunction, Division, Event, Request};
+use crate::task::{self, CopyFunction, DependenceWait, Division, Event, Request, Undeferred};
 use crate::thread::Thread;
 use std::ffi::c_void;
 use std::slice;
@@ -51,19 +52,47 @@ pub unsafe extern "C" fn task(
     priority: i32,
     detach: *mut usize,
 ) {
-    let (thread, is_final) = (Thread::current(), flags & FINAL != 0);
     let deferrable = deferrable.is_set();
-    let is_plain = copy.is_none() && flags & (UNUSUAL & !FINAL) == 0;
+    let is_in_final = || Thread::current().in_final();
+    let is_plain =
+        copy.is_none() && (flags & UNUSUAL == 0 || flags & UNUSUAL == FINAL && is_in_final());
     // SAFETY: the module's contract.
     unsafe {
-        if is_plain && task::try_in_place(thread, body, data, deferrable, is_final) {
-            return;
+        if is_plain {
+            let stack = Thread::plain_stack().filter(|_| deferrable && fits_slot(size, alignment));
+            if !stack.is_some_and(|stack| task::try_push(stack, body, data, size)) {
+                task::spawn_plain(body, data, size, alignment, deferrable);
+            }
+        } else if let Some(undeferred) = create(
+            body, data, copy, size, alignment, deferrable, flags, depend, priority, detach,
+        ) {
+            undeferred.run();
         }
+    }
+}
+
+/// Apart from [`task`], so that a recursion does not keep its locals on the stack.
+#[allow(clippy::too_many_arguments, reason = "they are those of `GOMP_task`")]
+#[inline(never)]
+unsafe fn create(
+    body: Body,
+    data: *mut c_void,
+    copy: Option<CopyFunction>,
+    size: usize,
+    alignment: usize,
+    deferrable: bool,
+    flags: u32,
+    depend: *const usize,
+    priority: i32,
+    detach: *mut usize,
+) -> Option<Undeferred> {
+    // SAFETY: the module's contract.
+    unsafe {
         let dependences = (flags & DEPEND != 0).then(|| depend::decode(depend));
         let request = Request {
             copy,
             deferrable,
-            is_final,
+            is_final: flags & FINAL != 0,
             priority: if flags & PRIORITY != 0 {
                 clamp_priority(priority)
             } else {
@@ -74,7 +103,7 @@ pub unsafe extern "C" fn task(
             owns_objects: copy.is_some(),
             ..Request::new(body, data, size, alignment)
         };
-        task::spawn(thread, &request);
+        task::create(Thread::current(), &request)
     }
 }
 
@@ -94,17 +123,22 @@ macro_rules! export_taskloop {
             end: $bound,
             step: $bound,
         ) {
-            let request = Request {
-                copy,
-                deferrable: flags & IF != 0,
-                is_final: flags & FINAL != 0,
-                priority: clamp_priority(priority),
-                owns_objects: copy.is_some(),
-                ..Request::new(body, data, size, alignment)
+            let begin = || {
+                let request = Request {
+                    copy,
+                    deferrable: flags & IF != 0,
+                    is_final: flags & FINAL != 0,
+                    priority: clamp_priority(priority),
+                    owns_objects: copy.is_some(),
+                    ..Request::new(body, data, size, alignment)
+                };
+                let iterations = $iterations(flags & UP != 0, start, end, step);
+                // SAFETY: the module's contract.
+                unsafe { begin_taskloop(&request, flags, amount, iterations) }
             };
-            let iterations = $iterations(flags & UP != 0, start, end, step);
-            // SAFETY: the module's contract.
-            unsafe { run_taskloop(&request, flags, amount, iterations) }
+            if begin() {
+                task::close_group(Thread::current());
+            }
         }
     };
 }
@@ -116,7 +150,12 @@ export_taskloop!("GOMP_taskloop_ull", taskloop_ull, u64, Iterations::unsigned);
 
 /// # Safety
 /// The module's contract.
-unsafe fn run_taskloop(request: &Request, flags: u32, amount: u64, iterations: Iterations) {
+unsafe fn begin_taskloop(
+    request: &Request,
+    flags: u32,
+    amount: u64,
+    iterations: Iterations,
+) -> bool {
     let division = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
         (true, true) => Division::StrictGrainsize(amount),
         (true, false) => Division::Grainsize(amount),
@@ -128,20 +167,28 @@ unsafe fn run_taskloop(request: &Request, flags: u32, amount: u64, iterations: I
         let descriptor = || Descriptor::new(request.data.cast::<*mut usize>().add(2).read());
         let group =
             (flags & NOGROUP == 0).then(|| (flags & REDUCTION != 0).then(descriptor).flatten());
-        task::taskloop(Thread::current(), request, iterations, division, group);
+        task::begin_taskloop(Thread::current(), request, iterations, division, group)
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
 pub extern "C" fn taskwait() {
-    task::taskwait(Thread::current());
+    task::taskwait();
 }
 
 export!(with_caller "GOMP_taskwait_depend", "GOMP_5.0", taskwait_depend);
 unsafe extern "C" fn taskwait_depend(depend: *const usize) {
+    /// Apart, so that a recursion does not keep the list on the stack.
+    #[inline(never)]
+    unsafe fn begin(depend: *const usize) -> Option<DependenceWait> {
+        // SAFETY: the module's contract.
+        DependenceWait::begin(Thread::current(), &unsafe { depend::decode(depend) })
+    }
     // SAFETY: the module's contract.
-    task::wait_for_dependences(Thread::current(), &unsafe { depend::decode(depend) });
+    if let Some(wait) = unsafe { begin(depend) } {
+        wait.finish(Thread::current());
+    }
 }
 
 export!(with_caller "GOMP_taskwait_depend_nowait", "GOMP_5.1.1", taskwait_depend_nowait);

@@ -3,8 +3,8 @@
 use std::num::NonZeroU8;
 
 use super::item::{Body, Limits};
-use crate::team;
 use crate::thread::Thread;
+use crate::{task, team};
 
 /// What the host stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +24,10 @@ pub unsafe fn run(body: Body, arguments: *mut usize, limits: Limits, role: Role)
         match role {
             Role::Host => {}
             // A `teams` construct could raise a thread limit again.
-            Role::Hybrid => thread.update_controls(|controls| controls.max_active_levels = 0),
-            Role::Emulated(number) => thread.update_controls(|controls| {
+            Role::Hybrid => {
+                task::update_controls(thread, |controls| controls.max_active_levels = 0)
+            }
+            Role::Emulated(number) => task::update_controls(thread, |controls| {
                 controls.emulated_device = NonZeroU8::new(number + 1);
             }),
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// One construct's `depend` items: addresses and how they are used.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Dependences(SmallVec<[(usize, DependenceKind); 8]>);
 
 impl Dependences {

@@ -1,84 +1,66 @@
-//! What a task has of its own while it runs. Only its thread touches it.
+//! What a task has of its own while it runs.
 
-use super::lineage::{Lineage, Stamp};
+use super::environment::Environment;
 use super::task::Family;
-use super::taskgroup::Taskgroup;
-use crate::settings::Controls;
 use std::cell::Cell;
 use std::ptr;
 
-/// A frame never moves, so its address names the task, as the owner of a nest lock.
+/// A frame never moves, so its address names the task.
 ///
-/// A task that runs in place gets one only when it first changes something. Until then it reads
-/// the frame below it, whose values it would have copied.
+/// While the task has children in its thread's [`Slots`](super::slots::Slots), the frame belongs
+/// to their lock, since whoever publishes them gives it a family. Otherwise it is the thread's.
+#[repr(C)]
 pub struct Frame {
-    pub controls: Cell<Controls>,
-    /// The innermost group: one that this task has opened, or else `inherited_group`.
-    pub group: Cell<*const Taskgroup>,
-    pub inherited_group: *const Taskgroup,
-    /// Null until a child is deferred.
+    /// Null until a child is published.
     pub family: Cell<*const Family>,
-    /// That of the nearest task, this or one below it, that came from a queue.
-    pub lineage: *const Lineage,
-    pub stamp: Cell<Stamp>,
-    pub is_final: bool,
-    pub is_implicit: bool,
-    /// The frame below, for a frame that was made late.
+    /// Null while the task shares its creator's.
+    pub environment: Cell<*const Environment>,
+    /// The task that this one has suspended. Null for an implicit task.
     pub below: *const Frame,
 }
 
 impl Frame {
-    /// `group` and `lineage` must outlive the frame.
-    #[inline]
-    pub fn new(
-        controls: Controls,
-        group: *const Taskgroup,
-        lineage: *const Lineage,
-        stamp: Stamp,
-    ) -> Self {
+    #[inline(always)]
+    pub fn above(below: *const Self) -> Self {
         Self {
-            controls: Cell::new(controls),
-            group: Cell::new(group),
-            inherited_group: group,
             family: Cell::new(ptr::null()),
-            lineage,
-            stamp: Cell::new(stamp),
-            is_final: false,
-            is_implicit: false,
-            below: ptr::null(),
+            environment: Cell::new(ptr::null()),
+            below,
         }
     }
 
-    /// The frame of a task that runs in place above this one.
-    #[inline]
-    pub fn above(&self, stamp: Stamp) -> Self {
-        Self {
-            is_final: self.is_final,
-            below: self,
-            ..Self::new(self.controls.get(), self.group.get(), self.lineage, stamp)
-        }
+    /// Whether it has nothing to give back when the task ends.
+    #[inline(always)]
+    pub fn is_bare(&self) -> bool {
+        self.family.get().addr() | self.environment.get().addr() == 0
     }
 
-    #[inline]
-    pub fn group(&self) -> &Taskgroup {
-        // SAFETY: a group outlives the tasks in it, and a task closes its own by replacing this.
-        unsafe { &*self.group.get() }
-    }
-
-    #[inline]
-    pub fn has_open_group(&self) -> bool {
-        self.group.get() != self.inherited_group
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn family(&self) -> Option<&Family> {
-        // SAFETY: a family lives at least until its parent ends.
+        // SAFETY: a family lives at least until its parent lets go of it.
         unsafe { self.family.get().as_ref() }
     }
 
     #[inline]
-    pub fn lineage(&self) -> &Lineage {
-        // SAFETY: the contract of `new`.
-        unsafe { &*self.lineage }
+    pub fn own_environment(&self) -> Option<&Environment> {
+        // SAFETY: an environment lives until its task ends.
+        unsafe { self.environment.get().as_ref() }
+    }
+
+    /// The environment that the task sees. Its own thread finds that quicker in its record.
+    pub fn visible_environment(&self) -> &Environment {
+        let mut frame = self;
+        // SAFETY: the tasks below outlive this one, and the lowest has an environment.
+        unsafe {
+            loop {
+                if let Some(own) = frame.environment.get().as_ref() {
+                    return own;
+                }
+                if let Some(family) = frame.family() {
+                    return &*family.environment;
+                }
+                frame = &*frame.below;
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Tells in constant time whether a queued task descends from a waiting one, without keeping any
 //! ancestor alive.
 //!
-//! Each thread of a team counts upwards, and a task notes the count when its frame is made. Since
+//! Each thread of a team counts upwards, and a task notes the count when its environment is made. Since
 //! a waiter runs only its descendants, everything above it on its thread's stack descends from it.
 //! So a task descends from the waiter if any of its ancestors ran on the waiter's thread with a
 //! count at least as high. The latest ancestor on each thread decides that.
@@ -65,10 +65,6 @@ impl Lineage {
         let on_its_thread = |stamp: &Stamp| stamp.thread_num() == waiter.thread_num();
         (self.0.iter()).any(|stamp| on_its_thread(stamp) && stamp.0 >= waiter.0)
     }
-
-    pub fn stamps(&self) -> impl Iterator<Item = Stamp> {
-        self.0.into_iter().take_while(|&stamp| stamp != Stamp::NONE)
-    }
 }
 
 #[cfg(test)]
@@ -99,7 +95,6 @@ mod tests {
     #[test]
     fn the_oldest_thread_is_forgotten_first() {
         let lineage = through(&[(0, 1), (1, 1), (2, 1), (3, 1), (4, 1)]);
-        let threads: Vec<u32> = lineage.stamps().map(Stamp::thread_num).collect();
-        assert_eq!(threads, [4, 3, 2, 1]);
+        assert_eq!(lineage.0.map(Stamp::thread_num), [4, 3, 2, 1]);
     }
 }

@@ -8,8 +8,10 @@
 //! the team all stay alive until the task is complete.
 
 use super::dependences::Table;
+use super::environment::Environment;
 use super::lineage::Lineage;
 use super::taskgroup::Taskgroup;
+use super::waiting::Wait;
 use crate::settings::Controls;
 use crate::sync::join::Join;
 use crate::sync::node::Node;
@@ -41,12 +43,16 @@ pub struct Family {
     pub lineage: Lineage,
     /// The group that the parent was created in.
     pub group: *const Taskgroup,
-    /// The parent's id in the trace, and the children's depth.
-    pub trace: (u64, u32),
+    pub wait: Wait,
+    /// The children's depth in the trace.
+    pub depth: u32,
     pub unfinished: Join,
-    /// The rest is the parent's alone.
+    /// The rest belongs to the parent's frame. This is the environment that it had at first.
+    pub environment: *const Environment,
     pub table: RefCell<Option<Box<Table<Waiter>>>>,
     pub deferred: Cell<u32>,
+    /// How many had finished when the producer got far ahead. `None` while it is not.
+    pub finished_earlier: Cell<Option<u32>>,
     /// How often the throttle has given up waiting for these children.
     pub throttle_doublings: Cell<u8>,
     /// It counts among its team's `large_families`.
@@ -62,12 +68,14 @@ pub enum Shape {
     Pieces,
 }
 
-/// Who held a lock as the task came about, and may wait for it without letting go.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum LockAbove {
-    Nobody,
-    Creator,
-    Ancestor,
+/// What a trace knows of a deferred task.
+#[derive(Clone, Copy, Default)]
+pub struct Creation {
+    pub site: usize,
+    /// Both are 0 if the creation was folded.
+    pub id: u64,
+    pub parent: u64,
+    pub depth: u32,
 }
 
 /// The task's data follows this, at `data_offset`.
@@ -81,19 +89,32 @@ pub struct Task {
     /// The event of a detached task, as the program knows it, or 0.
     pub event: usize,
     pub site: usize,
-    pub trace_id: u64,
+    /// Its id in the trace and its parent's, or 0 if its creation was folded.
+    pub trace_ids: [u64; 2],
     pub bytes: usize,
     pub priority: u32,
     pub data_offset: u32,
     pub alignment_log2: u8,
     pub shape: Shape,
     pub is_final: bool,
-    pub lock_above: LockAbove,
+    /// How often a thread that had nothing else to do has left it in its queue.
+    pub passed_over: u8,
     /// Whether it also holds a unit of `group`.
     pub counted_in_group: bool,
 }
 
 impl Task {
+    #[inline]
+    pub fn creation(&self) -> Creation {
+        let ([id, parent], depth) = (self.trace_ids, self.parent().depth);
+        Creation {
+            site: self.site,
+            id,
+            parent,
+            depth,
+        }
+    }
+
     #[inline]
     pub fn parent(&self) -> &Family {
         // SAFETY: the task holds a unit of the family.

@@ -1,6 +1,7 @@
 //! A taskgroup, or the group that stands for all of an implicit task's descendants.
 
 use super::reduction::{Descriptor, Storage};
+use super::waiting::Wait;
 use crate::sync::join::Join;
 use crate::sync::parker::Parker;
 use crate::sync::primitive::AtomicBool;
@@ -26,8 +27,9 @@ pub struct Taskgroup {
     /// Null for an implicit task's group.
     pub outer: *const Taskgroup,
     pub origin: Origin,
-    /// The opener's thread.
-    pub thread_num: u32,
+    pub wait: Wait,
+    /// The opener has deferred a child with dependences in it. Only the opener touches this.
+    pub has_dependences: Cell<bool>,
     /// Set by the opener, before the group has a task.
     pub reductions: Cell<Option<Descriptor>>,
     /// Keeps a worksharing construct's private copies alive. Only the opener touches it.
@@ -37,12 +39,13 @@ pub struct Taskgroup {
 
 impl Taskgroup {
     #[inline]
-    pub fn new(origin: Origin, outer: *const Self, thread_num: u32, at: &'static Parker) -> Self {
+    pub fn new(origin: Origin, outer: *const Self, wait: Wait, at: &'static Parker) -> Self {
         Self {
             unfinished: Join::new(at),
             outer,
             origin,
-            thread_num,
+            wait,
+            has_dependences: Cell::new(false),
             reductions: Cell::new(None),
             shared_storage: Cell::new(None),
             cancelled: AtomicBool::new(false),

@@ -5,10 +5,14 @@ use super::float_mode::Inheritance;
 use super::lineage::{self, Stamp};
 use super::plan::Plan;
 use super::reduction::Descriptor;
+use super::restraint::Restraint;
+use super::slots::TaskStack;
 use super::stragglers::Stragglers;
 use super::task::{Body, Family, Ready};
+use super::waiting::Wait;
 use super::workshare::Chain;
 use crate::settings::{self, Controls, Placement, ProcBind, Scheduler};
+use crate::sync::backlog::Backlog;
 use crate::sync::barrier::Barrier;
 use crate::sync::idle::IdleSet;
 use crate::sync::mailbox::Mailbox;
@@ -104,11 +108,21 @@ unsafe impl Send for Assignment {}
 pub type Inbox = Mailbox<Option<Assignment>>;
 
 /// What a thread that sleeps in a wait for tasks would run, for producers to read.
-pub struct Interest {
-    /// Descendants of the frame with this count; `u64::MAX` for none.
-    pub descendants_since: AtomicU64,
-    pub family: AtomicPtr<()>,
-    pub group: AtomicPtr<()>,
+#[derive(Default)]
+pub struct Interest([AtomicPtr<Wait>; 2]);
+
+impl Interest {
+    /// `waits` are as in [`Task::waits`](super::task::Task::waits), or null.
+    pub fn declare(&self, waits: [*const Wait; 2]) {
+        for (declared, wait) in self.0.iter().zip(waits) {
+            declared.store(wait.cast_mut(), Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn includes(&self, wait: *const Wait) -> bool {
+        (self.0.iter()).any(|declared| declared.load(Relaxed).cast_const() == wait)
+    }
 }
 
 /// What only the member's own thread touches.
@@ -119,9 +133,13 @@ pub struct Counts {
     stamps: Cell<u64>,
     /// The member that it last stole from.
     pub victim: Cell<u32>,
+    pub restraint: Restraint,
+    /// When it last looked for overdue tasks, and whether it found one.
+    pub last_look: Cell<(u64, bool)>,
 }
 
 pub struct Member {
+    pub stack: TaskStack,
     pub queue: CachePadded<Queue<Ready>>,
     pub parker: &'static Parker,
     /// `None` for the leader.
@@ -132,17 +150,19 @@ pub struct Member {
 }
 
 impl Member {
-    fn new(thread_num: u32, parker: &'static Parker, inbox: Option<Arc<Inbox>>) -> Self {
+    fn new(
+        thread_num: u32,
+        parker: &'static Parker,
+        inbox: Option<Arc<Inbox>>,
+        queue: Queue<Ready>,
+    ) -> Self {
         Self {
-            queue: CachePadded::default(),
+            stack: TaskStack::default(),
+            queue: CachePadded::new(queue),
             parker,
             inbox,
             thread_num,
-            interest: Interest {
-                descendants_since: AtomicU64::new(u64::MAX),
-                family: AtomicPtr::default(),
-                group: AtomicPtr::default(),
-            },
+            interest: Interest::default(),
             counts: CachePadded::default(),
         }
     }
@@ -187,6 +207,7 @@ pub struct Team {
     /// Written by the leader between regions; read by each member as it starts.
     pub setup: CachePadded<UnsafeCell<Option<Setup>>>,
     pub global_queue: CachePadded<Queue<Ready>>,
+    pub backlog: Arc<CachePadded<Backlog>>,
     /// The unfinished deferred tasks, counted only by the global scheduler.
     pub outstanding: CachePadded<AtomicU32>,
     /// The threads that have declared an [`Interest`].
@@ -207,8 +228,11 @@ unsafe impl Send for Team {}
 
 impl Team {
     pub fn new(leader: &'static Parker, workers: impl Iterator<Item = Arc<Inbox>>) -> Arc<Self> {
-        let worker = |(inbox, n): (Arc<Inbox>, u32)| Member::new(n, inbox.parker, Some(inbox));
-        let leader = std::iter::once(Member::new(0, leader, None));
+        let backlog = Arc::<CachePadded<Backlog>>::default();
+        let queue = || Queue::new(backlog.clone());
+        let worker =
+            |(inbox, n): (Arc<Inbox>, u32)| Member::new(n, inbox.parker, Some(inbox), queue());
+        let leader = std::iter::once(Member::new(0, leader, None, queue()));
         let members: Box<[Member]> = leader.chain(workers.zip(1..).map(worker)).collect();
         let size = members.len() as u32;
         let settings = settings::get();
@@ -229,7 +253,8 @@ impl Team {
             barrier: Barrier::new(size),
             join: Barrier::new(size),
             setup: CachePadded::new(UnsafeCell::new(None)),
-            global_queue: CachePadded::default(),
+            global_queue: CachePadded::new(queue()),
+            backlog,
             outstanding: CachePadded::default(),
             waiters_asleep: CachePadded::default(),
             large_families: CachePadded::default(),
@@ -247,6 +272,28 @@ impl Team {
     #[inline]
     pub fn member(&self, thread_num: u32) -> &Member {
         &self.members[thread_num as usize]
+    }
+
+    /// The member that sleeps in `wait`, if it does. `thread_num` is the wait's, which may be gone.
+    #[inline]
+    pub fn sleeper_in(&self, wait: *const Wait, thread_num: u32) -> Option<&Member> {
+        Some(self.member(thread_num)).filter(|member| member.interest.includes(wait))
+    }
+
+    /// For the child of a `fork`, which has none of the team's threads but `survivor`.
+    ///
+    /// # Safety
+    /// The caller is the process's only thread.
+    pub unsafe fn abandon(&self, survivor: u32) {
+        self.is_abandoned.store(true, Relaxed);
+        let queues = self.members.iter().map(|member| &member.queue);
+        // SAFETY: the caller's contract.
+        unsafe {
+            queues
+                .chain([&self.global_queue])
+                .for_each(|queue| queue.recover());
+            (self.member(survivor).stack.slots).recover(|slots| slots.drain(|_| {}));
+        }
     }
 
     pub fn wake_all(&self) {
@@ -290,16 +337,6 @@ impl Team {
                 false => self.large_families.fetch_sub(1, Relaxed),
             };
         }
-    }
-
-    /// Whether the deques together hold more than `task_limit`. It may read a line of every thread.
-    #[cold]
-    pub fn is_overfull(&self) -> bool {
-        let mut queued = 0;
-        self.members.iter().any(|member| {
-            queued += member.queue.len();
-            queued > self.task_limit
-        })
     }
 
     /// The signal of an ordered loop's turn, or of a doacross loop's sequence.

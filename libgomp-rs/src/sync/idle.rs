@@ -26,6 +26,11 @@ impl IdleSet {
         word.load(Relaxed) & bit == 0 || word.fetch_and(!bit, Relaxed) & bit == 0
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|word| word.load(Relaxed) == 0)
+    }
+
     /// Takes a sleeper out of the set, for the caller to wake.
     #[inline]
     pub fn claim(&self) -> Option<u32> {

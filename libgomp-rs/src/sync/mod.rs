@@ -3,7 +3,9 @@
 //! `tests/loom` compiles the protocols against loom in place of `primitive`, so they import only
 //! from `super` and from other crates.
 
+pub mod backlog;
 pub mod barrier;
+pub mod biased;
 pub mod chain;
 #[cfg(feature = "count-shared-writes")]
 pub mod counted;
@@ -13,6 +15,7 @@ pub mod idle;
 pub mod join;
 pub mod lock;
 pub mod mailbox;
+pub mod membarrier;
 pub mod node;
 pub mod parker;
 pub mod primitive;

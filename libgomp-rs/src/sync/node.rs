@@ -62,6 +62,11 @@ impl<T> Node<T> {
         self.unmet.fetch_sub(excess, AcqRel) == excess
     }
 
+    /// Whether anything waits for it.
+    pub fn has_successors(&self) -> bool {
+        self.successors.with(|successors| !successors.is_empty())
+    }
+
     pub fn is_ready(&self) -> bool {
         self.unmet.load(Acquire) == 0
     }

@@ -3,8 +3,10 @@
 //! It has a lock, since a waiter must look at a task before it takes it and must reach one that
 //! lies behind others. A lock-free deque allows neither, and also costs a fence per pop.
 
-use super::primitive::AtomicU32;
+use super::backlog::Backlog;
+use super::primitive::{Arc, AtomicU32};
 use super::spin_lock::SpinLock;
+use crossbeam_utils::CachePadded;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,12 +16,15 @@ pub struct Queue<T> {
     len: AtomicU32,
     pushes: AtomicU32,
     tasks: SpinLock<Tasks<T>>,
+    backlog: Arc<CachePadded<Backlog>>,
 }
 
 struct Tasks<T> {
     ordinary: VecDeque<T>,
     /// By priority; none of these is empty.
     urgent: BTreeMap<u32, VecDeque<T>>,
+    /// Its part of the backlog.
+    reported: u32,
 }
 
 impl<T> Default for Tasks<T> {
@@ -27,23 +32,20 @@ impl<T> Default for Tasks<T> {
         Self {
             ordinary: VecDeque::new(),
             urgent: BTreeMap::new(),
-        }
-    }
-}
-
-impl<T> Default for Queue<T> {
-    fn default() -> Self {
-        Self {
-            len: AtomicU32::new(0),
-            pushes: AtomicU32::new(0),
-            tasks: SpinLock::default(),
+            reported: 0,
         }
     }
 }
 
 impl<T> Queue<T> {
-    #[cfg(target_arch = "x86_64")]
-    pub const LEN_OFFSET: usize = std::mem::offset_of!(Self, len);
+    pub fn new(backlog: Arc<CachePadded<Backlog>>) -> Self {
+        Self {
+            len: AtomicU32::new(0),
+            pushes: AtomicU32::new(0),
+            tasks: SpinLock::default(),
+            backlog,
+        }
+    }
 
     #[inline(always)]
     pub fn len(&self) -> u32 {
@@ -68,20 +70,21 @@ impl<T> Queue<T> {
                 0 => tasks.ordinary.push_back(task),
                 _ => tasks.urgent.entry(priority).or_default().push_back(task),
             }
-            self.note_pushed(1);
+            self.note_pushed(tasks, 1);
         });
     }
 
     pub fn extend(&self, batch: impl ExactSizeIterator<Item = T>) {
         self.tasks.with(|tasks| {
-            self.note_pushed(batch.len() as u32);
+            self.note_pushed(tasks, batch.len() as u32);
             tasks.ordinary.extend(batch);
         });
     }
 
     #[inline]
-    fn note_pushed(&self, count: u32) {
+    fn note_pushed(&self, tasks: &mut Tasks<T>, count: u32) {
         self.len.store(self.len() + count, Relaxed);
+        self.backlog.report(&mut tasks.reported, self.len());
         self.pushes.store(self.version().wrapping_add(1), Relaxed);
     }
 
@@ -89,13 +92,14 @@ impl<T> Queue<T> {
     /// returns something. It may remove tasks, but adds none.
     #[inline]
     pub fn take<R>(&self, mut pick: impl FnMut(&mut VecDeque<T>) -> Option<R>) -> Option<R> {
-        let mut pick_and_count = |level: &mut VecDeque<T>| {
-            let before = level.len();
-            let picked = pick(level)?;
-            (self.len).store(self.len() - (before - level.len()) as u32, Relaxed);
-            Some(picked)
-        };
         self.tasks.with(|tasks| {
+            let mut pick_and_count = |level: &mut VecDeque<T>| {
+                let before = level.len();
+                let picked = pick(level)?;
+                (self.len).store(self.len() - (before - level.len()) as u32, Relaxed);
+                self.backlog.report(&mut tasks.reported, self.len());
+                Some(picked)
+            };
             if !tasks.urgent.is_empty() {
                 let found = (tasks.urgent.iter_mut().rev()).find_map(|(&priority, level)| {
                     Some((pick_and_count(level)?, priority, level.is_empty()))
@@ -109,5 +113,14 @@ impl<T> Queue<T> {
             }
             pick_and_count(&mut tasks.ordinary)
         })
+    }
+
+    /// # Safety
+    /// As for [`SpinLock::recover`].
+    pub unsafe fn recover(&self) {
+        // SAFETY: the caller's contract.
+        if unsafe { self.tasks.recover() } {
+            self.len.store(0, Relaxed);
+        }
     }
 }

@@ -33,6 +33,24 @@ impl<T> SpinLock<T> {
         result
     }
 
+    /// For the child of a `fork`. A value that a vanished thread was changing is leaked, and
+    /// replaced. Returns whether it was.
+    ///
+    /// # Safety
+    /// The caller is the process's only thread, and does not hold the lock.
+    pub unsafe fn recover(&self) -> bool
+    where
+        T: Default,
+    {
+        let was_held = self.locked.load(Relaxed);
+        if was_held {
+            // SAFETY: the caller's contract.
+            (self.value).with_mut(|value| unsafe { value.write(T::default()) });
+            self.locked.store(false, Relaxed);
+        }
+        was_held
+    }
+
     #[inline]
     fn try_lock(&self) -> bool {
         (self.locked.compare_exchange(false, true, Acquire, Relaxed)).is_ok()

@@ -38,9 +38,9 @@ pub fn complete(thread: &Thread, team: &Team, mut task: Ready, mut release: impl
     }
 }
 
-/// Lets go of the children of a task that has ended.
+/// Lets go of the published children of a task that has no private ones, and waits no more.
 #[inline]
-pub fn end_frame(thread: &Thread, frame: &Frame) {
+pub fn end_family(thread: &Thread, frame: &Frame) {
     if let Some(family) = NonNull::new(frame.family.take().cast_mut()) {
         // SAFETY: the frame was the family's owner, and has just let go of it.
         unsafe { leave_family(thread, family) }

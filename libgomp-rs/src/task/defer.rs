@@ -2,23 +2,28 @@
 
 use super::enqueue::{announce, enqueue};
 use super::event::{Event, Sequel};
-use super::record::{self, Request};
+use super::in_place::copy_data;
+use super::publish::{publish_all, publish_children};
+use super::record::{Parent, Request};
 use super::throttle::throttle;
+use crate::settings::Scheduler;
 use crate::state::dependences::Dependences;
-use crate::state::task::{Ready, Waiter};
+use crate::state::environment::Environment;
+use crate::state::task::{Creation, Ready, Waiter};
 use crate::sync::node::Node;
 use crate::thread::Thread;
 use instr::event::Kind;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// # Safety
 /// The request's functions and pointers are as GCC passes them.
 #[inline(never)]
 pub unsafe fn defer(thread: &Thread, request: &Request) {
-    record_creation(thread, request, |trace_id| {
+    record_creation(thread, request, |creation| {
         // SAFETY: the caller's contract.
-        let task = unsafe { build(thread, request, trace_id) };
+        let task = unsafe { build(thread, request, creation) };
         let ready = match request.dependences {
-            Some(dependences) => place_in_graph(task, dependences),
+            Some(dependences) => place_in_graph(thread, task, dependences),
             None => Some(task),
         };
         if let Some(task) = ready {
@@ -28,21 +33,29 @@ pub unsafe fn defer(thread: &Thread, request: &Request) {
     throttle(thread);
 }
 
-/// Records `create` as the creation of a task, and gives it the task's id.
+/// Records `create` as the creation of a child of the current task, which then has no private ones.
 #[inline(always)]
-pub fn record_creation<R>(thread: &Thread, request: &Request, create: impl FnOnce(u64) -> R) -> R {
+pub fn record_creation<R>(
+    thread: &Thread,
+    request: &Request,
+    create: impl FnOnce(Creation) -> R,
+) -> R {
+    match request.priority {
+        0 => publish_children(thread),
+        // A wait runs private tasks first.
+        _ => publish_all(thread),
+    }
     let tracer = thread.tracer();
-    let trace_id = tracer.map_or(0, |tracer| {
-        let parent = tracer.as_parent();
-        let id = match request.dependences {
-            Some(dependences) => tracer.dependences(dependences),
-            None => tracer.next_id(),
-        };
-        tracer.begin_enqueue(request.site, id, parent);
-        id
+    let creation = tracer.map_or_else(Creation::default, |tracer| {
+        let id = (request.dependences).map(|dependences| tracer.dependences(dependences));
+        tracer.begin_creation(request.site, id)
     });
+    let team = thread.context().team();
+    if team.scheduler == Scheduler::Global {
+        team.outstanding.fetch_add(1, Relaxed);
+    }
     announce(thread);
-    let created = create(trace_id);
+    let created = create(creation);
     tracer.inspect(|tracer| tracer.end(Kind::TaskEnqueue, []));
     created
 }
@@ -52,26 +65,35 @@ pub fn record_creation<R>(thread: &Thread, request: &Request, create: impl FnOnc
 /// # Safety
 /// As for [`defer`].
 #[inline]
-pub unsafe fn build(thread: &Thread, request: &Request, trace_id: u64) -> Ready {
-    let mut task = record::child(thread, request, request.data_layout());
-    task.trace_id = trace_id;
+pub unsafe fn build(thread: &Thread, request: &Request, creation: Creation) -> Ready {
+    let layout = request.data_layout();
+    let mut task = Parent::current(thread).child(&thread.blocks, request, creation, layout);
     // SAFETY: the caller's contract; the record has room for the data. The event's sequel uses
     // the task only once its body has given it up.
     unsafe {
         if request.detach.is_some() {
+            task.parent().wait.note_detached();
+            (task.group().outwards()).for_each(|group| group.wait.note_detached());
             let record = task.into_raw();
             task = Ready::new(record);
             let (body_half, event) = Event::pair(Sequel::Complete(record, thread.context().team()));
             task.event = body_half.into_handle();
             request.hand_over(event.into_handle());
         }
-        request.copy_data(thread, task.data());
+        copy_data(thread, request, task.data());
     }
     task
 }
 
 /// Returns the new `task` if it is ready. Otherwise its last predecessor will release it.
-fn place_in_graph(task: Ready, dependences: &Dependences) -> Option<Ready> {
+fn place_in_graph(thread: &Thread, task: Ready, dependences: &Dependences) -> Option<Ready> {
+    if let Some(group) = thread
+        .frame()
+        .own_environment()
+        .and_then(Environment::open_group)
+    {
+        group.has_dependences.set(true);
+    }
     let record = task.into_raw();
     let node = Node::new(Waiter::Task(record));
     // SAFETY: nobody else gets the task before the node is sealed.

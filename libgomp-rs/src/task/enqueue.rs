@@ -1,9 +1,10 @@
 //! Queues ready tasks, and wakes the threads that may run them.
 
 use crate::settings::Scheduler;
-use crate::state::lineage::Lineage;
+use crate::state::environment::Environment;
 use crate::state::task::{Ready, Task};
-use crate::state::team::Team;
+use crate::state::team::{Member, Team};
+use crate::state::waiting::Wait;
 use crate::sync::primitive::fence;
 use crate::thread::Thread;
 use instr::clock;
@@ -14,22 +15,15 @@ const PHASES_OF_WATCH: u64 = 16;
 
 /// Who may be waiting for a task. It is taken before the task is queued, and may be gone.
 #[derive(Clone, Copy)]
-pub struct Audience {
-    lineage: Lineage,
-    family: *mut (),
-    group: *mut (),
-    group_opener: u32,
-}
+pub struct Audience([(*const Wait, u32); 2]);
 
 impl Audience {
     #[inline]
     pub fn of(task: &Task) -> Self {
-        Self {
-            lineage: task.parent().lineage,
-            family: task.parent.cast_mut().cast(),
-            group: task.group.cast_mut().cast(),
-            group_opener: task.group().thread_num,
-        }
+        Self(
+            task.waits()
+                .map(|wait| (std::ptr::from_ref(wait), wait.thread_num)),
+        )
     }
 
     /// Call this after the task has been queued.
@@ -39,24 +33,33 @@ impl Audience {
         fence(SeqCst);
         wake_one_idle(team);
         if team.waiters_asleep.load(Relaxed) != 0 {
-            self.wake_waiters(team);
+            let sleeper = |&(wait, thread_num)| team.sleeper_in(wait, thread_num);
+            (self.0.iter().filter_map(sleeper)).for_each(|member| member.parker.unpark());
         }
     }
+}
 
-    #[cold]
-    fn wake_waiters(&self, team: &Team) {
-        for stamp in self.lineage.stamps() {
-            let member = team.member(stamp.thread_num());
-            if member.interest.descendants_since.load(Relaxed) <= stamp.count()
-                || member.interest.family.load(Relaxed) == self.family
-            {
-                member.parker.unpark();
-            }
-        }
-        let opener = team.member(self.group_opener);
-        if opener.interest.group.load(Relaxed) == self.group {
-            opener.parker.unpark();
-        }
+/// The threads that sleep in a wait which a running task, that sees `environment`, holds up.
+#[inline]
+pub fn held_up_sleepers<'a>(
+    team: &'a Team,
+    environment: &'a Environment,
+) -> impl Iterator<Item = &'a Member> {
+    let awaited = (environment.awaited()).filter(|_| team.waiters_asleep.load(Relaxed) != 0);
+    let waits = awaited
+        .into_iter()
+        .flat_map(Task::and_held_up)
+        .flat_map(Task::waits);
+    waits.filter_map(|wait| team.sleeper_in(wait, wait.thread_num))
+}
+
+/// Wakes those, since the task has begun a wait in which they can help.
+#[inline]
+pub fn wake_held_up(team: &Team, environment: &Environment) {
+    if environment.awaited().is_some() {
+        // Pairs with the fence before a sleeper's last search.
+        fence(SeqCst);
+        held_up_sleepers(team, environment).for_each(|member| member.parker.unpark());
     }
 }
 
@@ -72,9 +75,6 @@ pub fn wake_one_idle(team: &Team) {
 #[inline]
 pub fn announce(thread: &Thread) {
     let (team, member) = (thread.context().team(), thread.context().member());
-    if team.scheduler == Scheduler::Global {
-        team.outstanding.fetch_add(1, Relaxed);
-    }
     if team.tasks_until.load(Relaxed) < member.phase() + PHASES_OF_WATCH / 2 {
         extend_watch(team, member.phase());
     }

@@ -1,31 +1,36 @@
 //! Taskgroups, and the reductions that they carry.
 
-use super::taskwait::wait_for_join;
+use super::in_place::own_environment;
+use super::taskwait::wait_for_group;
 use crate::diagnostic;
+use crate::state::environment::Environment;
 use crate::state::reduction::{Descriptor, Mapping};
 use crate::state::taskgroup::{Origin, Taskgroup};
+use crate::state::waiting::Wait;
 use crate::thread::Thread;
 use std::ptr::NonNull;
 
 pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
-    let frame = thread.own_frame();
-    let thread_num = thread.context().thread_num;
-    let group = Taskgroup::new(origin, frame.group.get(), thread_num, thread.parker);
-    frame.group.set(thread.blocks.create(group).as_ptr());
+    let environment = own_environment(thread);
+    let wait = Wait::new(thread.context().thread_num, environment.awaited);
+    let group = Taskgroup::new(origin, environment.group.get(), wait, thread.parker);
+    environment.group.set(thread.blocks.create(group).as_ptr());
     thread.tracer().inspect(|tracer| tracer.open_taskgroup());
-    frame.group()
+    environment.group()
 }
 
 /// Waits for the innermost group that the current task has opened, and ends it.
 pub fn close_group(thread: &Thread) {
-    let frame = thread.frame();
-    if thread.is_frameless.get() || !frame.has_open_group() {
+    let Some(group) = thread
+        .frame()
+        .own_environment()
+        .and_then(Environment::open_group)
+    else {
         diagnostic::fatal("a taskgroup ends that has not begun");
-    }
-    let group = frame.group();
-    wait_for_join(thread, &group.unfinished, Some(group));
-    let ended = frame.group.replace(group.outer);
-    // SAFETY: `open_group` created it, and all of its tasks are complete.
+    };
+    wait_for_group(thread, group);
+    let ended = thread.environment().group.replace(group.outer);
+    // SAFETY: `open_group` created it, and none of its tasks will run any more.
     unsafe {
         thread
             .blocks
@@ -36,13 +41,17 @@ pub fn close_group(thread: &Thread) {
 /// Gives the group that has just been opened its reductions, with copies for the whole team.
 pub fn register_reductions(thread: &Thread, reductions: Descriptor) {
     reductions.allocate_copies(thread.context().team_size);
-    thread.frame().group().reductions.set(Some(reductions));
+    thread
+        .environment()
+        .group()
+        .reductions
+        .set(Some(reductions));
 }
 
 /// Finds this thread's copy of the variable of an `in_reduction` clause.
 pub fn map_reduction(thread: &Thread, address: usize) -> Mapping {
     let thread_num = thread.context().thread_num;
-    let mut groups = thread.frame().group().outwards();
+    let mut groups = thread.environment().group().outwards();
     let mapping = groups.find_map(|group| group.reductions.get()?.map(address, thread_num));
     mapping.unwrap_or_else(|| {
         diagnostic::fatal(format_args!(

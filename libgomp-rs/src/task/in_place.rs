@@ -1,59 +1,15 @@
-//! Running a task as a plain call. The common case writes one counter and nothing else.
+//! Tasks that run on their creator's thread, and share its environment until they change it.
 
-use super::completion::end_frame;
+use super::completion::end_family;
+use super::publish::publish_children;
+use super::record::Request;
+use crate::settings::Controls;
+use crate::state::environment::Environment;
 use crate::state::frame::Frame;
-use crate::state::task::Body;
 use crate::thread::Thread;
-use crate::trace::Tracer;
 use instr::event::InPlace;
 use std::ffi::c_void;
-use std::ptr::NonNull;
-
-/// Runs a task on its creator's data if the cut-off's terms allow, and says whether it did.
-///
-/// # Safety
-/// `body` may be called with `data`, which needs no copy function.
-#[inline(always)]
-pub unsafe fn try_in_place(
-    thread: &Thread,
-    body: Body,
-    data: *mut c_void,
-    deferrable: bool,
-    is_final: bool,
-) -> bool {
-    let is_admitted = if thread.is_frameless.get() {
-        thread.cutoff.admits(deferrable, is_final, stack_pointer())
-    } else {
-        let task_limit = thread.context().team().task_limit;
-        !is_final
-            && !is_nested(thread)
-            && thread.cutoff.admits_from_producer(deferrable, task_limit)
-    };
-    if !is_admitted {
-        return false;
-    }
-    // SAFETY: the caller's contract.
-    let task = move || unsafe { body(data) };
-    match thread.tracer() {
-        None => run_frameless(thread, task),
-        Some(tracer) => run_recorded(thread, tracer, body as usize, deferrable, task),
-    }
-    true
-}
-
-#[inline(never)]
-fn run_recorded(
-    thread: &Thread,
-    tracer: &Tracer,
-    site: usize,
-    deferrable: bool,
-    task: impl FnOnce(),
-) {
-    let why = required_in_place(thread, deferrable).unwrap_or(InPlace::CutOff);
-    let outer = tracer.enter_in_place(site, why, None);
-    run_frameless(thread, task);
-    tracer.leave(outer);
-}
+use std::ptr::{self, NonNull};
 
 /// Why OpenMP does not allow a new task to be deferred, if so.
 #[inline]
@@ -67,70 +23,83 @@ pub fn required_in_place(thread: &Thread, deferrable: bool) -> Option<InPlace> {
     }
 }
 
+/// Runs `task` as a child of the current one.
 #[inline(always)]
-pub fn stack_pointer() -> usize {
-    let pointer;
-    // SAFETY: only reads a register.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-    }
-    pointer
-}
-
-/// Whether the current task is itself running in place.
-#[inline]
-pub fn is_nested(thread: &Thread) -> bool {
-    thread.is_frameless.get() || !thread.frame().below.is_null()
-}
-
-/// Runs `task` as a child of the current one, with no frame until it needs one.
-#[inline(always)]
-pub fn run_frameless(thread: &Thread, task: impl FnOnce()) {
-    let floor = thread.cutoff.stack_floor.get();
-    if !is_nested(thread) {
-        let fresh = stack_pointer().saturating_sub(thread.stack_allowance.get());
-        thread.cutoff.stack_floor.set(fresh);
-    }
-    let was_frameless = thread.is_frameless.replace(true);
+pub fn run_in_place(thread: &Thread, task: impl FnOnce()) {
+    let stack = thread.stack();
+    let frame = Frame::above(stack.current.get());
+    stack.current.set(&frame);
     task();
-    if !thread.is_frameless.get() {
-        end_late_frame(thread);
+    // SAFETY: the stack is this thread's.
+    let is_bare = unsafe { (stack.slots).try_with(|it| !it.has_child(&frame) && frame.is_bare()) };
+    if is_bare != Some(true) {
+        clear_frame(thread);
     }
-    thread.is_frameless.set(was_frameless);
-    thread.cutoff.stack_floor.set(floor);
+    stack.current.set(frame.below);
 }
 
-/// Runs `task` with `frame` as its own.
-#[inline(always)]
-pub fn run_in_frame(thread: &Thread, frame: &Frame, task: impl FnOnce()) {
-    // SAFETY: the frame is borrowed until it is switched back, to one that is further down.
-    let below = unsafe { thread.switch_frame(frame) };
-    let was_frameless = thread.is_frameless.replace(false);
-    task();
-    end_frame(thread, frame);
-    thread.is_frameless.set(was_frameless);
-    // SAFETY: as above.
-    unsafe { thread.switch_frame(below) };
-    if frame.is_final {
-        thread.cutoff.close();
-    }
-}
-
-/// Ends the frame that a task made for itself after it had started without one.
-#[cold]
+/// Gives up the children and any environment of the current task, which has ended. It did not
+/// come from a queue.
 #[inline(never)]
-pub extern "C" fn end_late_frame(thread: &Thread) {
+pub fn clear_frame(thread: &Thread) {
+    publish_children(thread);
     let frame = thread.frame();
-    end_frame(thread, frame);
-    thread.is_frameless.set(true);
-    // SAFETY: `own_frame` created this frame, above one that is still there.
+    end_family(thread, frame);
+    if let Some(own) = NonNull::new(frame.environment.take().cast_mut()) {
+        // SAFETY: `own_environment` created it, above one that is still there.
+        unsafe {
+            thread.set_environment(own.as_ref().below);
+            thread.blocks.destroy(own);
+        }
+    }
+}
+
+/// The current task's environment, ready to be changed.
+#[inline]
+pub fn own_environment(thread: &Thread) -> &Environment {
+    publish_children(thread);
+    let frame = thread.frame();
+    if frame.own_environment().is_none() {
+        let stamp = thread.context().member().next_stamp();
+        let own = thread.blocks.create(thread.environment().inherit(stamp));
+        frame.environment.set(own.as_ptr());
+        // SAFETY: it stays until `clear_frame` has put back the one below.
+        unsafe { thread.set_environment(own.as_ptr()) };
+    }
+    thread.environment()
+}
+
+pub fn update_controls(thread: &Thread, update: impl FnOnce(&mut Controls)) {
+    let mut controls = thread.controls();
+    update(&mut controls);
+    own_environment(thread).controls.set(controls);
+}
+
+/// Makes the current task, which has just started, final.
+#[inline]
+pub fn make_final(thread: &Thread) {
+    if !thread.in_final() {
+        own_environment(thread);
+        thread.set_final();
+    }
+}
+
+/// Gives a new task its data.
+///
+/// # Safety
+/// `to` has room for that, and the request is as GCC made it.
+#[inline]
+pub unsafe fn copy_data(thread: &Thread, request: &Request, to: *mut c_void) {
+    // SAFETY: the caller's contract. A taskloop's data begins with its two bounds.
     unsafe {
-        let ended = thread.switch_frame(frame.below);
-        thread
-            .blocks
-            .destroy(NonNull::new_unchecked(ended.cast_mut()));
+        match request.copy {
+            // As a task of its own, so that a constructor's taskwait does not wait for this one.
+            Some(copy) => run_in_place(thread, || copy(to, request.data)),
+            None if request.size == 0 => {}
+            None => ptr::copy_nonoverlapping(request.data.cast::<u8>(), to.cast(), request.size),
+        }
+        if let Some(bounds) = request.bounds {
+            to.cast::<[u64; 2]>().write_unaligned(bounds);
+        }
     }
 }

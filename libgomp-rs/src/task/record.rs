@@ -1,16 +1,18 @@
 //! What a new task is asked to be, and the making of its record.
 
-use super::in_place::run_frameless;
 use crate::diagnostic;
+use crate::state::blocks::Blocks;
 use crate::state::dependences::Dependences;
+use crate::state::environment::Environment;
 use crate::state::frame::Frame;
-use crate::state::task::{Body, Family, Ready, Shape, Task};
+use crate::state::task::{Body, Creation, Family, Ready, Shape, Task};
+use crate::state::team::Member;
+use crate::state::waiting::Wait;
 use crate::sync::join::Join;
 use crate::thread::Thread;
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::ptr;
 
 /// Constructs a task's data from what its creator laid out.
 pub type CopyFunction = unsafe extern "C" fn(to: *mut c_void, from: *mut c_void);
@@ -79,24 +81,6 @@ impl Request<'_> {
             }
         }
     }
-
-    /// # Safety
-    /// `to` has room for the data, and the request is as GCC made it.
-    #[inline]
-    pub unsafe fn copy_data(&self, thread: &Thread, to: *mut c_void) {
-        // SAFETY: the caller's contract. A taskloop's data begins with its two bounds.
-        unsafe {
-            match self.copy {
-                // As a task of its own, so that a constructor's taskwait does not wait for this one.
-                Some(copy) => run_frameless(thread, || copy(to, self.data)),
-                None if self.size == 0 => {}
-                None => ptr::copy_nonoverlapping(self.data.cast::<u8>(), to.cast(), self.size),
-            }
-            if let Some(bounds) = self.bounds {
-                to.cast::<[u64; 2]>().write_unaligned(bounds);
-            }
-        }
-    }
 }
 
 #[cold]
@@ -104,31 +88,100 @@ pub fn too_large() -> ! {
     diagnostic::fatal("a task's data has an impossible size or alignment")
 }
 
-/// The family of `frame`, the current task's own, which is made now if need be.
-#[inline]
-pub fn family_of<'a>(thread: &Thread, frame: &'a Frame) -> &'a Family {
-    frame.family().unwrap_or_else(|| {
-        let family = thread.blocks.create(Family {
-            lineage: frame.lineage().below(frame.stamp.get()),
-            group: frame.inherited_group,
-            trace: thread.tracer().map_or((0, 0), |tracer| tracer.as_parent()),
-            unfinished: Join::new(thread.parker),
-            table: RefCell::new(None),
-            deferred: Cell::new(0),
-            throttle_doublings: Cell::new(0),
-            is_large: Cell::new(false),
-        });
-        frame.family.set(family.as_ptr());
-        // SAFETY: the family lives until the frame ends.
-        unsafe { family.as_ref() }
-    })
+/// A running task whose frame is the caller's to change.
+#[derive(Clone, Copy)]
+pub struct Parent<'a> {
+    pub frame: &'a Frame,
+    /// The one that it sees.
+    pub environment: &'a Environment,
+    /// Its thread.
+    pub member: &'a Member,
+}
+
+impl<'a> Parent<'a> {
+    /// The current task, which has no private children.
+    #[inline]
+    pub fn current(thread: &'a Thread) -> Self {
+        Self {
+            frame: thread.frame(),
+            environment: thread.environment(),
+            member: thread.context().member(),
+        }
+    }
+
+    /// Its family, which is made now if need be.
+    #[inline]
+    fn family(&self, blocks: &Blocks, depth: u32) -> &'a Family {
+        let environment = self.environment;
+        self.frame.family().unwrap_or_else(|| {
+            let family = blocks.create(Family {
+                lineage: environment.lineage().below(environment.stamp.get()),
+                group: match self.frame.own_environment() {
+                    Some(own) => own.inherited_group,
+                    None => environment.group.get(),
+                },
+                wait: Wait::new(self.member.thread_num, environment.awaited),
+                depth,
+                unfinished: Join::new(self.member.parker),
+                environment,
+                table: RefCell::new(None),
+                deferred: Cell::new(0),
+                finished_earlier: Cell::new(None),
+                throttle_doublings: Cell::new(0),
+                is_large: Cell::new(false),
+            });
+            self.frame.family.set(family.as_ptr());
+            // SAFETY: the family lives until the frame lets go of it.
+            unsafe { family.as_ref() }
+        })
+    }
+
+    /// A child, counted as unfinished. Its data is yet to be written.
+    #[inline]
+    pub fn child(
+        &self,
+        blocks: &Blocks,
+        request: &Request,
+        creation: Creation,
+        data: Layout,
+    ) -> Ready {
+        let family = self.family(blocks, creation.depth);
+        family.unfinished.add();
+        let open_group = self
+            .frame
+            .own_environment()
+            .and_then(Environment::open_group);
+        open_group.inspect(|group| group.unfinished.add());
+        let task = Task {
+            parent: family,
+            group: self.environment.group.get(),
+            body: request.body,
+            node: None,
+            controls: self.environment.controls.get(),
+            event: 0,
+            site: creation.site,
+            trace_ids: [creation.id, creation.parent],
+            bytes: 0,
+            priority: request.priority,
+            data_offset: 0,
+            alignment_log2: 0,
+            shape: match request.owns_objects {
+                true => Shape::Constructed,
+                false => Shape::Plain,
+            },
+            is_final: request.is_final,
+            passed_over: 0,
+            counted_in_group: open_group.is_some(),
+        };
+        allocate(blocks, task, data)
+    }
 }
 
 /// Puts `task` in a block with room for `data` after it. The data is yet to be written.
 #[inline]
-pub fn allocate(thread: &Thread, task: Task, data: Layout) -> Ready {
+pub fn allocate(blocks: &Blocks, task: Task, data: Layout) -> Ready {
     let (layout, offset) = (Layout::new::<Task>().extend(data)).unwrap_or_else(|_| too_large());
-    let block = thread.blocks.allocate(layout).cast::<Task>();
+    let block = blocks.allocate(layout).cast::<Task>();
     // SAFETY: the block is new, and laid out for the task.
     unsafe {
         block.write(Task {
@@ -139,38 +192,4 @@ pub fn allocate(thread: &Thread, task: Task, data: Layout) -> Ready {
         });
         Ready::new(block)
     }
-}
-
-/// A child of the current task, counted as unfinished. Its data is yet to be written.
-#[inline]
-pub fn child(thread: &Thread, request: &Request, data: Layout) -> Ready {
-    let frame = thread.own_frame();
-    let family = family_of(thread, frame);
-    family.unfinished.add();
-    let counted_in_group = frame.has_open_group();
-    if counted_in_group {
-        frame.group().unfinished.add();
-    }
-    let task = Task {
-        parent: family,
-        group: frame.group.get(),
-        body: request.body,
-        node: None,
-        controls: frame.controls.get(),
-        event: 0,
-        site: request.site,
-        trace_id: 0,
-        bytes: 0,
-        priority: request.priority,
-        data_offset: 0,
-        alignment_log2: 0,
-        shape: match request.owns_objects {
-            true => Shape::Constructed,
-            false => Shape::Plain,
-        },
-        is_final: request.is_final,
-        lock_above: thread.lock_above(),
-        counted_in_group,
-    };
-    allocate(thread, task, data)
 }

@@ -1,17 +1,22 @@
 //! Runs a task that came from a queue.
 
-use super::completion::complete;
+use super::completion::{complete, end_family};
 use super::enqueue::{enqueue, enqueue_for_all};
 use super::event::Event;
-use super::in_place::run_in_frame;
+use super::publish::publish_all;
 use crate::settings::Scheduler;
+use crate::state::environment::Environment;
 use crate::state::frame::Frame;
-use crate::state::task::{LockAbove, Ready, Shape};
+use crate::state::task::{Ready, Shape};
 use crate::state::taskgroup::Taskgroup;
 use crate::state::team::Team;
 use crate::thread::Thread;
+use crate::trace::{self, Tracer};
 use instr::clock;
 use instr::event::Kind;
+use std::alloc::Layout;
+use std::cell::Cell;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// After a task this long, a warm cache is worth less than an even advance through the graph. Its
@@ -21,7 +26,7 @@ const LONG_MICROSECONDS: u64 = 1000;
 /// Whether the current task's region or taskgroup has been cancelled.
 #[inline]
 pub fn is_cancelled(thread: &Thread) -> bool {
-    is_cancelled_in(thread.context().team(), thread.frame().group())
+    is_cancelled_in(thread.context().team(), thread.environment().group())
 }
 
 #[inline]
@@ -29,53 +34,107 @@ fn is_cancelled_in(team: &Team, group: &Taskgroup) -> bool {
     team.cancellation && (team.is_cancelled.load(Relaxed) || group.is_cancelled())
 }
 
-/// Runs and completes `task`. Returns a successor that this has made ready, whose inputs are in
-/// this thread's cache; the caller runs or queues it.
-#[inline]
-pub fn run(thread: &Thread, task: Ready, kind: Kind) -> Option<Ready> {
-    let context = thread.context();
-    let team = context.team();
-    let traced = thread.tracer().map(|tracer| {
-        let outer = tracer.enter_queued(kind, task.site, task.trace_id, task.parent().trace);
-        (tracer, outer)
-    });
-    let started = task.node.as_ref().map(|_| clock::now());
-    let is_discarded = task.shape != Shape::Constructed && is_cancelled_in(team, task.group());
-    if !is_discarded {
+/// It lies off the stack, so that a level of a recursion costs little more than the body's frame.
+struct Record {
+    frame: Frame,
+    environment: Environment,
+    task: Ready,
+    is_discarded: bool,
+    /// For a task with dependences.
+    started_at: Option<u64>,
+    traced: Option<(&'static Tracer, trace::Running)>,
+}
+
+/// The thread's current task.
+#[must_use]
+pub struct Started(NonNull<Record>);
+
+impl Started {
+    /// The thread has no private tasks.
+    #[inline]
+    pub fn new(thread: &Thread, task: Ready, kind: Kind) -> Self {
+        let (context, below) = (thread.context(), thread.environment());
         let stamp = context.member().next_stamp();
-        let frame = Frame {
-            is_final: task.is_final,
-            ..Frame::new(task.controls, task.group, &task.parent().lineage, stamp)
+        let environment = Environment {
+            // Only its parent waits for a child, and that is on this thread.
+            awaited: match task.parent == thread.frame().family.get() {
+                true => below.awaited,
+                false => &*task,
+            },
+            is_final: Cell::new(task.is_final),
+            below,
+            ..Environment::new(task.controls, task.group, &task.parent().lineage, stamp)
         };
-        let was_below_lock = (thread.is_below_lock).replace(task.lock_above != LockAbove::Nobody);
-        if task.lock_above == LockAbove::Creator {
-            // Its descendants may want that lock, so as many are deferred as under libgomp.
-            thread.cutoff.fill(team.task_limit);
-            thread.cutoff.reset();
+        let block = thread.blocks.create(Record {
+            frame: Frame::above(thread.frame()),
+            environment,
+            is_discarded: task.shape != Shape::Constructed
+                && is_cancelled_in(context.team(), task.group()),
+            traced: (thread.tracer()).map(|it| (it, it.enter_deferred(kind, task.creation()))),
+            started_at: task.node.as_ref().map(|_| clock::now()),
+            task,
+        });
+        // SAFETY: the block stays until `finish` has put back what was current.
+        unsafe {
+            let record = block.as_ref();
+            record.frame.environment.set(&record.environment);
+            thread.stack().current.set(&record.frame);
+            thread.set_environment(&record.environment);
         }
+        Self(block)
+    }
+
+    /// Calls the body.
+    ///
+    /// # Safety
+    /// This is the only call.
+    #[inline(always)]
+    pub unsafe fn call(&self) {
         // SAFETY: the task's creator gave this body for this data.
-        run_in_frame(thread, &frame, || unsafe { (task.body)(task.data()) });
-        thread.is_below_lock.set(was_below_lock);
-    }
-    if let Some((tracer, outer)) = traced {
-        tracer.leave(outer);
-    }
-    let task = match task.event {
-        0 => task,
-        _ => end_detached_body(task, is_discarded)?,
-    };
-    let is_long = |started| clock::now() > started + thread.patience.ticks(LONG_MICROSECONDS);
-    let (was_long, mut next) = (started.is_some_and(is_long), None);
-    complete(thread, team, task, |successor| {
-        if was_long || successor.priority != 0 || team.scheduler == Scheduler::Global {
-            enqueue_for_all(thread, successor);
-        } else if next.is_none() {
-            next = Some(successor);
-        } else {
-            enqueue(thread, successor);
+        unsafe {
+            let record = self.0.as_ref();
+            if !record.is_discarded {
+                (record.task.body)(record.task.data());
+            }
         }
-    });
-    next
+    }
+
+    /// Completes the task. Returns a successor that this has made ready, whose inputs are in this
+    /// thread's cache; the caller runs or queues it.
+    #[inline]
+    pub fn finish(self, thread: &Thread) -> Option<Ready> {
+        publish_all(thread);
+        // SAFETY: the block is this handle's. Nothing points to it once the task is not current.
+        let record = unsafe {
+            let record = self.0.as_ref();
+            end_family(thread, &record.frame);
+            thread.stack().current.set(record.frame.below);
+            thread.set_environment(record.environment.below);
+            let record = self.0.read();
+            thread.blocks.free(self.0.cast(), Layout::new::<Record>());
+            record
+        };
+        if let Some((tracer, outer)) = record.traced {
+            tracer.leave(outer);
+        }
+        let task = match record.task.event {
+            0 => record.task,
+            _ => end_detached_body(record.task, record.is_discarded)?,
+        };
+        let is_long = |started| clock::now() > started + thread.patience.ticks(LONG_MICROSECONDS);
+        let (was_long, mut next) = (record.started_at.is_some_and(is_long), None);
+        let team = thread.context().team();
+        complete(thread, team, task, |successor| {
+            if was_long || successor.priority != 0 || team.scheduler == Scheduler::Global {
+                enqueue_for_all(thread, successor);
+            } else if next.is_none() {
+                next = Some(successor);
+            } else {
+                enqueue(thread, successor);
+            }
+        });
+        next
+    }
 }
 
 /// Returns the task unless it must wait for its event.

@@ -1,18 +1,15 @@
 //! Finds a queued task that a waiting thread may run.
 
 use super::enqueue::{Audience, wake_one_idle};
-use super::restraint::Restraint;
+use super::reach::Reach;
 use crate::settings::Scheduler;
-use crate::state::lineage::Stamp;
-use crate::state::task::{Family, LockAbove, Ready, Shape, Task};
-use crate::state::taskgroup::Taskgroup;
+use crate::state::task::{Ready, Shape, Task};
 use crate::state::team::{Member, Team};
 use crate::sync::queue::Queue;
 use crate::thread::Thread;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The most tasks that one steal takes.
@@ -23,87 +20,6 @@ const GLANCE: usize = 16;
 const SAMPLE: usize = 16;
 /// The golden ratio's fraction, in 32 bits.
 const SCATTER: u32 = 0x9e37_79b9;
-
-/// The tasks that a waiter may run.
-#[derive(Clone, Copy)]
-pub enum Reach {
-    /// At a barrier.
-    Any,
-    /// Those that it may be waiting for and, where that is safe, all of its descendants.
-    Own {
-        family: *const Family,
-        group: *const Taskgroup,
-        descendants_of: Option<Stamp>,
-        children: Children,
-    },
-}
-
-/// Which of its own children a waiter may run. Others could keep it for any length of time.
-#[derive(Clone, Copy)]
-pub enum Children {
-    All,
-    /// Until the team has a detached task, only these can come before a task that it waits for.
-    WithDependences,
-    Awaited,
-}
-
-impl Children {
-    #[inline]
-    fn include(self, child: &Task) -> bool {
-        match self {
-            Self::All => true,
-            Self::WithDependences => child.node.is_some(),
-            Self::Awaited => {
-                (child.node.as_ref()).is_some_and(|node| node.is_awaited.load(Relaxed))
-            }
-        }
-    }
-}
-
-impl Reach {
-    /// For the current task, which has a frame, and may be at the end of `group`.
-    #[inline]
-    pub fn own(thread: &Thread, group: Option<&Taskgroup>) -> Self {
-        let frame = thread.frame();
-        // A deeper descendant could want a lock whose holder waits for this task.
-        let goes_deep = thread.lock_above() == LockAbove::Nobody
-            && thread.context().team().scheduler == Scheduler::Steal;
-        Self::Own {
-            family: frame.family.get(),
-            group: group.map_or(ptr::null(), ptr::from_ref),
-            descendants_of: goes_deep.then(|| frame.stamp.get()),
-            children: Children::All,
-        }
-    }
-
-    /// For the current task, which has a frame, and waits for dependences.
-    pub fn only(thread: &Thread, children: Children) -> Self {
-        Self::Own {
-            family: thread.frame().family.get(),
-            group: ptr::null(),
-            descendants_of: None,
-            children,
-        }
-    }
-
-    #[inline]
-    pub fn admits(&self, task: &Task) -> bool {
-        match *self {
-            Self::Any => true,
-            Self::Own {
-                family,
-                group,
-                descendants_of,
-                children,
-            } => {
-                let is_below = |stamp| task.parent().lineage.descends_from(stamp);
-                task.parent == family && children.include(task)
-                    || task.group == group
-                    || descendants_of.is_some_and(is_below)
-            }
-        }
-    }
-}
 
 pub struct Found {
     pub task: Ready,
@@ -118,7 +34,6 @@ pub struct Search<'a> {
     /// For each member's queue and then the global one, the version that held nothing in reach.
     /// Empty until [`Search::remember_failures`].
     searched: Vec<Option<u32>>,
-    pub restraint: Restraint,
 }
 
 impl<'a> Search<'a> {
@@ -129,13 +44,14 @@ impl<'a> Search<'a> {
             member: thread.context().member(),
             reach,
             searched: Vec::new(),
-            restraint: Restraint::default(),
         }
     }
 
-    /// Keeps a thread that goes on searching from locking queues that are full of strangers.
+    /// Keeps a thread that goes on searching from locking queues that are full of strangers. A
+    /// stranger comes in reach when its parent begins to wait, so each call forgets what was known.
     pub fn remember_failures(&mut self) {
         if matches!(self.reach, Reach::Own { .. }) {
+            self.searched.clear();
             self.searched.resize(self.team.members.len() + 1, None);
         }
     }
@@ -242,7 +158,7 @@ impl<'a> Search<'a> {
     /// first, and among equals the nearest thread number: under binding, those share most caches.
     #[inline(never)]
     fn steal(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
-        if !self.restraint.allows_theft() {
+        if !self.member.counts.restraint.allows_theft() {
             return None;
         }
         let (team, thief) = (self.team, self.member.thread_num);
@@ -296,14 +212,20 @@ impl<'a> Search<'a> {
             self.member.counts.victim.set(victim.thread_num);
         }
         if matches!(reach, Reach::Any) {
-            self.restraint.note_theft(&task, siblings.len() + 1);
+            self.member
+                .counts
+                .restraint
+                .note_theft(&task, siblings.len() + 1);
         }
         if !siblings.is_empty() {
             // Someone may have gone to sleep while these were in neither queue.
             self.member.queue.extend(siblings.into_iter());
             Audience::of(&task).wake(self.team);
         }
-        if !victim.queue.is_empty() {
+        if victim.queue.is_empty() {
+            // The next thief then need not wait for the victim's private tasks.
+            victim.stack.slots.request();
+        } else {
             wake_one_idle(self.team);
         }
         Some(task)
@@ -324,18 +246,22 @@ fn are_alike(one: &Task, other: &Task) -> bool {
         && other.shape != Shape::Pieces
 }
 
-/// The newest task in reach, which keeps a tree depth first. But a producer's tasks start in the
-/// order of their creation at a barrier, as they do under libgomp, and so do those that form a
-/// graph, whose oldest hold up the most.
+/// The orders are libgomp's, since they decide how many tasks pile up, and so whether the cut-off
+/// sets in. A barrier takes the oldest, unless it is splitting a taskloop. Any other wait takes the
+/// newest in reach, which keeps a tree depth first, unless they form a graph, whose oldest hold up
+/// the most.
 #[inline]
 fn pick_own(tasks: &mut VecDeque<Ready>, reach: Reach) -> Option<Ready> {
     let (oldest, newest) = (tasks.front()?, tasks.back()?);
     if !reach.admits(newest) {
         return tasks.remove(tasks.iter().rposition(|task| reach.admits(task))?);
     }
-    let is_in_order = matches!(reach, Reach::Any) || newest.node.is_some() && reach.admits(oldest);
-    if is_in_order && are_alike(oldest, newest) {
-        return tasks.pop_front();
+    let is_in_order = match reach {
+        Reach::Any => newest.shape != Shape::Pieces,
+        _ => newest.node.is_some() && are_alike(oldest, newest) && reach.admits(oldest),
+    };
+    match is_in_order {
+        true => tasks.pop_front(),
+        false => tasks.pop_back(),
     }
-    tasks.pop_back()
 }

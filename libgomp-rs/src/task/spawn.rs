@@ -1,205 +1,184 @@
-//! Creates a task: decides whether to defer it, and does the one or the other.
+//! Creates a task: decides whether it runs at once, waits in a slot or is queued, and does that.
 
+use super::cutoff;
 use super::defer::defer;
 use super::event::{Event, Sequel};
-use super::in_place::{is_nested, required_in_place, run_frameless, run_in_frame, stack_pointer};
+use super::in_place::{own_environment, required_in_place, run_in_place};
+use super::private::{defer_privately, make_room, push};
+use super::publish::{publish_children, with_slots};
 use super::record::Request;
-use super::run::is_cancelled;
-use super::search::Reach;
-use super::taskwait::{children, record_wait, wait_for_dependences};
-use super::wait::run_until;
-use crate::settings::Scheduler;
-use crate::state::frame::Frame;
+use super::undeferred::{Undeferred, is_discarded};
+use crate::state::dependences::Dependences;
+use crate::state::slots::{TaskStack, fits_slot};
+use crate::state::task::Body;
 use crate::thread::Thread;
-use instr::event::{Awaited, InPlace};
+use crate::trace::Tracer;
+use instr::event::InPlace;
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::Relaxed;
 
-/// A thread whose deque holds this many has given the thieves enough.
-const ENOUGH_QUEUED: u32 = 4;
+/// The shortest way to defer a task that has no clause. Returns whether it worked.
+///
+/// # Safety
+/// `stack` is [`Thread::plain_stack`]. `body` may be called with a copy of the `size` bytes at
+/// `data`, which fit a slot.
+#[inline(always)]
+pub unsafe fn try_push(stack: &TaskStack, body: Body, data: *mut c_void, size: usize) -> bool {
+    let parent = stack.current.get();
+    // SAFETY: the caller's contract.
+    unsafe { (stack.slots).try_with(|slots| slots.push(parent, body, data, size)) }
+        .flatten()
+        .is_some()
+}
+
+/// Creates a task that has no clause but `if`.
+///
+/// # Safety
+/// `body` may be called with `data`, or with a copy of it.
+#[inline(never)]
+pub unsafe fn spawn_plain(
+    body: Body,
+    data: *mut c_void,
+    size: usize,
+    alignment: usize,
+    deferrable: bool,
+) {
+    let thread = Thread::current();
+    // SAFETY: the caller's contract.
+    unsafe {
+        if thread.context().team().cancellation {
+            return spawn_cancellable(body, data, size, alignment, deferrable);
+        }
+        let why = match required_in_place(thread, deferrable) {
+            Some(why) => why,
+            None if fits_slot(size, alignment) && push(thread, body, body as usize, data, size) => {
+                return;
+            }
+            None => match cutoff::room(thread) {
+                0 => InPlace::CutOff,
+                room => return defer_plain(body, data, size, alignment, room),
+            },
+        };
+        match thread.tracer() {
+            None => call_in_place(thread, body, data, why),
+            Some(tracer) => call_recorded(thread, tracer, body, data, why),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn spawn_cancellable(
+    body: Body,
+    data: *mut c_void,
+    size: usize,
+    alignment: usize,
+    deferrable: bool,
+) {
+    let request = Request {
+        deferrable,
+        ..Request::new(body, data, size, alignment)
+    };
+    // SAFETY: the contract of `spawn_plain`.
+    unsafe { spawn(Thread::current(), &request) }
+}
+
+#[inline(never)]
+unsafe fn defer_plain(body: Body, data: *mut c_void, size: usize, alignment: usize, room: u32) {
+    // SAFETY: the contract of `spawn_plain`.
+    unsafe {
+        place(
+            Thread::current(),
+            &Request::new(body, data, size, alignment),
+            room,
+        )
+    }
+}
+
+#[inline(always)]
+unsafe fn call_in_place(thread: &Thread, body: Body, data: *mut c_void, why: InPlace) {
+    let (cut_off, nested) = (&thread.stack().cut_off, thread.stack().cut_off.get());
+    cut_off.set(nested + u32::from(why == InPlace::CutOff));
+    // SAFETY: the contract of `spawn_plain`.
+    run_in_place(thread, || unsafe { body(data) });
+    cut_off.set(nested);
+}
+
+#[inline(never)]
+unsafe fn call_recorded(
+    thread: &Thread,
+    tracer: &Tracer,
+    body: Body,
+    data: *mut c_void,
+    why: InPlace,
+) {
+    let outer = tracer.enter_in_place(body as usize, why, None);
+    // SAFETY: the contract of `spawn_plain`.
+    unsafe { call_in_place(thread, body, data, why) };
+    tracer.leave(outer);
+}
 
 /// # Safety
 /// The request's functions and pointers are as GCC passes them.
-#[inline(never)]
+#[inline]
 pub unsafe fn spawn(thread: &Thread, request: &Request) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if let Some(task) = create(thread, request) {
+            task.run();
+        }
+    }
+}
+
+/// Returns the task if the caller must run it.
+///
+/// # Safety
+/// As for [`spawn`].
+#[inline(never)]
+pub unsafe fn create(thread: &Thread, request: &Request) -> Option<Undeferred> {
     if is_discarded(thread, request) {
         if let Some(handle) = request.detach {
             // SAFETY: the caller's contract. The program may yet fulfill it, to no effect.
             unsafe { handle.write(Event::pair(Sequel::Wake(thread.parker)).1.into_handle()) };
         }
-        return;
+        return None;
     }
     if request.detach.is_some() {
+        // Its stamp tells the descendants that may have to fulfil the event.
+        own_environment(thread);
         thread.context().team().note_detached_task();
     }
-    let why = required_in_place(thread, request.deferrable)
-        .or_else(|| is_cut_off(thread, request).then_some(InPlace::CutOff));
-    // SAFETY: the caller's contract.
-    unsafe {
-        match why {
-            Some(why) => run_now(thread, request, why),
-            None => defer(thread, request),
-        }
+    if let Some(why) = required_in_place(thread, request.deferrable) {
+        return Some(Undeferred::new(thread, request, why));
     }
-}
-
-/// After cancellation a task is not created, unless its objects exist and must be destroyed.
-#[inline]
-fn is_discarded(thread: &Thread, request: &Request) -> bool {
-    is_cancelled(thread) && (!request.owns_objects || request.copy.is_some())
-}
-
-#[inline]
-fn is_cut_off(thread: &Thread, request: &Request) -> bool {
-    let team = thread.context().team();
-    let has_room = || !is_nested(thread) || stack_pointer() > thread.cutoff.stack_floor.get();
-    let is_ready = |dependences| {
-        let table = children(thread).map(|family| family.table.borrow());
-        table.is_none_or(|table| {
-            table
-                .as_ref()
-                .is_none_or(|table| table.are_met(dependences))
-        })
-    };
-    let has_enough = match team.scheduler {
-        Scheduler::Global => team.outstanding.load(Relaxed) > team.task_limit,
-        Scheduler::Steal => has_enough_queued(thread, request),
-    };
-    has_enough && request.detach.is_none() && has_room() && request.dependences.is_none_or(is_ready)
-}
-
-/// The adaptive cut-off.
-#[inline]
-fn has_enough_queued(thread: &Thread, request: &Request) -> bool {
-    let (team, cutoff) = (thread.context().team(), &thread.cutoff);
-    cutoff.count_task(team.task_limit);
-    let mut queued = thread.context().member().queue.len();
-    if request.priority != 0 {
-        queued += team.global_queue.len();
-    }
-    if cutoff.is_full(queued, team) {
-        return true;
-    }
-    // A producer's tasks may be few and long, so it does not stop at the first handful. A lock's
-    // holder defers as many as libgomp does, since they may want that lock.
-    let frame = thread.frame();
-    let is_producer = !thread.is_frameless.get() && (frame.is_implicit || frame.family().is_some());
-    if is_producer || request.priority != 0 || thread.holds_lock() {
-        return false;
-    }
-    if queued < ENOUGH_QUEUED {
-        cutoff.refill(team.task_limit);
-        return false;
-    }
-    !cutoff.take_token()
-}
-
-/// Leaves the terms under which this task's descendants can do without the full decision.
-#[inline]
-fn open_gate(thread: &Thread) {
-    let (context, cutoff) = (thread.context(), &thread.cutoff);
-    let team = context.team();
-    if team.cancellation {
-        return;
-    }
-    let enough = if thread.in_final() || !context.is_in_region() {
-        cutoff.count_task(team.task_limit);
-        0
-    } else if team.scheduler == Scheduler::Global || thread.holds_lock() {
-        u32::MAX
-    } else if cutoff.has_tokens() {
-        cutoff.ceiling(team.task_limit) + 1
-    } else {
-        ENOUGH_QUEUED
-    };
-    // SAFETY: the gate is closed when the thread leaves the team.
-    unsafe { cutoff.open(&context.member().queue, enough, thread.in_final()) };
-}
-
-/// Runs `task` in place as a child of the current task.
-#[inline(always)]
-pub fn run_as_child(thread: &Thread, is_final: bool, task: impl FnOnce()) {
-    let task = || {
-        open_gate(thread);
-        task();
-    };
-    if is_final && !thread.in_final() {
-        let frame = Frame {
-            is_final,
-            ..thread.frame().above(thread.context().member().next_stamp())
-        };
-        run_in_frame(thread, &frame, task);
-    } else {
-        run_frameless(thread, task);
-    }
-}
-
-/// # Safety
-/// As for [`spawn`].
-#[inline]
-unsafe fn run_now(thread: &Thread, request: &Request, why: InPlace) {
-    if let Some(dependences) = request.dependences.filter(|_| why != InPlace::CutOff) {
-        wait_for_dependences(thread, dependences);
-        if is_discarded(thread, request) && request.detach.is_none() {
-            return;
-        }
+    let room = cutoff::room(thread);
+    let is_ready = |dependences| are_met(thread, dependences);
+    if room == 0 && request.detach.is_none() && request.dependences.is_none_or(is_ready) {
+        return Some(Undeferred::new(thread, request, InPlace::CutOff));
     }
     // SAFETY: the caller's contract.
-    unsafe {
-        if request.detach.is_some() {
-            run_detached_now(thread, request, why);
-        } else {
-            with_private_data(thread, request, |data| run_body(thread, request, data, why));
-        }
-    }
+    unsafe { place(thread, request, room) };
+    None
 }
 
-/// Gives `run` the creator's own data, which dies with this task anyway, unless it must be built.
+fn are_met(thread: &Thread, dependences: &Dependences) -> bool {
+    publish_children(thread);
+    let table = thread.frame().family().map(|family| family.table.borrow());
+    table.is_none_or(|table| (table.as_ref()).is_none_or(|table| table.are_met(dependences)))
+}
+
+/// Defers a task, given the cut-off's `room`.
 ///
 /// # Safety
 /// As for [`spawn`].
 #[inline(always)]
-unsafe fn with_private_data(thread: &Thread, request: &Request, run: impl FnOnce(*mut c_void)) {
-    let needs_copy = request.copy.is_some() || request.bounds.is_some();
-    let copy = needs_copy.then(|| thread.blocks.allocate(request.data_layout()));
-    // SAFETY: the caller's contract; the block is this function's until it frees it.
-    unsafe {
-        copy.inspect(|copy| request.copy_data(thread, copy.as_ptr().cast()));
-        run(copy.map_or(request.data, |copy| copy.as_ptr().cast()));
-        copy.inspect(|&copy| thread.blocks.free(copy, request.data_layout()));
-    }
-}
-
-/// # Safety
-/// The request's body may be called with `data`.
-#[inline(always)]
-unsafe fn run_body(thread: &Thread, request: &Request, data: *mut c_void, why: InPlace) {
-    let traced = thread.tracer().map(|tracer| {
-        let id = (request.dependences).map(|dependences| tracer.dependences(dependences));
-        (tracer, tracer.enter_in_place(request.site, why, id))
-    });
-    // SAFETY: the caller's contract.
-    run_as_child(thread, request.is_final, || unsafe { (request.body)(data) });
-    if let Some((tracer, outer)) = traced {
-        tracer.leave(outer);
-    }
-}
-
-/// An undeferred task holds up its creator until it is complete, so for its event too.
-///
-/// # Safety
-/// As for [`spawn`].
-#[cold]
-unsafe fn run_detached_now(thread: &Thread, request: &Request, why: InPlace) {
-    let (body_half, event) = Event::pair(Sequel::Wake(thread.parker));
+unsafe fn place(thread: &Thread, request: &Request, room: u32) {
+    let is_independent =
+        request.dependences.is_none() && request.detach.is_none() && request.priority == 0;
+    let has_slot = || with_slots(thread, |slots| slots.has_room()) || make_room(thread, room);
     // SAFETY: the caller's contract.
     unsafe {
-        request.hand_over(event.into_handle());
-        with_private_data(thread, request, |data| run_body(thread, request, data, why));
-    }
-    if !body_half.arrive() {
-        thread.own_frame();
-        let wait = || run_until(thread, Reach::own(thread, None), || body_half.is_complete());
-        record_wait(thread, Awaited::Event, 0, Some(wait));
+        match is_independent && has_slot() {
+            true => defer_privately(thread, request),
+            false => defer(thread, request),
+        }
     }
 }

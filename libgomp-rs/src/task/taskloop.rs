@@ -3,16 +3,16 @@
 
 use super::defer::{build, record_creation};
 use super::enqueue::enqueue;
-use super::group::{close_group, open_group, register_reductions};
-use super::in_place::{required_in_place, run_frameless};
-use super::record::{self, Request, too_large};
+use super::group::{open_group, register_reductions};
+use super::in_place::{copy_data, required_in_place, run_in_place};
+use super::record::{self, Parent, Request, too_large};
 use super::run::is_cancelled;
-use super::spawn::{run_as_child, spawn};
+use super::spawn::spawn;
 use super::throttle::throttle;
 use crate::settings::Scheduler;
 use crate::state::plan::{Iterations, even_part};
 use crate::state::reduction::Descriptor;
-use crate::state::task::{Body, Ready, Shape, Task};
+use crate::state::task::{Body, Creation, Ready, Shape, Task};
 use crate::state::taskgroup::Origin;
 use crate::thread::Thread;
 use instr::clock;
@@ -20,7 +20,7 @@ use instr::event::Kind;
 use std::alloc::Layout;
 use std::ffi::c_void;
 use std::ops::Range;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 /// Pieces that together take less than this are not worth handing off.
 const WORTH_SPLITTING_MICROSECONDS: u64 = 24;
@@ -84,6 +84,9 @@ struct Carrier {
     data: Layout,
     /// Tells this loop from all others of its team.
     identity: (usize, u64),
+    /// While it runs: the pieces that it has kept at most, and when and at which one it started.
+    grain: u64,
+    started: (u64, u64),
 }
 
 impl Carrier {
@@ -108,22 +111,23 @@ impl Carrier {
     }
 }
 
-/// Runs a taskloop. `group` is `None` under `nogroup`, and otherwise holds any reductions.
+/// Starts a taskloop. `group` is `None` under `nogroup`, and otherwise holds any reductions.
+/// Returns whether it has opened a group, which the caller must close.
 ///
 /// # Safety
 /// The request's functions and pointers are as GCC passes them for a taskloop.
-pub unsafe fn taskloop(
+pub unsafe fn begin_taskloop(
     thread: &Thread,
     request: &Request,
     iterations: Iterations,
     division: Division,
     group: Option<Option<Descriptor>>,
-) {
+) -> bool {
     if iterations.count == 0 || is_cancelled(thread) {
         group
             .flatten()
             .inspect(|reductions| reductions.mark_unused());
-        return;
+        return false;
     }
     let caller = crate::thread::caller();
     if let Some(reductions) = group {
@@ -132,16 +136,14 @@ pub unsafe fn taskloop(
     }
     // SAFETY: the caller's contract.
     unsafe { create_pieces(thread, request, iterations, division) };
-    if group.is_some() {
-        crate::thread::set_caller(caller);
-        close_group(thread);
-    }
+    crate::thread::set_caller(caller);
+    group.is_some()
 }
 
 /// The pieces are children of the current task.
 ///
 /// # Safety
-/// As for [`taskloop`].
+/// As for [`begin_taskloop`].
 unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, division: Division) {
     let context = thread.context();
     let pieces = Pieces::new(all, division, context.team_size);
@@ -168,7 +170,7 @@ unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, div
 /// piece before any starts.
 ///
 /// # Safety
-/// As for [`taskloop`].
+/// As for [`begin_taskloop`].
 unsafe fn construct_then_start<'a>(
     thread: &Thread,
     requests: impl Iterator<Item = Request<'a>>,
@@ -177,13 +179,13 @@ unsafe fn construct_then_start<'a>(
     // SAFETY: the caller's contract. Each block holds one piece's data until that has run.
     unsafe {
         if is_deferrable {
-            let create = |piece| record_creation(thread, &piece, |id| build(thread, &piece, id));
+            let create = |piece| record_creation(thread, &piece, |it| build(thread, &piece, it));
             let tasks: Vec<Ready> = requests.map(create).collect();
             return tasks.into_iter().for_each(|task| enqueue(thread, task));
         }
         let construct = |piece: Request<'a>| {
             let block = thread.blocks.allocate(piece.data_layout());
-            piece.copy_data(thread, block.as_ptr().cast());
+            copy_data(thread, &piece, block.as_ptr().cast());
             (piece, block)
         };
         for (piece, block) in requests.map(construct).collect::<Vec<_>>() {
@@ -203,7 +205,7 @@ unsafe fn construct_then_start<'a>(
 }
 
 /// # Safety
-/// As for [`taskloop`], with no copy function.
+/// As for [`begin_taskloop`], with no copy function.
 unsafe fn send_carrier(thread: &Thread, request: &Request, pieces: Pieces) {
     let (member, data) = (thread.context().member(), request.data_layout());
     let carrier = Carrier {
@@ -213,10 +215,13 @@ unsafe fn send_carrier(thread: &Thread, request: &Request, pieces: Pieces) {
         body: request.body,
         data,
         identity: (ptr::from_ref(member).addr(), member.next_stamp().count()),
+        grain: 1,
+        started: (0, 0),
     };
-    record_creation(thread, request, |trace_id| {
-        let mut task = record::child(thread, request, Carrier::layout(data).0);
-        (task.body, task.shape, task.trace_id) = (carry, Shape::Pieces, trace_id);
+    record_creation(thread, request, |creation| {
+        let layout = Carrier::layout(data).0;
+        let mut task = Parent::current(thread).child(&thread.blocks, request, creation, layout);
+        (task.body, task.shape) = (carry, Shape::Pieces);
         // SAFETY: the caller's contract, and the task was allocated just above.
         unsafe { carrier.send(thread, task, request.data.cast(), request.size) };
     });
@@ -227,42 +232,80 @@ unsafe fn send_carrier(thread: &Thread, request: &Request, pieces: Pieces) {
 /// `data` is a [`Carrier`] that has been sent.
 unsafe extern "C" fn carry(data: *mut c_void) {
     let thread = Thread::current();
-    // SAFETY: the caller's contract.
-    let (carrier, saved) = unsafe {
+    // SAFETY: the caller's contract. `private` has room for the loop's data until the pieces end.
+    unsafe {
         let carrier = &mut *data.cast::<Carrier>();
-        let offset = Carrier::layout(carrier.data).1;
-        (carrier, data.byte_add(offset).cast::<u8>().cast_const())
-    };
-    let grain = match thread.taskloop_grain.get() {
-        // In a trace, each task is one piece.
-        (identity, grain) if identity == carrier.identity && thread.tracer().is_none() => grain,
-        _ => 1,
-    };
-    while carrier.range.end - carrier.range.start > grain {
-        // SAFETY: `saved` is this carrier's copy of the loop's data.
-        unsafe { hand_off_half(thread, carrier, saved) };
-    }
-    let (started, first) = (clock::now(), carrier.range.start);
-    let private = thread.blocks.allocate(carrier.data);
-    run_as_child(thread, false, || {
-        while let Some(piece) = carrier.range.next().filter(|_| !is_cancelled(thread)) {
-            // SAFETY: as above; `private` has room for that data, which begins with the bounds.
-            unsafe {
-                if !carrier.range.is_empty() && is_wanted_elsewhere(thread) {
-                    hand_off_half(thread, carrier, saved);
-                }
-                ptr::copy_nonoverlapping(saved, private.as_ptr(), carrier.data.size());
-                (private.cast::<[u64; 2]>()).write_unaligned(carrier.pieces.bounds(piece));
-                run_frameless(thread, || (carrier.body)(private.as_ptr().cast()));
-            }
+        let private = carrier.begin(thread);
+        while carrier.load_next(thread, private) {
+            run_in_place(thread, || (carrier.body)(private.as_ptr().cast()));
         }
-    });
-    // SAFETY: the block was allocated above, and the pieces have ended.
-    unsafe { thread.blocks.free(private, carrier.data) };
-    let per_piece = clock::now().saturating_sub(started) / (carrier.range.start - first).max(1);
-    let fitting = thread.patience.ticks(WORTH_SPLITTING_MICROSECONDS) / per_piece.max(1);
-    let grain = fitting.clamp(1, LARGEST_GRAIN.min(4 * grain));
-    thread.taskloop_grain.set((carrier.identity, grain));
+        carrier.end(thread, private);
+    }
+}
+
+/// These are apart from [`carry`], whose frame a recursion pays for at each level.
+impl Carrier {
+    /// The loop's data.
+    fn saved(&self) -> *const u8 {
+        // SAFETY: a carrier that has been sent lies in its record, which is alive.
+        let offset = unsafe { (*self.task).data_offset } as usize + Self::layout(self.data).1;
+        self.task.cast::<u8>().wrapping_add(offset)
+    }
+
+    /// Hands off all but a few pieces, and returns room for the data of one.
+    ///
+    /// # Safety
+    /// It has been sent, and is running.
+    #[inline(never)]
+    unsafe fn begin(&mut self, thread: &Thread) -> NonNull<u8> {
+        // A piece of a small loop may wait for another, since libgomp queues each of those.
+        let is_small = self.pieces.count <= thread.context().team().task_limit.into();
+        // In a trace, each task is one piece.
+        let may_batch = !is_small && thread.tracer().is_none();
+        self.grain = match thread.taskloop_grain.get() {
+            (identity, grain) if identity == self.identity && may_batch => grain,
+            _ => 1,
+        };
+        while self.range.end - self.range.start > self.grain {
+            // SAFETY: the caller's contract.
+            unsafe { hand_off_half(thread, self) };
+        }
+        self.started = (clock::now(), self.range.start);
+        thread.blocks.allocate(self.data)
+    }
+
+    /// Gives `private` the data of the next piece, if there is one.
+    ///
+    /// # Safety
+    /// [`Carrier::begin`] gave `private`.
+    #[inline(never)]
+    unsafe fn load_next(&mut self, thread: &Thread, private: NonNull<u8>) -> bool {
+        let Some(piece) = self.range.next().filter(|_| !is_cancelled(thread)) else {
+            return false;
+        };
+        // SAFETY: the caller's contract. The data begins with the bounds.
+        unsafe {
+            if !self.range.is_empty() && is_wanted_elsewhere(thread) {
+                hand_off_half(thread, self);
+            }
+            ptr::copy_nonoverlapping(self.saved(), private.as_ptr(), self.data.size());
+            (private.cast::<[u64; 2]>()).write_unaligned(self.pieces.bounds(piece));
+        }
+        true
+    }
+
+    /// # Safety
+    /// [`Carrier::begin`] gave `private`, and the pieces have ended.
+    #[inline(never)]
+    unsafe fn end(&self, thread: &Thread, private: NonNull<u8>) {
+        // SAFETY: the caller's contract.
+        unsafe { thread.blocks.free(private, self.data) };
+        let (started, first) = self.started;
+        let per_piece = clock::now().saturating_sub(started) / (self.range.start - first).max(1);
+        let fitting = thread.patience.ticks(WORTH_SPLITTING_MICROSECONDS) / per_piece.max(1);
+        let grain = fitting.clamp(1, LARGEST_GRAIN.min(4 * self.grain));
+        thread.taskloop_grain.set((self.identity, grain));
+    }
 }
 
 fn is_wanted_elsewhere(thread: &Thread) -> bool {
@@ -272,13 +315,16 @@ fn is_wanted_elsewhere(thread: &Thread) -> bool {
 /// Queues the upper half of what the running `carrier` has left, as a sibling.
 ///
 /// # Safety
-/// `saved` is the carrier's copy of the loop's data.
-unsafe fn hand_off_half(thread: &Thread, carrier: &mut Carrier, saved: *const u8) {
+/// The carrier has been sent.
+unsafe fn hand_off_half(thread: &Thread, carrier: &mut Carrier) {
     // SAFETY: a running task's record is alive.
     let own = unsafe { &*carrier.task };
     let traced = thread.tracer().map(|tracer| {
         let id = tracer.next_id();
-        tracer.begin_enqueue(own.site, id, own.parent().trace);
+        tracer.begin_enqueue(Creation {
+            id,
+            ..own.creation()
+        });
         (tracer, id)
     });
     own.parent().unfinished.share();
@@ -287,14 +333,15 @@ unsafe fn hand_off_half(thread: &Thread, carrier: &mut Carrier, saved: *const u8
     }
     let sibling = Task {
         node: None,
-        trace_id: traced.map_or(0, |(_, id)| id),
+        trace_ids: [traced.map_or(0, |(_, id)| id), own.trace_ids[1]],
+        passed_over: 0,
         ..*own
     };
-    let task = record::allocate(thread, sibling, Carrier::layout(carrier.data).0);
+    let task = record::allocate(&thread.blocks, sibling, Carrier::layout(carrier.data).0);
     let mut half = carrier.clone();
     half.range.start = carrier.range.start.midpoint(carrier.range.end);
     carrier.range.end = half.range.start;
     // SAFETY: the caller's contract, and the task was allocated just above.
-    unsafe { half.send(thread, task, saved, carrier.data.size()) };
+    unsafe { half.send(thread, task, carrier.saved(), carrier.data.size()) };
     traced.inspect(|(tracer, _)| tracer.end(Kind::TaskEnqueue, []));
 }

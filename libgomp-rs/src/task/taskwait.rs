@@ -1,17 +1,22 @@
-//! The places where a task stops for its children: taskwait and taskyield.
+//! The places where a task stops for its children: taskwait, the end of a taskgroup, and taskyield.
 
-use super::enqueue::enqueue;
-use super::run::run;
-use super::search::{Children, Reach, Search};
-use super::wait::{find, run_next, run_until, run_with_successors};
-use crate::settings::Scheduler;
+use super::completion::end_family;
+use super::enqueue::{enqueue, wake_held_up};
+use super::in_place::clear_frame;
+use super::overdue::{BETWEEN_LOOKS_AT_YIELD, take_overdue};
+use super::publish::{publish_all, publish_children, with_slots};
+use super::reach::{Children, Reach};
+use super::run::Started;
+use super::wait::{run_ready, run_until};
 use crate::state::dependences::Dependences;
-use crate::state::task::{Family, LockAbove, Waiter};
+use crate::state::slots::{Occupied, TaskStack};
+use crate::state::task::{Family, Waiter};
 use crate::state::taskgroup::Taskgroup;
 use crate::sync::join::Join;
 use crate::sync::node::Node;
 use crate::sync::primitive::Arc;
 use crate::thread::{self, Thread};
+use crate::trace::Tracer;
 use instr::event::{Awaited, Kind};
 
 /// Records `wait` as the current task's, unless there is nothing to wait for.
@@ -27,61 +32,208 @@ pub fn record_wait(thread: &Thread, awaited: Awaited, id: u64, wait: Option<impl
     tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
 }
 
-/// Waits for a count of the current task's: its children's, or else that of `group`.
-#[inline]
-pub fn wait_for_join(thread: &Thread, join: &Join, group: Option<&Taskgroup>) {
-    let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
-    let is_over = || join.unfinished() == 0;
-    let wait = || {
-        join.publish();
-        run_until(thread, Reach::own(thread, group), is_over);
-    };
-    record_wait(thread, awaited, 0, (!is_over()).then_some(wait));
+#[inline(always)]
+pub fn taskwait() {
+    match Thread::plain_stack() {
+        Some(stack) => plain_taskwait(stack),
+        None => taskwait_with_care(),
+    }
 }
 
-/// The current task's deferred children, if it has had any.
-#[inline]
-pub fn children(thread: &Thread) -> Option<&Family> {
-    thread
-        .frame()
-        .family()
-        .filter(|_| !thread.is_frameless.get())
-}
-
-#[inline]
-pub fn taskwait(thread: &Thread) {
-    match children(thread) {
-        Some(family) => wait_for_children(thread, family),
-        None => record_wait(thread, Awaited::Children, 0, None::<fn()>),
+/// `stack` is [`Thread::plain_stack`].
+#[inline(always)]
+pub fn plain_taskwait(stack: &TaskStack) {
+    run_private_children(stack, call);
+    // SAFETY: the current frame is alive, and has no private children left.
+    if unsafe { !(*stack.current.get()).family.get().is_null() } {
+        wait_for_published(Thread::current(), None);
     }
 }
 
 #[inline(never)]
-fn wait_for_children(thread: &Thread, family: &Family) {
-    wait_for_join(thread, &family.unfinished, None);
-    // No later child can depend on these.
-    drop(family.table.take());
+fn taskwait_with_care() {
+    wait(Thread::current(), None);
 }
 
-/// Waits for the children that a new one with `dependences` would have to follow.
-pub fn wait_for_dependences(thread: &Thread, dependences: &Dependences) {
-    if dependences.is_empty() {
-        return;
+/// Waits for the tasks of `group`, the innermost that the current task has opened.
+#[inline(always)]
+pub fn wait_for_group(thread: &Thread, group: &Taskgroup) {
+    group.wait.begin();
+    wait(thread, Some(group));
+}
+
+/// Waits for `group`, or else for the children. The private ones belong to either.
+#[inline(always)]
+fn wait(thread: &Thread, group: Option<&Taskgroup>) {
+    if let Some(tracer) = thread.tracer() {
+        return wait_recorded(thread, tracer, group);
     }
-    let id = (thread.tracer()).map_or(0, |tracer| tracer.dependences(dependences));
-    let node = children(thread).and_then(|family| follow(thread, family, dependences));
-    let wait = node.map(|node| {
-        move || {
-            run_ready(thread, &node, Children::Awaited);
-            wait_for_node(thread, &node);
-            wait_for_fulfilment(thread, &node);
+    run_private_children(thread.stack(), call);
+    if group.is_some() || thread.frame().family().is_some() {
+        wait_for_published(thread, group);
+    }
+}
+
+/// A wait has an event if it orders any recorded task, or has to go to the queues.
+#[inline(never)]
+fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) {
+    let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
+    let (stack, caller) = (thread.stack(), thread::caller());
+    let has_private = || with_slots(thread, |slots| slots.has_child(stack.current.get()));
+    if tracer.has_recorded_children() && has_private() {
+        tracer.begin_wait(caller, awaited, 0);
+        run_private_children(stack, |slot| {
+            let outer = tracer.enter_deferred(Kind::TaskInTaskwait, slot.creation());
+            call(slot);
+            tracer.leave(outer);
+        });
+    } else {
+        run_private_children(stack, |slot| {
+            let outer = tracer.enter_folded(slot.creation());
+            call(slot);
+            tracer.leave(outer);
+        });
+        if published(thread, group).is_none_or(|join| join.unfinished() == 0) {
+            tracer.skip_wait(caller, awaited, 0);
+            return group.map_or_else(|| end_family(thread, thread.frame()), |_| ());
         }
-    });
-    record_wait(thread, Awaited::Dependences, id, wait);
+        tracer.begin_wait(caller, awaited, 0);
+    }
+    wait_for_published(thread, group);
+    tracer.end(Kind::Taskwait, []);
+}
+
+#[inline(always)]
+fn call(slot: Occupied) {
+    // SAFETY: the task's creator gave this body for this data, and the task has just started.
+    unsafe { slot.body()(slot.data()) }
+}
+
+/// Gives `run` each private child of the current task, newest first.
+#[inline(always)]
+fn run_private_children(stack: &TaskStack, run: impl Fn(Occupied)) {
+    let parent = stack.current.get();
+    // SAFETY: the stack is this thread's.
+    let first = unsafe { stack.slots.try_with(|slots| slots.start_child(parent)) };
+    let mut next = first.unwrap_or_else(|| start_child_slowly(None));
+    while let Some(slot) = next {
+        stack.current.set(slot.frame());
+        run(slot);
+        // SAFETY: as above.
+        let quickly = unsafe {
+            (stack.slots).try_with(|slots| slots.try_free(slot).then(|| slots.start_child(parent)))
+        };
+        next = quickly
+            .flatten()
+            .unwrap_or_else(|| start_child_slowly(Some(slot)));
+    }
+    stack.current.set(parent);
+}
+
+/// Ends the current task if it has `ended`, and starts the next private child of its parent.
+#[cold]
+#[inline(never)]
+fn start_child_slowly(ended: Option<Occupied>) -> Option<Occupied> {
+    let thread = Thread::current();
+    let parent = ended.map_or(thread.frame(), Occupied::parent);
+    if ended.is_some() {
+        clear_frame(thread);
+    }
+    with_slots(thread, |slots| {
+        ended.inspect(|&ended| slots.free(ended));
+        slots.start_child(parent)
+    })
+}
+
+/// The count of `group`, or else of the current task's published children if it has had any.
+#[inline]
+fn published<'a>(thread: &'a Thread, group: Option<&'a Taskgroup>) -> Option<&'a Join> {
+    let children = || thread.frame().family().map(|family| &family.unfinished);
+    group.map(|group| &group.unfinished).or_else(children)
+}
+
+#[inline(never)]
+fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
+    if let Some(join) = published(thread, group).filter(|join| join.unfinished() != 0) {
+        let reach = begin_waiting(thread, group);
+        join.publish();
+        run_until(thread, reach, || join.unfinished() == 0);
+    }
+    if group.is_none() {
+        // No later child can depend on these, and the next wait can take the shortest path.
+        end_family(thread, thread.frame());
+    }
+}
+
+#[inline(never)]
+fn begin_waiting(thread: &Thread, group: Option<&Taskgroup>) -> Reach {
+    if let (None, Some(family)) = (group, thread.frame().family()) {
+        family.wait.begin();
+    }
+    wake_held_up(thread.context().team(), thread.environment());
+    group.map_or_else(
+        || Reach::of_taskwait(thread),
+        |group| Reach::of_group(thread, group),
+    )
+}
+
+/// A wait for the children that a new one with some dependences would have to follow.
+#[must_use]
+pub struct DependenceWait(Arc<Node<Waiter>>);
+
+impl DependenceWait {
+    /// `None` if there is nothing to wait for.
+    #[inline(never)]
+    pub fn begin(thread: &Thread, dependences: &Dependences) -> Option<Self> {
+        if dependences.is_empty() {
+            return None;
+        }
+        publish_children(thread);
+        let node = (thread.frame().family()).and_then(|family| follow(thread, family, dependences));
+        if let Some(tracer) = thread.tracer() {
+            let id = tracer.dependences(dependences);
+            match node {
+                Some(_) => tracer.begin_wait(thread::caller(), Awaited::Dependences, id),
+                None => tracer.skip_wait(thread::caller(), Awaited::Dependences, id),
+            }
+        }
+        node.map(Self)
+    }
+
+    /// Runs those children first, and then the ones that may hold them up. Once the team has
+    /// detached a task, that is any child: it may be the one to fulfil the event.
+    #[inline(never)]
+    pub fn finish(self, thread: &Thread) {
+        let (node, team, tracer) = (&*self.0, thread.context().team(), thread.tracer());
+        let only = |children| Reach::children(thread, children);
+        let is_over = || node.is_ready();
+        run_ready(
+            thread,
+            only(Children::Awaited),
+            Kind::TaskInTaskwait,
+            is_over,
+        );
+        run_until(thread, only(Children::WithDependences), || {
+            is_over() || team.has_detached()
+        });
+        run_ready(
+            thread,
+            only(Children::WithDependences),
+            Kind::TaskInTaskwait,
+            is_over,
+        );
+        run_until(thread, only(Children::All), is_over);
+        tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
+    }
+}
+
+pub fn wait_for_dependences(thread: &Thread, dependences: &Dependences) {
+    if let Some(wait) = DependenceWait::begin(thread, dependences) {
+        wait.finish(thread);
+    }
 }
 
 /// A node for the current thread that follows those children, unless all have finished.
-#[inline(never)]
 fn follow(
     thread: &Thread,
     family: &Family,
@@ -95,54 +247,20 @@ fn follow(
     Some(node)
 }
 
-/// Runs only the tasks that may hold up those that `node` follows, until the team detaches one.
-#[inline(never)]
-fn wait_for_node(thread: &Thread, node: &Node<Waiter>) {
-    let team = thread.context().team();
-    let reach = Reach::only(thread, Children::WithDependences);
-    run_until(thread, reach, || node.is_ready() || team.has_detached());
-}
-
-/// Any descendant may be the one that fulfils an event. But it may also want the waiter's lock, so
-/// it runs only when no child with dependences is ready.
-#[inline(never)]
-fn wait_for_fulfilment(thread: &Thread, node: &Node<Waiter>) {
-    let is_over = || node.is_ready();
-    let mut search = Search::new(thread, Reach::own(thread, None));
-    loop {
-        run_ready(thread, node, Children::WithDependences);
-        if is_over() {
-            return;
-        }
-        run_next(thread, &mut search, &is_over);
-    }
-}
-
-/// Runs such `children` while any is ready and `node` is not.
-#[inline(never)]
-fn run_ready(thread: &Thread, node: &Node<Waiter>, children: Children) {
-    let (reach, is_over) = (Reach::only(thread, children), || node.is_ready());
-    let mut search = Search::new(thread, reach);
-    while !is_over()
-        && let Some(task) = find(thread, &mut search, &is_over)
-    {
-        run_with_successors(thread, task, reach, Kind::TaskInTaskwait, &is_over);
-    }
-}
-
-/// Runs one descendant, if any is ready, so that a task that polls for it gets its answer.
+/// Runs nothing, as under libgomp, unless a descendant is overdue.
 pub fn taskyield(thread: &Thread) {
-    // No task has to run here, so none does that might want a lock whose holder waits for it.
-    // Under libgomp none ever does.
-    let is_classic = thread.context().team().scheduler == Scheduler::Global;
-    if is_classic || thread.is_frameless.get() || thread.lock_above() != LockAbove::Nobody {
+    if !thread.context().is_in_region() {
         return;
     }
-    let Some(found) = Search::new(thread, Reach::own(thread, None)).find(&|| false) else {
+    let Some(task) = take_overdue(thread, BETWEEN_LOOKS_AT_YIELD) else {
         return;
     };
     let run_one = || {
-        if let Some(successor) = run(thread, found.task, Kind::TaskExecution) {
+        publish_all(thread);
+        let task = Started::new(thread, task, Kind::TaskExecution);
+        // SAFETY: it has just been started.
+        unsafe { task.call() };
+        if let Some(successor) = task.finish(thread) {
             enqueue(thread, successor);
         }
     };

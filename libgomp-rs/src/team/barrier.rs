@@ -34,7 +34,7 @@ pub fn barrier(thread: &Thread, caller: IfCancelled) -> bool {
         meet_stragglers(thread, caller);
     }
     // What the thread ran at the barrier does not descend from its implicit task.
-    thread.frame().stamp.set(member.next_stamp());
+    thread.environment().stamp.set(member.next_stamp());
     tracer.inspect(|tracer| tracer.end(Kind::Barrier, []));
     !has_passed && team.is_cancelled.load(Relaxed)
 }

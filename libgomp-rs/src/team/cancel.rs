@@ -23,7 +23,7 @@ pub fn cancel(thread: &Thread, construct: Cancellable) -> bool {
         Cancellable::Workshare => {
             (team.cancelled_workshare).store(context.member().phase(), Relaxed)
         }
-        Cancellable::Taskgroup => thread.frame().group().cancel(),
+        Cancellable::Taskgroup => thread.environment().group().cancel(),
         Cancellable::Parallel if context.is_in_region() => {
             // Release: whoever sees this also sees the barriers that were complete before it.
             team.is_cancelled.store(true, Release);

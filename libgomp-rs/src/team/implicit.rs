@@ -55,7 +55,6 @@ pub unsafe fn enter(
         .counts
         .regions
         .update(|regions| regions + 1);
-    thread.cutoff.fill(context.team().task_limit);
     thread.take_place();
     (thread.patience.is_crowded).set(context.threads_in_nest > settings::get().usable_cpus);
     let traced = thread.tracer().map(|tracer| {

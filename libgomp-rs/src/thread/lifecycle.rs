@@ -5,7 +5,6 @@ use crate::fork::{Lazy, PerProcess};
 use crate::settings;
 use crate::state::blocks::Blocks;
 use crate::state::crew::{Parting, Pool};
-use crate::state::cutoff::Cutoff;
 use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Setup, Team};
 use crate::sync::parker::Parker;
@@ -16,7 +15,6 @@ use crate::trace::{self, Tracer};
 use crate::uncancellable::Uncancellable;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
@@ -74,11 +72,6 @@ pub fn adopt() -> &'static Thread {
     thread
 }
 
-fn is_main_thread() -> bool {
-    // SAFETY: neither call has preconditions.
-    unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() }
-}
-
 pub fn adopt_worker(parker: &'static Parker, pool: Arc<Pool>) -> &'static Thread {
     create(parker, pool, true)
 }
@@ -87,17 +80,14 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
     instr::clock::init();
     let initial = InitialTask::new(parker);
     let thread = Box::into_raw(Box::new(Thread {
-        is_frameless: Cell::new(false),
         recording: Cell::new(None),
-        cutoff: Cutoff::new(),
-        frame: Cell::new(&initial.task.frame),
+        stack: Cell::new(&initial.team.member(0).stack),
+        environment: Cell::new(&initial.task.environment),
         context: Cell::new(&initial.task.context),
         locks_held: Cell::new(0),
-        is_below_lock: Cell::new(false),
         blocks: Blocks::new(),
         parker,
         patience: Patience::from_settings(),
-        stack_allowance: Cell::new(0),
         taskloop_grain: Cell::default(),
         crews: RefCell::default(),
         solo_teams: RefCell::default(),
@@ -108,37 +98,14 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
         is_worker,
     }));
     local::set_thread(thread.cast());
-    // These calls come last, since they may call the program's `malloc`, and that the runtime.
+    // This comes last, since it may call the program's `malloc`, and that the runtime.
     // SAFETY: the key is valid, and the record lives until its destructor.
     unsafe {
-        (*thread).stack_allowance.set(stack_allowance());
         if let Some(key) = *PROCESS {
             libc::pthread_setspecific(key, thread.cast());
         }
         &*thread
     }
-}
-
-/// An eighth of the stack, and at most 1 MiB: an unlimited stack reads as terabytes.
-fn stack_allowance() -> usize {
-    const MOST: usize = 1 << 20;
-    let mut size = 0;
-    // SAFETY: each call writes only to its local, and the attributes are read only once set.
-    unsafe {
-        if is_main_thread() {
-            // For the main thread, the call below would parse all of the process's mappings.
-            let mut limit = MaybeUninit::<libc::rlimit>::zeroed();
-            libc::getrlimit(libc::RLIMIT_STACK, limit.as_mut_ptr());
-            size = limit.assume_init().rlim_cur as usize;
-        } else {
-            let mut attributes = MaybeUninit::uninit();
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut size);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
-        }
-    }
-    (size / 8).clamp(libc::PTHREAD_STACK_MIN / 8, MOST)
 }
 
 impl Thread {
@@ -159,9 +126,10 @@ unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
     // SAFETY: the key's value is the record that `create` made for this thread.
     let thread = unsafe { &*record.cast::<Thread>() };
     local::set_thread(ptr::null());
+    local::set_plain_stack(ptr::null());
     thread.dismiss_workers(Parting::Detach);
     // A thread that ends inside a region or task leaves records that others still point to.
-    if !thread.is_at_top_level() || !ptr::eq(thread.frame.get(), &thread.initial.task.frame) {
+    if !thread.is_at_top_level() || thread.in_explicit_task() {
         return;
     }
     release_parker(thread.parker);

@@ -1,5 +1,5 @@
-//! The library's two words of thread-local storage: the [`Thread`](super::Thread), and the return
-//! address that an export noted.
+//! The library's three words of thread-local storage: the [`Thread`](super::Thread), the return
+//! address that an export noted, and the stack of tasks while the shortest path may use it.
 //!
 //! `thread_local!` in a shared library costs a call per access. The initial-exec model costs a
 //! load, but draws on a small reserve when the library is opened by `dlopen`, so keep this small.
@@ -12,13 +12,14 @@ global_asm!(
     ".globl gomp_rs_tls",
     ".hidden gomp_rs_tls",
     ".type gomp_rs_tls, %object",
-    ".size gomp_rs_tls, 16",
-    "gomp_rs_tls: .zero 16",
+    ".size gomp_rs_tls, 24",
+    "gomp_rs_tls: .zero 24",
     ".popsection",
 );
 
 const THREAD: usize = 0;
 const CALLER: usize = 8;
+pub const PLAIN_STACK: usize = 16;
 
 #[inline(always)]
 pub fn thread() -> *const () {
@@ -28,6 +29,21 @@ pub fn thread() -> *const () {
 pub fn set_thread(thread: *const ()) {
     // SAFETY: the word is this thread's own.
     unsafe { words().write(thread.expose_provenance()) }
+}
+
+#[inline(always)]
+pub fn plain_stack() -> *const () {
+    std::ptr::with_exposed_provenance(read::<PLAIN_STACK>())
+}
+
+#[inline]
+pub fn set_plain_stack(stack: *const ()) {
+    // SAFETY: the word is this thread's own.
+    unsafe {
+        words()
+            .byte_add(PLAIN_STACK)
+            .write(stack.expose_provenance())
+    }
 }
 
 /// The return address of the latest export declared `with_caller`.

@@ -5,16 +5,18 @@ mod local;
 mod process;
 
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
+#[cfg(target_arch = "x86_64")]
+pub use local::PLAIN_STACK;
 pub use local::{caller, set_caller};
 
 use crate::settings::{self, Controls};
 use crate::state::blocks::Blocks;
 use crate::state::context::Context;
 use crate::state::crew::{Crew, Pool};
-use crate::state::cutoff::Cutoff;
+use crate::state::environment::Environment;
 use crate::state::frame::Frame;
 use crate::state::implicit::ImplicitTask;
-use crate::state::task::LockAbove;
+use crate::state::slots::TaskStack;
 use crate::state::team::Team;
 use crate::sync::parker::Parker;
 use crate::sync::spin::Patience;
@@ -24,22 +26,17 @@ use std::sync::Arc;
 
 #[repr(C, align(64))]
 pub struct Thread {
-    /// The current task runs in place above `frame`, and has none of its own yet.
-    pub is_frameless: Cell<bool>,
     /// Set while the thread's events are recorded.
     recording: Cell<Option<&'static Tracer>>,
-    pub cutoff: Cutoff,
-    frame: Cell<*const Frame>,
+    /// That of the context's member.
+    stack: Cell<*const TaskStack>,
+    environment: Cell<*const Environment>,
     context: Cell<*const Context>,
     /// OpenMP locks and critical sections taken since the region began.
     locks_held: Cell<u32>,
-    /// The region's innermost task that came from a queue has a [`LockAbove`].
-    pub is_below_lock: Cell<bool>,
     pub blocks: Blocks,
     pub parker: &'static Parker,
     pub patience: Patience,
-    /// How much of the stack tasks that run in place may use.
-    pub stack_allowance: Cell<usize>,
     /// The taskloop that it last ran pieces of, and how many it now runs without splitting.
     pub taskloop_grain: Cell<((usize, u64), u64)>,
     /// The crews that are at rest, that of the outermost region last.
@@ -56,16 +53,11 @@ pub struct Thread {
 /// What a thread was doing before it entered an implicit task.
 pub struct Suspended {
     context: *const Context,
-    frame: *const Frame,
-    is_frameless: bool,
+    environment: *const Environment,
     locks_held: u32,
-    is_below_lock: bool,
 }
 
 impl Thread {
-    #[cfg(target_arch = "x86_64")]
-    pub const RECORDING_OFFSET: usize = std::mem::offset_of!(Self, recording);
-
     /// The reference must not leave the calling thread.
     #[inline(always)]
     pub fn current() -> &'static Self {
@@ -85,75 +77,94 @@ impl Thread {
         unsafe { &*self.context.get() }
     }
 
-    /// The current task's frame or, if it has none, the one that it reads.
+    #[inline(always)]
+    pub fn stack(&self) -> &TaskStack {
+        // SAFETY: the context keeps its team alive.
+        unsafe { &*self.stack.get() }
+    }
+
+    /// The calling thread's stack, unless its tasks must be recorded, may be cancelled or are final.
+    #[inline(always)]
+    pub fn plain_stack() -> Option<&'static TaskStack> {
+        // SAFETY: the word is null, or as `refresh_plain_stack` set it.
+        unsafe { local::plain_stack().cast::<TaskStack>().as_ref() }
+    }
+
+    #[inline]
+    fn refresh_plain_stack(&self) {
+        let is_plain =
+            self.tracer().is_none() && !self.in_final() && !self.context().team().cancellation;
+        local::set_plain_stack(match is_plain {
+            true => self.stack.get().cast(),
+            false => std::ptr::null(),
+        });
+    }
+
+    /// The current task's.
     #[inline(always)]
     pub fn frame(&self) -> &Frame {
-        // SAFETY: the contracts of `enter` and `switch_frame`.
-        unsafe { &*self.frame.get() }
+        // SAFETY: whoever makes a frame current puts back the one below before it ends.
+        unsafe { &*self.stack().current.get() }
     }
 
-    /// The current task's frame, which is made now if need be.
-    #[inline]
-    pub fn own_frame(&self) -> &Frame {
-        if self.is_frameless.get() {
-            self.make_frame();
-        }
-        self.frame()
+    /// The one that the current task sees, which may be its creator's.
+    #[inline(always)]
+    pub fn environment(&self) -> &Environment {
+        // SAFETY: the contracts of `enter` and `set_environment`.
+        unsafe { &*self.environment.get() }
     }
 
-    fn make_frame(&self) {
-        let frame = self.frame().above(self.context().member().next_stamp());
-        self.frame.set(self.blocks.create(frame).as_ptr());
-        self.is_frameless.set(false);
-    }
-
-    /// Returns the frame that was current.
-    ///
     /// # Safety
-    /// `frame` stays where it is for as long as it is current.
+    /// `environment` stays where it is for as long as it is current.
     #[inline]
-    pub unsafe fn switch_frame(&self, frame: *const Frame) -> *const Frame {
-        self.frame.replace(frame)
+    pub unsafe fn set_environment(&self, environment: *const Environment) {
+        let was_final = self.in_final();
+        self.environment.set(environment);
+        if self.in_final() != was_final {
+            self.refresh_plain_stack();
+        }
     }
 
     /// # Safety
     /// `task` is anchored, and stays where it is until [`Thread::resume`] gets the result.
     #[inline]
     pub unsafe fn enter(&self, task: &ImplicitTask) -> Suspended {
-        self.cutoff.reset();
-        Suspended {
-            context: self.context.replace(&task.context),
-            frame: self.frame.replace(&task.frame),
-            is_frameless: self.is_frameless.replace(false),
-            locks_held: self.locks_held.replace(0),
-            is_below_lock: self.is_below_lock.replace(false),
-        }
+        let suspended = Suspended {
+            context: self.context.get(),
+            environment: self.environment.get(),
+            locks_held: self.locks_held.get(),
+        };
+        self.resume(&Suspended {
+            context: &task.context,
+            environment: &task.environment,
+            locks_held: 0,
+        });
+        suspended
     }
 
     #[inline]
     pub fn resume(&self, suspended: &Suspended) {
-        self.cutoff.reset();
         self.context.set(suspended.context);
-        self.frame.set(suspended.frame);
-        self.is_frameless.set(suspended.is_frameless);
+        self.stack.set(&self.context().member().stack);
+        self.environment.set(suspended.environment);
         self.locks_held.set(suspended.locks_held);
-        self.is_below_lock.set(suspended.is_below_lock);
+        self.refresh_plain_stack();
     }
 
     #[inline]
     pub fn controls(&self) -> Controls {
-        self.frame().controls.get()
-    }
-
-    pub fn update_controls(&self, update: impl FnOnce(&mut Controls)) {
-        let mut controls = self.controls();
-        update(&mut controls);
-        self.own_frame().controls.set(controls);
+        self.environment().controls.get()
     }
 
     #[inline]
     pub fn in_final(&self) -> bool {
-        self.frame().is_final
+        self.environment().is_final.get()
+    }
+
+    /// Makes the current task final. Its environment is its own.
+    pub fn set_final(&self) {
+        self.environment().is_final.set(true);
+        self.refresh_plain_stack();
     }
 
     #[inline]
@@ -161,20 +172,9 @@ impl Thread {
         self.locks_held.get() != 0
     }
 
-    /// That of a new child of the current task.
-    #[inline]
-    pub fn lock_above(&self) -> LockAbove {
-        match (self.holds_lock(), self.is_below_lock.get()) {
-            (true, _) => LockAbove::Creator,
-            (false, true) => LockAbove::Ancestor,
-            (false, false) => LockAbove::Nobody,
-        }
-    }
-
     #[inline]
     pub fn count_lock(&self) {
         self.locks_held.update(|held| held.saturating_add(1));
-        self.cutoff.reset();
     }
 
     /// Programs do release locks that another thread took, and libgomp lets them.
@@ -184,7 +184,7 @@ impl Thread {
     }
 
     pub fn in_explicit_task(&self) -> bool {
-        self.is_frameless.get() || !self.frame().is_implicit
+        !self.frame().below.is_null()
     }
 
     /// Whether the thread is outside every region, target region and `teams` construct.
@@ -240,6 +240,7 @@ impl Thread {
     pub fn set_recording(&self, on: bool) {
         if on != self.tracer().is_some() {
             self.recording.set(on.then(|| self.open_tracer()).flatten());
+            self.refresh_plain_stack();
         }
     }
 

@@ -5,7 +5,6 @@ use crate::fork;
 use crate::settings;
 use crate::trace;
 use std::mem;
-use std::sync::atomic::Ordering::Relaxed;
 
 extern "C" fn before_fork() {
     fork::before_fork();
@@ -36,7 +35,8 @@ unsafe extern "C" fn after_fork_in_child() {
     }
     for context in thread.context().outwards() {
         if context.team_size > 1 {
-            context.team().is_abandoned.store(true, Relaxed);
+            // SAFETY: this is the child's only thread.
+            unsafe { context.team().abandon(context.thread_num) };
         }
     }
 }

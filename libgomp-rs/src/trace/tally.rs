@@ -1,6 +1,6 @@
 //! One thread's counts of the events that it has folded.
 
-use instr::event::{InPlace, Kind, LockKind};
+use instr::event::{Kind, LockKind};
 use instr::{Lane, clock};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
@@ -20,10 +20,10 @@ impl Folded {
     const IS_LOCK: u64 = 1 << 63;
 
     #[inline]
-    pub fn task(site: usize, depth: u32, why: InPlace) -> Self {
+    pub fn task(site: usize, depth: u32, why: u8) -> Self {
         Self {
             address: site,
-            code: u64::from(depth) << 8 | why as u64,
+            code: u64::from(depth) << 8 | u64::from(why),
         }
     }
 
@@ -132,13 +132,14 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use instr::event::InPlace;
 
     #[test]
     fn counts_stay_apart_when_they_want_the_same_slot() {
         let depths = 0..3 * SLOTS as u32;
-        let tasks = depths.map(|depth| Folded::task(0x4010, depth, InPlace::CutOff));
+        let tasks = depths.map(|depth| Folded::task(0x4010, depth, InPlace::CutOff as u8));
         let mut all: Vec<_> = tasks.collect();
-        all.push(Folded::task(0x4010, 0, InPlace::Final));
+        all.push(Folded::task(0x4010, 0, InPlace::Final as u8));
         all.push(Folded::lock(0x4010, LockKind::Critical));
         let tally = Tally::new();
         // In the second round, the slots go to other owners.

@@ -3,7 +3,8 @@
 use super::Tracer;
 use super::tally::Folded;
 use crate::state::dependences::Dependences;
-use instr::event::{Awaited, InPlace, Kind};
+use crate::state::task::Creation;
+use instr::event::{Awaited, FOLDED_DEFERRED, InPlace, Kind};
 
 /// The task that a thread is in. Whoever starts another keeps this until that one ends.
 #[derive(Clone, Copy)]
@@ -17,7 +18,8 @@ pub struct Running {
     /// Taskgroups that it has opened, and in which nothing has been recorded yet.
     hidden_groups: u32,
     kind: Kind,
-    why: InPlace,
+    /// An [`InPlace`], or [`FOLDED_DEFERRED`].
+    why: u8,
     /// Whether a child has been recorded since its last taskwait.
     has_children: bool,
     pub(super) in_loop: bool,
@@ -34,7 +36,7 @@ impl Default for Running {
             children_depth: 0,
             hidden_groups: 0,
             kind: Kind::TaskImmediate,
-            why: InPlace::CutOff,
+            why: InPlace::CutOff as u8,
             has_children: false,
             in_loop: false,
             in_chunk: false,
@@ -85,24 +87,82 @@ impl Tracer {
             running.outer_folded = self.folded.take();
         });
         let task = self.running.get();
-        let depth = u64::from(task.children_depth - 1);
-        let fields = [task.site as u64, id, parent, depth, task.why as u64];
-        self.open_interval(Kind::TaskImmediate, fields);
+        let (site, depth) = (task.site as u64, u64::from(task.children_depth - 1));
+        if task.why == FOLDED_DEFERRED {
+            self.enqueue_late([site, id, 0, depth]);
+            self.open_interval(Kind::TaskInTaskwait, [site, id, 0, depth]);
+        } else {
+            self.open_interval(
+                Kind::TaskImmediate,
+                [site, id, parent, depth, task.why.into()],
+            );
+        }
+    }
+
+    /// Counts a deferred task that is about to get an event, though its creation had none.
+    fn enqueue_late(&self, fields: [u64; 4]) {
+        self.open_interval(Kind::TaskEnqueue, fields);
+        self.end(Kind::TaskEnqueue, []);
     }
 
     /// The current task's id and its children's depth, for a child that will be recorded.
     #[inline]
-    pub fn as_parent(&self) -> (u64, u32) {
+    fn as_parent(&self) -> (u64, u32) {
         self.reveal();
         self.change(|running| running.has_children = true);
         let running = self.running.get();
         (running.id, running.children_depth)
     }
 
-    /// Opens the creation of a deferred task. `parent` is from [`Tracer::as_parent`].
+    /// Opens the creation of a deferred child. One with dependences brings its `id`.
     #[inline]
-    pub fn begin_enqueue(&self, site: usize, id: u64, (parent, depth): (u64, u32)) {
-        self.begin(Kind::TaskEnqueue, [site as u64, id, parent, depth.into()]);
+    pub fn begin_creation(&self, site: usize, id: Option<u64>) -> Creation {
+        let (parent, depth) = self.as_parent();
+        let id = id.unwrap_or_else(|| self.next_id());
+        let creation = Creation {
+            site,
+            id,
+            parent,
+            depth,
+        };
+        self.begin_enqueue(creation);
+        creation
+    }
+
+    #[inline]
+    pub fn begin_enqueue(&self, task: Creation) {
+        self.begin(
+            Kind::TaskEnqueue,
+            [task.site as u64, task.id, task.parent, task.depth.into()],
+        );
+    }
+
+    /// Records the creation of a private child, unless that is folded.
+    #[inline(always)]
+    pub fn create_privately(&self, site: usize) -> Creation {
+        let running = self.running.get();
+        if running.id != 0 && self.budget.admits(self.lane()) {
+            return self.record_whole_creation(site);
+        }
+        let depth = running.children_depth;
+        Creation {
+            site,
+            depth,
+            ..Creation::default()
+        }
+    }
+
+    #[inline(never)]
+    fn record_whole_creation(&self, site: usize) -> Creation {
+        let creation = self.begin_creation(site, None);
+        self.end(Kind::TaskEnqueue, []);
+        creation
+    }
+
+    /// Whether the current task's next wait orders anything that has been recorded.
+    #[inline]
+    pub fn has_recorded_children(&self) -> bool {
+        self.running.get().has_children
     }
 
     /// Records the `depend` items of a new task or wait, and returns the id that it must have.
@@ -125,7 +185,7 @@ impl Tracer {
         let outer = self.running.get();
         self.running.set(Running {
             site,
-            why,
+            why: why as u8,
             children_depth: outer.children_depth.saturating_add(1),
             ..Running::default()
         });
@@ -135,15 +195,40 @@ impl Tracer {
         outer
     }
 
-    /// Starts a task that came from a queue. `parent` is what [`Tracer::as_parent`] gave.
-    pub fn enter_queued(&self, kind: Kind, site: usize, id: u64, parent: (u64, u32)) -> Running {
-        self.open_interval(kind, [site as u64, id, parent.0, parent.1.into()]);
+    /// Starts a deferred task whose creation was folded, in a wait that has no event either.
+    #[inline(always)]
+    pub fn enter_folded(&self, task: Creation) -> Running {
+        let outer = self.running.replace(Running {
+            site: task.site,
+            why: FOLDED_DEFERRED,
+            kind: Kind::TaskInTaskwait,
+            children_depth: task.depth.saturating_add(1),
+            ..Running::default()
+        });
+        if self.budget.admits(self.lane()) {
+            self.record_in_place(self.next_id(), 0);
+        }
+        outer
+    }
+
+    /// Starts a deferred task, with an event of `kind`.
+    pub fn enter_deferred(&self, kind: Kind, task: Creation) -> Running {
+        let id = if task.id == 0 {
+            self.next_id()
+        } else {
+            task.id
+        };
+        let fields = [task.site as u64, id, task.parent, task.depth.into()];
+        if task.id == 0 {
+            self.enqueue_late(fields);
+        }
+        self.open_interval(kind, fields);
         self.running.replace(Running {
-            site,
+            site: task.site,
             id,
             kind,
             outer_folded: self.folded.take(),
-            children_depth: parent.1.saturating_add(1),
+            children_depth: task.depth.saturating_add(1),
             ..Running::default()
         })
     }

@@ -42,7 +42,7 @@ impl Team {
         Self {
             barrier: Barrier::new(THREADS),
             idle: IdleSet::new(THREADS),
-            queue: Queue::default(),
+            queue: Queue::new(Default::default()),
             members: [parker(), parker()].map(member),
         }
     }

@@ -2,8 +2,12 @@
 
 #![allow(dead_code)]
 
+#[path = "../../src/sync/backlog.rs"]
+mod backlog;
 #[path = "../../src/sync/barrier.rs"]
 mod barrier;
+#[path = "../../src/sync/biased.rs"]
+mod biased;
 #[path = "../../src/sync/chain.rs"]
 mod chain;
 #[path = "../../src/sync/idle.rs"]
@@ -29,6 +33,7 @@ mod spin_lock;
 
 mod barrier_with_tasks;
 mod primitive;
+mod private_tasks;
 mod support;
 mod tasks;
 mod teams;

@@ -1,6 +1,7 @@
 //! `src/sync/primitive.rs`, on loom.
 
 use loom::sync::{Condvar, Mutex, atomic};
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::{self, Relaxed};
 use weaken::ordering;
@@ -83,6 +84,28 @@ atomic!(AtomicU64, u64, (), fetch_add fetch_sub fetch_or fetch_and);
 pub fn fence(order: Ordering) {
     atomic::fence(ordering(order));
 }
+
+thread_local! {
+    /// For the model that runs on this thread of the test.
+    pub static HAS_MEMBARRIER: Cell<bool> = const { Cell::new(true) };
+}
+
+/// The kernel makes the pair act as two ordinary fences.
+#[track_caller]
+pub fn light_fence() {
+    if HAS_MEMBARRIER.get() {
+        fence(Ordering::SeqCst);
+    }
+}
+
+#[track_caller]
+pub fn heavy_fence() {
+    assert!(HAS_MEMBARRIER.get());
+    fence(Ordering::SeqCst);
+}
+
+/// The time is up at once.
+pub fn futex_wait_for(_word: &AtomicU32, _expected: u32, _time: std::time::Duration) {}
 
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
     let kernel = word.1.kernel.lock().unwrap();

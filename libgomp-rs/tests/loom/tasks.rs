@@ -107,7 +107,7 @@ fn a_wait_for_dependences_wakes_to_what_its_predecessor_did() {
 #[test]
 fn each_queued_task_reaches_an_idle_thread() {
     check(3, || {
-        let shared = (Queue::default(), IdleSet::new(2), parker());
+        let shared = (Queue::new(Default::default()), IdleSet::new(2), parker());
         team(2, shared, |(queue, idle, sleeper), thread| {
             let find = || (!queue.is_empty()).then(|| queue.take(|tasks| tasks.pop_front()))?;
             for task in 0..2 {

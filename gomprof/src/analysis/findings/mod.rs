@@ -29,8 +29,8 @@ const BRISK_SECONDS: f64 = 2e-6;
 const MANY_LOOPS: u64 = 1000;
 /// Tasks of this size make scheduling negligible.
 const GOOD_TASK_SECONDS: f64 = 100e-6;
-/// A task that runs in place costs this much inside what a trace shows as work: about the first
-/// figure, and at most the second.
+/// A task that is folded or runs in place costs this much inside what a trace shows as work: about
+/// the first figure, and at most the second.
 const IN_PLACE_SECONDS: (f64, f64) = (10e-9, 200e-9);
 /// The most that taking a free lock, and the data under it, from another core costs.
 const ACQUISITION_SECONDS: f64 = 500e-9;
@@ -198,7 +198,7 @@ impl<'a> Rules<'a> {
             }
         }
         let scheduling = scheduling_seconds(self.report, self.pass);
-        let cost = ratio(scheduling, self.report.tasks.enqueued as f64).unwrap_or(0.0);
+        let cost = ratio(scheduling, self.report.tasks.visibly_scheduled() as f64).unwrap_or(0.0);
         for sites in functions.into_values() {
             let (mut overhead, mut idle, mut created, mut time) = (0.0, 0.0, 0, 0.0);
             for &(site, tasks) in &sites {
@@ -232,8 +232,9 @@ impl<'a> Rules<'a> {
     fn claim_task_overhead(&mut self, site: &Site, tasks: &TaskSite, queuing_cost: f64) -> f64 {
         let (counts, (usual, most)) = (tasks.all.counts, IN_PLACE_SECONDS);
         let measured = self.claim_extra(site.work_seconds.min(site.count as f64 * most));
-        let estimate = site.work_seconds.min(counts.immediate as f64 * usual);
-        counts.enqueued as f64 * queuing_cost + measured.unwrap_or(estimate)
+        let within_work = counts.created.saturating_sub(counts.visibly_scheduled());
+        let estimate = site.work_seconds.min(within_work as f64 * usual);
+        counts.visibly_scheduled() as f64 * queuing_cost + measured.unwrap_or(estimate)
     }
 
     /// A producer that does little but create fine tasks is held back by their number.

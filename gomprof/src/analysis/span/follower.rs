@@ -240,12 +240,13 @@ impl Follower {
             return;
         };
         phase.has_graph = true;
-        creator.beget(&mut task, [id, parent], how == Creation::Call);
+        let is_call = how == Creation::Call || how == Creation::Folded && !creator.is_at_barrier;
+        creator.beget(&mut task, [id, parent], is_call);
         if !self.links.is_empty() {
             self.link(&mut task, site);
         }
         match how {
-            Creation::Queued => drop(self.queued.insert(id, task)),
+            Creation::Queued | Creation::Folded => drop(self.queued.insert(id, task)),
             _ => self.start(index, task),
         }
     }

@@ -108,6 +108,7 @@ impl Span {
             },
             EventKind::TaskEnqueue | EventKind::TaskImmediate => Step::Create {
                 how: match frame.in_place {
+                    None if frame.is_late_enqueue() => Creation::Folded,
                     None => Creation::Queued,
                     Some(InPlace::CutOff | InPlace::NoTeam) if frame.parent != 0 => {
                         Creation::InPlace

@@ -8,6 +8,9 @@ use instr::event::{Awaited, DependenceKind};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Creation {
     Queued,
+    /// It was queued at an unknown time, and is about to start. Unless a barrier runs it, it counts
+    /// as a call.
+    Folded,
     /// It starts at once by the runtime's choice, and is parallel to its parent all the same.
     InPlace,
     /// It has to run in place, or its parent was folded.

@@ -36,7 +36,9 @@ extern "C" fn get_default() -> i32 {
 export!("omp_set_default_device", "OMP_4.0", set_default);
 extern "C" fn set_default(number: i32) {
     if number != device::DEFAULT {
-        Thread::current().update_controls(|controls| controls.default_device = number);
+        crate::task::update_controls(Thread::current(), |controls| {
+            controls.default_device = number
+        });
     }
 }
 

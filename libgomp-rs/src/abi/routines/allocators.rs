@@ -36,7 +36,9 @@ extern "C" fn set_default(handle: usize) {
         NULL => DEFAULT_MEMORY,
         chosen => chosen,
     };
-    Thread::current().update_controls(|controls| controls.default_allocator = handle);
+    crate::task::update_controls(Thread::current(), |controls| {
+        controls.default_allocator = handle
+    });
 }
 
 export!("omp_set_default_allocator_", "OMP_5.0.1", fortran_set);

@@ -13,7 +13,7 @@ fn current() -> Controls {
 }
 
 fn update(change: impl FnOnce(&mut Controls)) {
-    Thread::current().update_controls(change);
+    crate::task::update_controls(Thread::current(), change);
 }
 
 export_query!("omp_get_max_threads", "OMP_1.0", max_threads);

@@ -1,0 +1,62 @@
+//! Keeps a thief away from a producer whose tasks take less time than moving them does.
+//!
+//! Each theft makes room in the producer's deque, so it defers tasks that it would run faster in
+//! place.
+
+use super::task::Task;
+use instr::clock;
+use std::cell::Cell;
+
+/// About what a task costs its producer when another core takes it.
+const TINY_NANOSECONDS: u64 = 300;
+/// Thefts of tiny tasks from one producer, in a row, before the thief holds back.
+const STREAK: u32 = 8;
+const PAUSE_MICROSECONDS: u64 = 50;
+
+#[derive(Default)]
+pub struct Restraint {
+    /// The address of its family.
+    producer: Cell<usize>,
+    /// When the latest tasks were stolen and how many, until the thief comes back for more.
+    unjudged: Cell<Option<(u64, u64)>>,
+    streak: Cell<u32>,
+    /// 0 if the thief may steal now.
+    until: Cell<u64>,
+}
+
+impl Restraint {
+    pub fn note_theft(&self, first: &Task, tasks: usize) {
+        if self.producer.replace(first.parent.addr()) != first.parent.addr() {
+            self.streak.set(0);
+        }
+        self.unjudged.set(Some((clock::now(), tasks as u64)));
+    }
+
+    pub fn allows_theft(&self) -> bool {
+        if let Some((stolen_at, tasks)) = self.unjudged.take() {
+            let (now, microsecond) = (clock::now(), clock::ticks_per_microsecond());
+            let were_tiny = now < stolen_at + tasks * microsecond * TINY_NANOSECONDS / 1000;
+            (self.streak).update(|streak| {
+                if were_tiny {
+                    streak.saturating_add(1)
+                } else {
+                    0
+                }
+            });
+            if self.streak.get() >= STREAK {
+                self.until.set(now + PAUSE_MICROSECONDS * microsecond);
+            }
+        }
+        if self.until.get() != 0 && clock::now() >= self.until.get() {
+            self.until.set(0);
+        }
+        self.until.get() == 0
+    }
+
+    #[inline]
+    pub fn forget(&self) {
+        self.unjudged.set(None);
+        self.streak.set(0);
+        self.until.set(0);
+    }
+}

@@ -1,0 +1,349 @@
+//! A thread's private tasks: deferred, but in no queue, and as cheap to make and run as a call.
+//!
+//! They lie on a stack of slots. A task's children are the slots on top, and a child that its
+//! parent's wait runs keeps its slot meanwhile. Publishing turns the others into ordinary records.
+
+use super::frame::Frame;
+use super::task::{Body, Creation};
+use super::team::Team;
+use crate::diagnostic::out_of_memory;
+use crate::sync::biased::BiasedLock;
+use std::alloc::{self, Layout};
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+
+/// The most data that a slot holds, and its alignment. The size is a multiple of [`WORD`].
+pub const SLOT_BYTES: usize = 112;
+pub const SLOT_ALIGNMENT: usize = 16;
+pub const WORD: usize = size_of::<u32>();
+
+#[inline(always)]
+pub fn fits_slot(size: usize, alignment: usize) -> bool {
+    size <= SLOT_BYTES && size.is_multiple_of(WORD) && alignment <= SLOT_ALIGNMENT
+}
+
+/// In place of a size: the task has started.
+const RUNNING: u32 = u32::MAX;
+/// The task has been published, and the slot is only in the way.
+const VACATED: u32 = u32::MAX - 1;
+
+#[repr(C, align(64))]
+struct Slot {
+    /// Until the task starts, only `below` is set: its parent.
+    frame: Frame,
+    body: Body,
+    /// The bytes of data, `RUNNING` or `VACATED`.
+    size: u32,
+    data: UnsafeCell<Data>,
+    /// Set only while the thread is recorded.
+    creation: Creation,
+}
+
+#[repr(C, align(16))]
+struct Data(MaybeUninit<[u8; SLOT_BYTES]>);
+
+const _: () = assert!(align_of::<Data>() == SLOT_ALIGNMENT && size_of::<Slot>() == 192);
+
+/// A slot whose task has been created, and has neither ended nor been vacated.
+#[derive(Clone, Copy)]
+pub struct Occupied(NonNull<Slot>);
+
+impl Occupied {
+    /// Only for a task that has started.
+    #[inline(always)]
+    pub fn frame<'a>(self) -> &'a Frame {
+        // SAFETY: the frame lasts until the task has ended.
+        unsafe { &(*self.0.as_ptr()).frame }
+    }
+
+    #[inline(always)]
+    pub fn parent<'a>(self) -> &'a Frame {
+        // SAFETY: a task's private children are published before it ends.
+        unsafe { &*(*self.0.as_ptr()).frame.below }
+    }
+
+    #[inline(always)]
+    pub fn body(self) -> Body {
+        // SAFETY: the slot is occupied.
+        unsafe { (*self.0.as_ptr()).body }
+    }
+
+    #[inline(always)]
+    pub fn data(self) -> *mut c_void {
+        // SAFETY: the slot is occupied.
+        unsafe { (&raw mut (*self.0.as_ptr()).data).cast() }
+    }
+
+    /// The bytes of its data, unless it has started.
+    #[inline]
+    pub fn pending_size(self) -> Option<usize> {
+        // SAFETY: the slot is occupied.
+        let size = unsafe { (*self.0.as_ptr()).size };
+        (size != RUNNING).then_some(size as usize)
+    }
+
+    #[inline(always)]
+    pub fn creation(self) -> Creation {
+        // SAFETY: the slot is occupied, and its memory was zeroed at first.
+        unsafe { (*self.0.as_ptr()).creation }
+    }
+
+    #[inline(always)]
+    pub fn set_creation(self, creation: Creation) {
+        // SAFETY: the slot is occupied, and the handle comes from the holder of its lock.
+        unsafe { (*self.0.as_ptr()).creation = creation }
+    }
+}
+
+/// Below the lowest slot is one that has no parent, so that there always is a slot to look at.
+struct Floor(MaybeUninit<Slot>);
+// SAFETY: nobody writes it.
+unsafe impl Sync for Floor {}
+/// For a stack that has no memory yet.
+static FLOOR: Floor = Floor(MaybeUninit::zeroed());
+
+/// A pending slot lies above its parent's, if that has one, and above every vacated slot.
+#[repr(C)]
+pub struct Slots {
+    /// The first free slot.
+    top: *mut Slot,
+    /// A push fails from here on, so that the scheduler has a say.
+    limit: *mut Slot,
+    /// From here up, every slot is pending or running.
+    fresh: *mut Slot,
+    floor: *mut Slot,
+    capacity: usize,
+    /// Whose they are, for the thread that publishes them. Set by [`Slots::open`].
+    pub team: *const Team,
+    pub thread_num: u32,
+    pub is_recorded: bool,
+    /// How many tasks are to be made public before the next private one.
+    pub public_tasks_due: u32,
+}
+
+impl Slots {
+    fn new() -> Self {
+        let floor = FLOOR.0.as_ptr().cast_mut();
+        Self {
+            top: floor.wrapping_add(1),
+            limit: ptr::null_mut(),
+            fresh: floor.wrapping_add(1),
+            floor,
+            capacity: 0,
+            team: ptr::null(),
+            thread_num: 0,
+            is_recorded: false,
+            public_tasks_due: 0,
+        }
+    }
+
+    /// Makes a pending child of `parent`, unless the limit has been reached.
+    ///
+    /// # Safety
+    /// `data` has `size` bytes, which fit a slot. `parent` is the thread's current frame.
+    #[inline(always)]
+    pub unsafe fn push(
+        &mut self,
+        parent: *const Frame,
+        body: Body,
+        data: *const c_void,
+        size: usize,
+    ) -> Option<Occupied> {
+        let slot = self.top;
+        if slot >= self.limit {
+            return None;
+        }
+        // SAFETY: a slot below the limit exists, and this one is free.
+        unsafe {
+            self.top = slot.add(1);
+            (&raw mut (*slot).frame.below).write(parent);
+            (&raw mut (*slot).body).write(body);
+            (&raw mut (*slot).size).write(size as u32);
+            copy_fresh_data(data.cast(), (&raw mut (*slot).data).cast(), size);
+            Some(Occupied(NonNull::new_unchecked(slot)))
+        }
+    }
+
+    /// Whether `parent`, the thread's current frame, has a pending child.
+    #[inline(always)]
+    pub fn has_child(&self, parent: *const Frame) -> bool {
+        // SAFETY: every slot below the top has a parent, or null.
+        unsafe { (*self.top.sub(1)).frame.below == parent }
+    }
+
+    /// Starts the newest pending child of `parent`, the thread's current frame.
+    #[inline(always)]
+    pub fn start_child(&mut self, parent: *const Frame) -> Option<Occupied> {
+        // SAFETY: the slot is that child's.
+        self.has_child(parent).then(|| unsafe {
+            let slot = self.top.sub(1);
+            (&raw mut (*slot).frame.family).write(Cell::new(ptr::null()));
+            (&raw mut (*slot).frame.environment).write(Cell::new(ptr::null()));
+            (*slot).size = RUNNING;
+            Occupied(NonNull::new_unchecked(slot))
+        })
+    }
+
+    /// Frees the slot of a task that has ended, unless that has left something behind.
+    #[inline(always)]
+    pub fn try_free(&mut self, ended: Occupied) -> bool {
+        let slot = ended.0.as_ptr();
+        let is_clear = self.top == slot.wrapping_add(1) && ended.frame().is_bare();
+        if is_clear {
+            self.top = slot;
+        }
+        is_clear
+    }
+
+    /// Frees the slot of a task that has ended, and has no pending child.
+    pub fn free(&mut self, ended: Occupied) {
+        self.top = ended.0.as_ptr();
+        self.drop_vacated();
+    }
+
+    /// Frees the vacated slots that are on top.
+    fn drop_vacated(&mut self) {
+        // SAFETY: the floor is not vacated.
+        unsafe {
+            while (*self.top.sub(1)).size == VACATED {
+                self.top = self.top.sub(1);
+            }
+        }
+    }
+
+    /// A lower bound on the unfinished tasks here.
+    #[inline]
+    pub fn len(&mut self) -> u32 {
+        self.fresh = self.fresh.min(self.top);
+        ((self.top.addr() - self.fresh.addr()) / size_of::<Slot>()) as u32
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.top < self.limit
+    }
+
+    /// Whether pushes have been allowed since all tasks were last published.
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        !self.limit.is_null()
+    }
+
+    /// Allows up to `pushes` more. Returns whether there is room for one.
+    pub fn open(&mut self, pushes: u32, capacity: usize) -> bool {
+        if self.capacity == 0 {
+            self.allocate(capacity);
+        }
+        self.drop_vacated();
+        let end = self.floor.wrapping_add(self.capacity);
+        self.limit = end.min(self.top.wrapping_add(pushes as usize));
+        self.has_room()
+    }
+
+    #[cold]
+    fn allocate(&mut self, capacity: usize) {
+        let layout = Self::layout(capacity);
+        // SAFETY: the layout is not empty.
+        unsafe {
+            self.floor = alloc::alloc_zeroed(layout).cast();
+            if self.floor.is_null() {
+                out_of_memory(layout.size());
+            }
+            (self.top, self.fresh) = (self.floor.add(1), self.floor.add(1));
+        }
+        self.capacity = capacity;
+    }
+
+    fn layout(capacity: usize) -> Layout {
+        Layout::array::<Slot>(capacity).expect("a stack is small")
+    }
+
+    /// Gives `publish` the pending children of `parent`, oldest first, and frees their slots.
+    pub fn drain_children(&mut self, parent: *const Frame, mut publish: impl FnMut(Occupied)) {
+        let end = self.top;
+        // SAFETY: those slots are occupied, and the limit stays within the memory.
+        unsafe {
+            while self.has_child(parent) {
+                self.top = self.top.sub(1);
+                // They still count against the cut-off.
+                self.limit = self.limit.sub(1).max(self.top);
+            }
+            for index in 0..end.offset_from_unsigned(self.top) {
+                publish(Occupied(NonNull::new_unchecked(self.top.add(index))));
+            }
+        }
+    }
+
+    /// Gives `visit` every slot that may be pending, oldest first, and vacates those that are.
+    /// No push succeeds from then on.
+    pub fn drain(&mut self, mut visit: impl FnMut(Occupied)) {
+        // SAFETY: all slots between the floor and the top have been written.
+        unsafe {
+            let mut slot = self.top;
+            while slot > self.floor.add(1) && (*slot.sub(1)).size != VACATED {
+                slot = slot.sub(1);
+            }
+            while slot < self.top {
+                visit(Occupied(NonNull::new_unchecked(slot)));
+                if (*slot).size != RUNNING {
+                    ((*slot).size, (*slot).frame.below) = (VACATED, ptr::null());
+                }
+                slot = slot.add(1);
+            }
+        }
+        self.drop_vacated();
+        (self.fresh, self.limit) = (self.top, ptr::null_mut());
+    }
+}
+
+impl Drop for Slots {
+    fn drop(&mut self) {
+        if self.capacity != 0 {
+            // SAFETY: `allocate` gave this memory.
+            unsafe { alloc::dealloc(self.floor.cast(), Self::layout(self.capacity)) }
+        }
+    }
+}
+
+/// Copies data that has just been stored field by field, and will soon be loaded likewise. A load
+/// stalls if it is wider than the store that it reads, so this loads words and stores pairs.
+///
+/// # Safety
+/// `size` is a multiple of [`WORD`]. `from` has that many bytes, and `to` is a slot's data.
+#[inline(always)]
+unsafe fn copy_fresh_data(from: *const u32, to: *mut u32, size: usize) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        let mut offset = 0;
+        while offset < size {
+            let word = from
+                .byte_add(offset)
+                .cast::<MaybeUninit<u32>>()
+                .read_volatile();
+            to.byte_add(offset).cast::<MaybeUninit<u32>>().write(word);
+            offset += WORD;
+        }
+    }
+}
+
+/// The tasks that are running on one thread of a team, and their private children.
+#[repr(C)]
+pub struct TaskStack {
+    /// The innermost frame. Like the next field, only the thread itself touches it.
+    pub current: Cell<*const Frame>,
+    /// How many of the running tasks were cut off.
+    pub cut_off: Cell<u32>,
+    pub slots: BiasedLock<Slots>,
+}
+
+impl Default for TaskStack {
+    fn default() -> Self {
+        Self {
+            current: Cell::new(ptr::null()),
+            cut_off: Cell::new(0),
+            slots: BiasedLock::new(Slots::new()),
+        }
+    }
+}

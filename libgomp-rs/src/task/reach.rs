@@ -1,0 +1,165 @@
+//! Which queued tasks a waiting thread may run.
+//!
+//! Programs hold locks that the runtime cannot see over their waits, and leave tasks queued that
+//! would never end if their creator ran them. So a wait runs what libgomp's would, and beyond that
+//! only what it cannot end without.
+
+use crate::settings::Scheduler;
+use crate::state::task::{Family, Task};
+use crate::state::taskgroup::Taskgroup;
+use crate::state::waiting::Wait;
+use crate::thread::Thread;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// At a barrier.
+    Any,
+    /// Either pointer may be null.
+    Own {
+        family: *const Family,
+        group: *const Taskgroup,
+        children: Children,
+        /// It also takes the tasks that those wait for in their turn.
+        follows_waits: bool,
+        /// What it waits for is an event.
+        awaits_event: bool,
+    },
+}
+
+/// Which of its own children a waiter may run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Children {
+    All,
+    WithDependences,
+    /// Those that others are blocked behind, and the detached, which no cut-off bounds.
+    HoldingUp,
+    Awaited,
+    None,
+}
+
+impl Children {
+    #[inline]
+    fn include(self, child: &Task) -> bool {
+        let node = child.node.as_deref();
+        match self {
+            Self::All => true,
+            Self::WithDependences => node.is_some(),
+            Self::HoldingUp => child.event != 0 || node.is_some_and(|node| node.has_successors()),
+            Self::Awaited => node.is_some_and(|node| node.is_awaited.load(Relaxed)),
+            Self::None => false,
+        }
+    }
+}
+
+/// These are for the current task, which has no private children.
+impl Reach {
+    #[inline]
+    fn own(
+        thread: &Thread,
+        group: *const Taskgroup,
+        children: Children,
+        follows_waits: bool,
+    ) -> Self {
+        Self::Own {
+            family: thread.frame().family.get(),
+            group,
+            children,
+            follows_waits,
+            awaits_event: false,
+        }
+    }
+
+    #[inline]
+    pub fn children(thread: &Thread, children: Children) -> Self {
+        Self::own(thread, ptr::null(), children, false)
+    }
+
+    #[inline]
+    pub fn of_taskwait(thread: &Thread) -> Self {
+        Self::own(thread, ptr::null(), Children::All, !is_classic(thread))
+    }
+
+    #[inline]
+    pub fn of_group(thread: &Thread, group: &Taskgroup) -> Self {
+        match (is_classic(thread), group.has_dependences.get()) {
+            (true, _) => Self::own(thread, group, Children::All, false),
+            // A child from before the group may come before one in it.
+            (false, true) => Self::own(thread, group, Children::HoldingUp, true),
+            (false, false) => Self::own(thread, group, Children::None, true),
+        }
+    }
+
+    /// For the creator of an undeferred task that has yet to be fulfilled.
+    pub fn of_event(thread: &Thread) -> Self {
+        Self::Own {
+            family: thread.frame().family.get(),
+            group: ptr::null(),
+            children: if is_classic(thread) {
+                Children::All
+            } else {
+                Children::None
+            },
+            follows_waits: false,
+            awaits_event: true,
+        }
+    }
+}
+
+impl Reach {
+    #[inline]
+    pub fn admits(&self, task: &Task) -> bool {
+        let Self::Own {
+            family,
+            group,
+            children,
+            follows_waits,
+            ..
+        } = *self
+        else {
+            return true;
+        };
+        let is_awaited =
+            |task: &Task| task.group == group || task.parent == family && children == Children::All;
+        task.parent == family && children.include(task)
+            || task.group == group
+            || follows_waits && task.and_held_up().skip(1).any(is_awaited)
+    }
+
+    /// The waits that the waiter is in, as in [`Task::waits`].
+    pub fn waits(&self) -> [Option<&Wait>; 2] {
+        let Self::Own {
+            family,
+            group,
+            children,
+            ..
+        } = *self
+        else {
+            return [None; 2];
+        };
+        // SAFETY: both belong to the waiter, which this does not outlast.
+        let (family, group) = unsafe { (family.as_ref(), group.as_ref()) };
+        let family = family.filter(|_| children != Children::None);
+        [
+            family.map(|family| &family.wait),
+            group.map(|group| &group.wait),
+        ]
+    }
+
+    /// Whether the wait may hang on an event, which a task that is out of reach has to fulfil.
+    pub fn may_need_event(&self) -> bool {
+        matches!(
+            self,
+            Self::Own {
+                awaits_event: true,
+                ..
+            }
+        ) || self.waits().into_iter().flatten().any(Wait::has_detached)
+    }
+}
+
+#[inline]
+fn is_classic(thread: &Thread) -> bool {
+    thread.context().team().scheduler == Scheduler::Global
+}
