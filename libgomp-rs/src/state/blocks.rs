@@ -13,7 +13,8 @@ use std::ptr::{self, NonNull};
 
 /// Blocks are whole cache lines, so that no two records share one.
 const LINE: usize = 64;
-const CLASSES: usize = 8;
+/// Enough for the implicit task that a thread takes at each region that it opens.
+const CLASSES: usize = 16;
 const BATCH: u32 = 32;
 
 /// A list of free blocks, linked through their first words.

@@ -9,6 +9,7 @@ use crate::settings::affinity::Facts;
 use crate::sync::parker::Parker;
 use crate::sync::spin_lock::SpinLock;
 use crate::uncancellable::Uncancellable;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 /// Teams kept for a leader whose regions differ in size.
@@ -48,8 +49,26 @@ fn dismiss(workers: Vec<Worker>, parting: Parting) {
     }
 }
 
+/// It changes hands at each region, so it is one word.
 #[derive(Default)]
-pub struct Crew {
+pub struct Crew(Box<Roster>);
+
+impl Deref for Crew {
+    type Target = Roster;
+
+    fn deref(&self) -> &Roster {
+        &self.0
+    }
+}
+
+impl DerefMut for Crew {
+    fn deref_mut(&mut self) -> &mut Roster {
+        &mut self.0
+    }
+}
+
+#[derive(Default)]
+pub struct Roster {
     pub workers: Vec<Worker>,
     /// The most recently used last.
     teams: Vec<Arc<Team>>,
@@ -80,7 +99,7 @@ impl Crew {
     }
 
     pub fn dismiss(self, parting: Parting) {
-        dismiss(self.workers, parting);
+        dismiss(self.0.workers, parting);
     }
 }
 

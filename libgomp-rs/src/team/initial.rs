@@ -93,7 +93,7 @@ fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: i
             ..Setup::initial(controls, busy_workers)
         };
         team.member(0).counts.regions.update(|regions| regions + 1);
-        let primary = Primary::begin(thread, owner, team, &setup, None);
+        let primary = Primary::begin(thread, (), team, &setup, None);
         body();
         Primary::end(primary, thread, implicit::resume);
         team.workshares.clear(&thread.blocks);

@@ -15,14 +15,14 @@ use std::alloc::Layout;
 use std::mem::offset_of;
 use std::ptr::{self, NonNull};
 
-/// `T` keeps the team alive. The layout is the same for any.
+/// `T` is what the opener needs at the end. It comes last, so the rest can be read without it.
 #[repr(C)]
 pub struct Primary<T> {
     task: ImplicitTask,
     entered: Entered,
     /// `Some` in a region that is recorded.
     tracer: Option<&'static Tracer>,
-    owner: NonNull<T>,
+    kept: T,
 }
 
 impl<T> Primary<T> {
@@ -33,7 +33,7 @@ impl<T> Primary<T> {
     #[inline(always)]
     pub unsafe fn begin(
         thread: &Thread,
-        owner: NonNull<T>,
+        kept: T,
         team: &Team,
         setup: &Setup,
         assignment: Option<&Assignment>,
@@ -42,12 +42,13 @@ impl<T> Primary<T> {
         let this = block.as_ptr();
         // SAFETY: the caller's contract. Each field is written once, and the block never moves.
         unsafe {
-            (&raw mut (*this).owner).write(owner);
+            (&raw mut (*this).kept).write(kept);
             (&raw mut (*this).tracer).write(assignment.and(thread.tracer()));
-            (&raw mut (*this).task).write(ImplicitTask::new(team, 0, setup));
+            let task = &raw mut (*this).task;
+            task.write(ImplicitTask::new(team, 0, setup));
             (&raw mut (*this).entered).write(match assignment {
-                Some(assignment) => implicit::enter(thread, &mut (*this).task, assignment, setup),
-                None => implicit::enter_initial(thread, &mut (*this).task),
+                Some(assignment) => implicit::enter(thread, &mut *task, assignment, setup),
+                None => implicit::enter_initial(thread, &mut *task),
             });
         }
         block
@@ -61,7 +62,7 @@ impl<T> Primary<T> {
         unsafe { NonNull::new_unchecked(address as *mut Self) }
     }
 
-    /// Gives the owner back, once `leave` has ended the task.
+    /// Gives back what was kept, once `leave` has ended the task.
     ///
     /// # Safety
     /// This thread began `this`, and has not ended it or anything around it.
@@ -70,16 +71,17 @@ impl<T> Primary<T> {
         this: NonNull<Self>,
         thread: &Thread,
         leave: impl FnOnce(&Thread, &Entered),
-    ) -> NonNull<T> {
+    ) -> T {
         // SAFETY: the caller's contract. Nothing points to a task that has ended.
         unsafe {
             let primary = this.as_ref();
             return_to(thread, &primary.task.context);
             leave(thread, &primary.entered);
             (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
-            let owner = primary.owner;
-            thread.blocks.destroy(this);
-            owner
+            let kept = ptr::read(&primary.kept);
+            ptr::drop_in_place(&raw mut (*this.as_ptr()).task);
+            thread.blocks.free(this.cast(), Layout::new::<Self>());
+            kept
         }
     }
 }

@@ -3,8 +3,8 @@
 use super::implicit;
 use super::primary::Primary;
 use super::worker::recruit;
-use crate::settings::{self, ProcBind, affinity};
-use crate::state::context::Context;
+use crate::settings::affinity::{self, Facts};
+use crate::settings::{self, Placement, ProcBind};
 use crate::state::crew::{Crew, Parting};
 use crate::state::float_mode::{Inheritance, Join};
 use crate::state::lineage::MAX_TEAM_SIZE;
@@ -14,7 +14,6 @@ use crate::state::task::Body;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::thread::Thread;
 use crate::trace::Tracer;
-use std::alloc::Layout;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -42,12 +41,43 @@ impl OpenRegion {
     #[inline(never)]
     pub unsafe fn begin(launch: &Launch) -> Self {
         let thread = Thread::current();
-        let (region, assignment) = Region::fork(thread, launch);
-        let owner = thread.blocks.create(region);
-        // SAFETY: the region, which holds the team and its setup, lasts until `end`.
+        thread.refresh_recording();
+        thread.take_place();
+        let (wanted, reserved) = choose_size(thread, launch);
+        let (team, mut crew) = gather(thread, wanted);
+        let is_nested = thread.context().active_level > 0;
+        let float_mode = (crew.as_ref()).map(|crew| Inheritance::new(crew.last_join, is_nested));
+        let setup = make_setup(thread, launch, team.size(), float_mode);
+        (launch.reductions).inspect(|reductions| reductions.allocate_copies(team.size()));
+        if let Some(crew) = &mut crew {
+            if settings::get().display_affinity {
+                display_affinity(thread, crew, team.size(), &setup);
+            }
+            // SAFETY: every worker read the setup before it arrived at the last region's join.
+            team.setup.with_mut(|shared| unsafe {
+                if (*shared).as_ref() != Some(&setup) {
+                    *shared = Some(setup);
+                }
+            });
+        }
+        let begin =
+            |tracer: &Tracer| tracer.begin_parallel(launch.body as usize, team.size(), setup.level);
+        let assignment = Assignment {
+            team: Arc::as_ptr(&team),
+            thread_num: 0,
+            body: launch.body,
+            data: launch.data,
+            trace: thread.tracer().map_or([0; 2], begin),
+        };
+        implicit::start_followers(&team, &assignment);
+        let region = Region {
+            team,
+            crew,
+            reserved,
+        };
+        // SAFETY: the region keeps the team alive until `end`.
         Self(unsafe {
-            let (team, setup) = (&owner.as_ref().team, owner.as_ref().setup());
-            Primary::begin(thread, owner, team, setup, Some(&assignment))
+            Primary::begin(thread, region, &*assignment.team, &setup, Some(&assignment))
         })
     }
 
@@ -78,14 +108,8 @@ impl OpenRegion {
     #[inline(never)]
     pub unsafe fn end(self) -> u32 {
         let thread = Thread::current();
-        // SAFETY: the caller's contract. The region is moved out of its block before that is freed.
-        let region = unsafe {
-            let owner = Primary::end(self.0, thread, implicit::leave);
-            let region = owner.read();
-            thread.blocks.free(owner.cast(), Layout::new::<Region>());
-            region
-        };
-        region.finish(thread)
+        // SAFETY: the caller's contract.
+        unsafe { Primary::end(self.0, thread, implicit::leave) }.finish(thread)
     }
 }
 
@@ -107,52 +131,6 @@ struct Region {
 }
 
 impl Region {
-    #[inline]
-    fn fork(thread: &Thread, launch: &Launch) -> (Self, Assignment) {
-        thread.refresh_recording();
-        thread.take_place();
-        let (wanted, reserved) = choose_size(thread, launch);
-        let (team, mut crew) = gather(thread, wanted);
-        let is_nested = thread.context().active_level > 0;
-        let float_mode = (crew.as_ref()).map(|crew| Inheritance::new(crew.last_join, is_nested));
-        let setup = make_setup(thread, launch, team.size(), float_mode);
-        if let Some(crew) = &mut crew
-            && settings::get().display_affinity
-        {
-            display_affinity(crew, &team, &setup);
-        }
-        (launch.reductions).inspect(|reductions| reductions.allocate_copies(team.size()));
-        // SAFETY: every member read the setup before it arrived at the last region's join.
-        team.setup.with_mut(|shared| unsafe {
-            if (*shared).as_ref() != Some(&setup) {
-                *shared = Some(setup);
-            }
-        });
-        let begin =
-            |tracer: &Tracer| tracer.begin_parallel(launch.body as usize, team.size(), setup.level);
-        let assignment = Assignment {
-            team: Arc::as_ptr(&team),
-            thread_num: 0,
-            body: launch.body,
-            data: launch.data,
-            trace: thread.tracer().map_or([0; 2], begin),
-        };
-        implicit::start_followers(&team, &assignment);
-        let region = Self {
-            team,
-            crew,
-            reserved,
-        };
-        (region, assignment)
-    }
-
-    #[inline]
-    fn setup(&self) -> &Setup {
-        // SAFETY: only `fork` writes it, and the team is this region's until `finish`.
-        let setup = self.team.setup.with(|setup| unsafe { (*setup).as_ref() });
-        setup.expect("`fork` has written the setup")
-    }
-
     /// Puts the team and its workers to rest after the join. Returns the team's size.
     #[inline]
     fn finish(self, thread: &Thread) -> u32 {
@@ -185,10 +163,18 @@ impl Region {
 
 /// Shows every thread of the team, in order, unless the crew's last team would have shown the same.
 #[cold]
-fn display_affinity(crew: &mut Crew, team: &Team, setup: &Setup) {
-    // SAFETY: the context is gone before the region begins.
-    let facts = |thread_num| unsafe { Context::new(team, thread_num, setup) }.affinity_facts();
-    let facts: Vec<_> = (0..team.size()).map(facts).collect();
+fn display_affinity(thread: &Thread, crew: &mut Crew, team_size: u32, setup: &Setup) {
+    let facts = |thread_num| Facts {
+        team_num: setup.league.team_num,
+        num_teams: setup.league.num_teams,
+        level: setup.level,
+        thread_num,
+        team_size,
+        ancestor_thread_num: thread.context().thread_num as i32,
+        place: (setup.placement)
+            .map(|leader| Placement::of_member(leader, setup.bind, team_size, thread_num).place),
+    };
+    let facts: Vec<_> = (0..team_size).map(facts).collect();
     if crew.displayed_affinity != facts {
         let workers = crew.workers.iter().map(|worker| worker.handle);
         affinity::display_team(&facts, workers);

@@ -60,6 +60,8 @@ impl Place {
     }
 
     /// Lets the calling thread run here only. A refusal costs one warning for the whole process.
+    #[cold]
+    #[inline(never)]
     pub fn bind_this_thread(&self) {
         static WARNED: AtomicBool = AtomicBool::new(false);
         if !self.try_bind_this_thread() {
