@@ -1,14 +1,16 @@
 //! Statics that a `fork` never catches half changed.
 //!
 //! A child has only the thread that forked, so whatever another thread held would stay held for
-//! ever. What a child can do without is [`PerProcess`]. The rest makes a `fork` wait, and waits for
-//! one in turn. Another library's handler may then be waiting for this thread, so starting and
-//! ending threads, regions and tasks take no [`Hold`] after the process's first call.
+//! ever. What a child can do without is [`PerProcess`], and what it can make again is [`Lazy`]. The
+//! rest makes a `fork` wait, and waits for one in turn. That can stall both for a while, so threads,
+//! regions and tasks take no [`Hold`].
 
 mod gate;
+mod lazy;
 mod process;
 
-pub use gate::{Guard, Hold, Lazy, Mutex};
+pub use gate::{Guard, Hold, Mutex};
+pub use lazy::Lazy;
 pub use process::{PerProcess, Process};
 
 pub fn before_fork() {
