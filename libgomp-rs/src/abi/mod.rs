@@ -11,6 +11,7 @@ mod namesakes;
 pub mod depend;
 mod device;
 mod flag;
+mod loading;
 mod locks;
 mod loops;
 mod mpi;

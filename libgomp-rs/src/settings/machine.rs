@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::places::{self, Place, Unit};
+use super::quota;
 
 pub struct Machine {
     pub cpus: Place,
-    /// How many of `cpus` can be busy at once under the cgroup's CPU quota.
+    /// How many of `cpus` are worth a thread under the cgroup's CPU quota.
     pub usable_cpus: u32,
     /// The CPUs that share a unit with a given one. Asked only when threads are to be bound.
     siblings: fn(Unit, u32) -> Option<Place>,
@@ -17,7 +18,7 @@ pub struct Machine {
 impl Machine {
     pub fn with_cpus(cpus: Place) -> Self {
         Self {
-            usable_cpus: usable_count(&cpus),
+            usable_cpus: quota::threads().unwrap_or(u32::MAX).min(cpus.count()),
             cpus,
             siblings: siblings_from_sysfs,
         }
@@ -94,25 +95,11 @@ fn cache_level(cache: &Path) -> Option<u32> {
     level.trim().parse().ok()
 }
 
-/// The standard library knows the cgroup's quota, but only reports the smaller of it and the
-/// calling thread's mask. So a thread with another mask takes on `cpus` while it asks.
-fn usable_count(cpus: &Place) -> u32 {
-    let own = thread_cpus().filter(|own| own != cpus);
-    if own.is_some() {
-        cpus.try_bind_this_thread();
-    }
-    let parallelism = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
-    if let Some(own) = own {
-        own.try_bind_this_thread();
-    }
-    parallelism.min(cpus.cpus().len()) as u32
-}
-
 pub fn thread_cpus() -> Option<Place> {
     Place::allowed_for(0)
 }
 
-/// The main thread's mask. The first OpenMP call may come from a thread with a narrower one.
+/// The main thread's mask. The calling thread may have a narrower one.
 pub fn process_cpus() -> Place {
     let cpus = Place::allowed_for(std::process::id().cast_signed()).or_else(thread_cpus);
     cpus.unwrap_or_else(|| {

@@ -1,7 +1,7 @@
 //! The `OMP_*` and `GOMP_*` variables, the control variables that they seed, and places.
 //!
-//! Nothing is read until the first OpenMP call: a script may set a variable after this library
-//! was loaded, and a preloaded shell must stay as it is.
+//! Nothing is acted on until the first OpenMP call, so a preloaded shell stays as it is. The values
+//! are those of a [`snapshot`].
 
 pub mod affinity;
 pub mod allocator;
@@ -12,6 +12,8 @@ mod environment;
 mod fuzz;
 mod machine;
 pub mod places;
+mod quota;
+mod snapshot;
 mod syntax;
 
 use std::ffi::OsString;
@@ -20,10 +22,12 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use controls::{Controls, ProcBind, Schedule, ScheduleKind};
 pub use places::{Place, Placement};
+pub use snapshot::notice_new_modules;
 
 use crate::diagnostic;
 use crate::fork::Lazy;
 use machine::Machine;
+use snapshot::Snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaitPolicy {
@@ -110,7 +114,9 @@ pub fn get() -> &'static Settings {
 }
 
 fn load() -> Settings {
-    let (settings, warnings) = read_unpinned(&variable, machine::process_cpus());
+    let snapshot = snapshot::get();
+    let lookup = |name: &str| variable(snapshot, name);
+    let (settings, warnings) = read_unpinned(&lookup, snapshot.cpus.clone());
     warnings.iter().for_each(diagnostic::warn);
     if let Some(verbosity) = settings.display_env {
         diagnostic::print(display::render(&settings, verbosity).as_bytes());
@@ -131,14 +137,14 @@ fn read_unpinned(lookup: environment::Lookup, cpus: Place) -> (Settings, Vec<Str
     environment::read(lookup, &Machine::with_cpus(cpus))
 }
 
-fn variable(name: &str) -> Option<OsString> {
+fn variable(snapshot: &Snapshot, name: &str) -> Option<OsString> {
     // SAFETY: `getauxval` has no preconditions.
     let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     // Whoever starts a set-user-id program must not choose a file for it to overwrite.
     if privileged && name == environment::TRACE {
         return None;
     }
-    std::env::var_os(name)
+    snapshot.variable(name)
 }
 
 /// Prints the initial settings, as `omp_display_env` does.
