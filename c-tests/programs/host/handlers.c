@@ -76,6 +76,29 @@ CASE(a_fork_handler_waits_for_a_thread_that_is_new_to_the_runtime) {
   fork_a_team_of_three();
 }
 
+CASE(a_fork_handler_waits_for_the_first_call) {
+  preparation = wait_for_a_newcomer;
+  fork_a_team_of_three();
+}
+
+static void *change_the_format(void *unused) {
+  char format[8];
+  for (int round = 0; round < 1000; round++) omp_set_affinity_format("%n");
+  CHECK_EQ(omp_get_affinity_format(format, sizeof format), 2);
+  return unused;
+}
+
+static void wait_for_the_format(void) {
+  pthread_t thread;
+  CHECK_EQ(pthread_create(&thread, NULL, change_the_format, NULL), 0);
+  pthread_join(thread, NULL);
+}
+
+CASE(a_fork_handler_waits_for_calls_that_wait_for_a_fork) {
+  preparation = wait_for_the_format;
+  fork_a_team_of_three();
+}
+
 /* Outlasts a period of the flusher, then makes more records than a thread can hold. */
 static void *run_many_regions(void *unused) {
   sleep_ms(300);

@@ -30,3 +30,14 @@ CASE(load_on_threads_that_end) {
   for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
   AWAIT(threads_in_process() == 1);
 }
+
+CASE(set_a_variable_around_the_load) {
+  setenv("OMP_NUM_THREADS", "2", 1);
+  CHECK(dlopen("libm.so.6", RTLD_NOW));
+  setenv("OMP_NUM_THREADS", "5", 1);
+  void *plugin = dlopen(case_arguments[0], RTLD_LAZY | RTLD_LOCAL);
+  CHECK(plugin);
+  setenv("OMP_NUM_THREADS", "1", 1);
+  int (*run)(void) = dlsym(plugin, "plugin_run");
+  CHECK_EQ(run(), 5);
+}

@@ -6,6 +6,7 @@
 #include <fenv.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sys/wait.h>
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -27,12 +28,29 @@ static void on_program_threads(int count, void *(*body)(void *)) {
   for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
 }
 
-CASE(variables_are_read_at_the_first_call) {
+static void pin_this_thread(int cpu) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(cpu, &cpus);
+  CHECK_EQ(sched_setaffinity(0, sizeof cpus, &cpus), 0);
+}
+
+CASE(variables_are_read_at_load) {
+  int threads = atoi(getenv("OMP_NUM_THREADS"));
   CHECK_EQ(threads_created, 0);
-  setenv("OMP_NUM_THREADS", "5", 1);
-  CHECK_EQ(run_region(), 5);
-  setenv("OMP_NUM_THREADS", "3", 1);
-  CHECK_EQ(run_region(), 5);
+  setenv("OMP_NUM_THREADS", "1", 1);
+  setenv("OMP_THREAD_LIMIT", "1", 1);
+  CHECK_EQ(run_region(), threads);
+}
+
+CASE(team_size_after_pinning) {
+  if (atoi(case_arguments[0])) pin_this_thread(sched_getcpu());
+  printf("threads %d\n", run_region());
+}
+
+CASE(set_the_trace_variable) {
+  setenv("GOMP_RS_TRACE", case_arguments[0], 1);
+  CHECK(run_region() > 0);
 }
 
 static int allowed_cpus(void) {
@@ -41,13 +59,45 @@ static int allowed_cpus(void) {
   return CPU_COUNT(&cpus);
 }
 
-CASE(binding_waits_for_the_first_call) {
-  cpu_set_t parents;
-  CHECK_EQ(sched_getaffinity(getppid(), sizeof parents, &parents), 0);
-  CHECK_EQ(allowed_cpus(), CPU_COUNT(&parents));
+static int parents_cpus(void) {
+  cpu_set_t cpus;
+  CHECK_EQ(sched_getaffinity(getppid(), sizeof cpus, &cpus), 0);
+  return CPU_COUNT(&cpus);
+}
+
+static void bind_a_team(void) {
 #pragma omp parallel
   CHECK_EQ(allowed_cpus(), 1);
-  CHECK_EQ(omp_get_num_procs(), CPU_COUNT(&parents));
+}
+
+CASE(binding_waits_for_the_first_region) {
+  CHECK(omp_get_max_threads() > 1);
+  CHECK_EQ(allowed_cpus(), parents_cpus());
+  bind_a_team();
+  CHECK_EQ(omp_get_num_procs(), parents_cpus());
+}
+
+static void fork_a_child_with_cpus(int count) {
+  int status = -1;
+  pid_t child = fork();
+  if (child == 0) {
+    CHECK_EQ(allowed_cpus(), count);
+    bind_a_team();
+    _exit(0);
+  }
+  CHECK_EQ(waitpid(child, &status, 0), child);
+  CHECK_EQ(status, 0);
+}
+
+CASE(a_forked_child_is_unbound_unless_the_program_has_moved) {
+  bind_a_team();
+  fork_a_child_with_cpus(parents_cpus());
+  CHECK_EQ(allowed_cpus(), 1);
+  if (omp_get_num_places() == 1) return;
+  int cpu;
+  omp_get_place_proc_ids(1, &cpu);
+  pin_this_thread(cpu);
+  fork_a_child_with_cpus(1);
 }
 
 CASE(the_pool_outlives_changes_of_team_size) {
@@ -92,6 +142,36 @@ CASE(workers_take_on_the_floating_point_mode) {
       CHECK_EQ(fegetround(), modes[i]);
       CHECK(one / three == third && tiny / 1024 == subnormal);
       if (omp_get_thread_num() == 1) fesetround(FE_TOWARDZERO);
+    }
+  }
+}
+
+static int own_rounding(void) { return thread_num() % 2 ? FE_UPWARD : FE_DOWNWARD; }
+
+CASE(threads_keep_the_floating_point_modes_that_a_region_gave_them) {
+#pragma omp parallel
+  fesetround(own_rounding());
+  for (int round = 0; round < 3; round++) {
+#pragma omp parallel
+    CHECK_EQ(fegetround(), own_rounding());
+  }
+}
+
+CASE(threads_that_join_a_team_get_the_primarys_floating_point_mode) {
+#pragma omp parallel num_threads(4)
+  fesetround(FE_TOWARDZERO);
+#pragma omp parallel num_threads(2)
+  fesetround(own_rounding());
+#pragma omp parallel num_threads(5)
+  CHECK_EQ(fegetround(), thread_num() == 1 ? FE_UPWARD : FE_DOWNWARD);
+
+  omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+  for (int round = 0, mode = own_rounding(); round < 3; round++) {
+#pragma omp parallel num_threads(2)
+    {
+      CHECK_EQ(fegetround(), mode);
+      if (thread_num() == 1) fesetround(FE_TOWARDZERO);
     }
   }
 }

@@ -115,6 +115,19 @@ CASE(affinity_formats) {
   for (int j = 0; j < LENGTH(formats); j++) omp_display_affinity(formats[j]);
 }
 
+CASE(changes_of_affinity) {
+  omp_set_affinity_format("thread %n of %N");
+  for (int round = 0; round < 2; round++) {
+#pragma omp parallel num_threads(3) proc_bind(spread)
+    churn(1);
+  }
+#pragma omp parallel num_threads(3) proc_bind(close)
+  churn(1);
+#pragma omp parallel num_threads(2) proc_bind(close)
+  churn(1);
+  printf("done\n");
+}
+
 CASE(allocators) {
   const omp_alloctrait_t traits[] = {
       {omp_atk_alignment, 512}, {omp_atk_pool_size, 8192}, {omp_atk_fallback, omp_atv_null_fb},

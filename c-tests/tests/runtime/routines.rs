@@ -60,6 +60,15 @@ fn nested_teams_take_libgomps_places() {
 }
 
 #[test]
+fn the_whole_team_is_displayed_when_one_place_changes() {
+    let outcome = assert_like_libgomp(&answers().build(), |run| {
+        let run = with_places(run, "true").env("OMP_DISPLAY_AFFINITY", "true");
+        run.arg("changes_of_affinity")
+    });
+    assert_eq!(outcome.stderr.lines().count(), 3 + 3 + 2, "{outcome}");
+}
+
+#[test]
 fn fortran_routines_answer_as_libgomp_does_at_both_integer_sizes() {
     for flags in INTEGER_FLAGS {
         assert_like_libgomp(&spellings(flags), |run| with_places(run, "close")).assert_success();

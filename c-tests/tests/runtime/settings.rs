@@ -1,6 +1,6 @@
 //! Variables as people type them, rightly and wrongly.
 
-use c_tests::{Outcome, Runtime, Source, gcc16};
+use c_tests::{Outcome, Program, Runtime, Source, gcc16};
 
 fn show(runtime: Runtime, variables: &[(&str, &str)]) -> Outcome {
     let run = Source::new("programs/settings/show.c").build().on(runtime);
@@ -115,6 +115,21 @@ fn device_suffixes_reach_the_host_as_in_libgomp_16() {
         let ours = show(Runtime::Steal, variables);
         let theirs = show(Runtime::Libgomp16, variables);
         assert_eq!(ours.assert_clean().stdout, theirs.stdout, "{variables:?}");
+    }
+}
+
+#[test]
+fn workers_stacks_follow_the_limit_and_do_not_shrink_without_one() {
+    let program = Source::new("programs/settings/show.c").build();
+    for (setting, mebibytes) in [
+        ("ulimit -s unlimited", 8.0),
+        ("ulimit -s 3072", 3.0),
+        ("ulimit -s unlimited && export OMP_STACKSIZE=1M", 1.0),
+    ] {
+        let script = format!("{setting} && exec \"$0\" show");
+        let shell = Program::at("sh").on(Runtime::Steal).args(["-c", &script]);
+        let outcome = shell.arg(program.path()).run();
+        assert_eq!(outcome.assert_clean().number("stack_mib"), mebibytes);
     }
 }
 

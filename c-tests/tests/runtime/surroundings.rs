@@ -22,12 +22,11 @@ fn sizes(files: &[(&str, &str)], cpus: &str) -> [f64; 2] {
     ["threads", "procs"].map(|name| outcome.assert_clean().number(name))
 }
 
-fn version_2<'a>(outer: &'a str, inner: &'a str) -> [(&'a str, &'a str); 4] {
+fn version_2<'a>(outer: &'a str, inner: &'a str) -> [(&'a str, &'a str); 3] {
     [
         ("proc/self/cgroup", "0::/pod/app\n"),
         ("sys/fs/cgroup/pod/cpu.max", outer),
         ("sys/fs/cgroup/pod/app/cpu.max", inner),
-        ("sys/fs/cgroup/pod/app/cgroup.controllers", "cpu\n"),
     ]
 }
 
@@ -38,8 +37,8 @@ fn a_cpu_quota_sets_the_default_team_size() {
         (NONE, NONE, 64.0),
         (NONE, "400000 100000\n", 4.0),
         ("300000 100000\n", "400000 100000\n", 3.0),
-        (NONE, "250000 100000\n", 2.0),
-        (NONE, "10000 100000\n", 1.0),
+        (NONE, "210000 100000\n", 3.0),
+        (NONE, "10000 100000\n", 2.0),
     ] {
         assert_eq!(sizes(&version_2(outer, inner), "0 64 64"), [threads, 64.0]);
     }
@@ -49,6 +48,17 @@ fn a_cpu_quota_sets_the_default_team_size() {
         ("sys/fs/cgroup/cpu/app/cpu.cfs_period_us", "100000\n"),
     ];
     assert_eq!(sizes(&version_1, "0 64 64"), [5.0, 64.0]);
+    // A container sees its own group at the root.
+    let container = [
+        (
+            "proc/self/cgroup",
+            "2:cpuset:/\n1:cpu,cpuacct:/docker/app\n0::/\n",
+        ),
+        ("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "125000\n"),
+        ("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "50000\n"),
+    ];
+    assert_eq!(sizes(&container, "0 64 64"), [3.0, 64.0]);
+    assert_eq!(sizes(&container, "0 1 64"), [1.0, 1.0]);
 }
 
 #[test]
