@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use serde_json::Value;
 
 use crate::run::{MOST_THREADS_UNDER_RUNNER, runner};
@@ -12,6 +13,16 @@ use crate::{Outcome, Program, Run, Runtime, Source, delaying_library};
 const TIMEOUT: Duration = Duration::from_secs(1800);
 /// A team's threads keep books from its start to its end, to the nanosecond.
 const BOOKS_TOLERANCE: f64 = 1e-3;
+
+/// Whether a process may use the `membarrier` system call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Membarrier {
+    Allowed,
+    /// From before the runtime is loaded
+    Refused,
+    /// Once a quarter of the process's programs have run
+    RefusedLater,
+}
 
 /// One process's programs, and what they run on.
 #[derive(Clone, Copy, Debug)]
@@ -26,12 +37,29 @@ pub struct Batch {
     pub delays: bool,
     /// `OMP_WAIT_POLICY=passive`, so that every wait sleeps.
     pub passive: bool,
+    pub membarrier: Membarrier,
+    /// The `errno` of a refusal.
+    pub refusal: i32,
     /// The value of `GOMP_RS_TRACE_DETAIL`, if the run is recorded.
     pub detail: Option<&'static str>,
 }
 
 pub fn source() -> Source {
-    let parts = ["generate", "interpret", "model"].map(|name| format!("programs/random/{name}.c"));
+    let parts = [
+        "builder",
+        "generate",
+        "generate_blocking",
+        "generate_mutex",
+        "generate_plain",
+        "habits",
+        "interpret",
+        "interpret_loops",
+        "membarrier",
+        "model",
+        "signals",
+        "task_data",
+    ];
+    let parts = parts.map(|name| format!("programs/random/{name}.c"));
     let main = Source::new("programs/random/random.c");
     parts.into_iter().fold(main, Source::with)
 }
@@ -50,6 +78,8 @@ impl Batch {
             nesting: !(index % 13).is_multiple_of(3),
             delays: index % 7 % 2 == 1,
             passive: index % 17 % 2 == 1,
+            membarrier: Membarrier::value_variants()[(index % 19 % 3) as usize],
+            refusal: [libc::EPERM, libc::ENOSYS][(index % 23 / 3 % 2) as usize],
             detail: [None, Some("auto"), Some("full")][(index % 3) as usize],
         }
     }
@@ -77,7 +107,20 @@ impl Batch {
         if self.passive {
             run = run.env("OMP_WAIT_POLICY", "passive");
         }
+        if let Some(programs) = self.programs_before_refusal() {
+            run = run.env("REFUSE_MEMBARRIER", format!("{},{programs}", self.refusal));
+        }
         run
+    }
+
+    fn programs_before_refusal(&self) -> Option<u64> {
+        match self.membarrier {
+            // Neither valgrind nor qemu lets a program install a seccomp filter.
+            _ if runner().is_some() => None,
+            Membarrier::Allowed => None,
+            Membarrier::Refused => Some(0),
+            Membarrier::RefusedLater => Some(self.programs.div_ceil(4)),
+        }
     }
 
     /// Returns how many tasks ran. An error has the command that repeats the run.
@@ -87,14 +130,24 @@ impl Batch {
             .arg(if is_ours { "check" } else { "portable" })
             .args([self.first_seed, self.programs].map(|number| number.to_string()));
         let Some(detail) = self.detail else {
-            return tasks_run(&run.run());
+            return self.tasks_run(&run.run());
         };
         let recorded = run.env("GOMP_RS_TRACE_DETAIL", detail).record();
-        let tasks = tasks_run(&recorded.outcome)?;
+        let tasks = self.tasks_run(&recorded.outcome)?;
         let report = recorded.report();
         (check_counts(&report, &recorded.outcome).and_then(|()| self.check_books(&report)))
             .map_err(|complaint| format!("{complaint}: {}", recorded.outcome))?;
         Ok(tasks)
+    }
+
+    fn tasks_run(&self, outcome: &Outcome) -> Result<u64, String> {
+        if !outcome.status.success() || !outcome.stderr.is_empty() {
+            return Err(outcome.to_string());
+        }
+        if let Some(programs) = self.programs_before_refusal() {
+            assert_eq!(outcome.number("membarrier_refused_after"), programs as f64);
+        }
+        Ok(outcome.number("least_tasks") as u64)
     }
 
     /// The books are sums over threads' records, and the regions' lengths come from other records.
@@ -122,13 +175,6 @@ impl Batch {
 
 fn number(value: &Value) -> f64 {
     value.as_f64().expect("a number")
-}
-
-fn tasks_run(outcome: &Outcome) -> Result<u64, String> {
-    if !outcome.status.success() || !outcome.stderr.is_empty() {
-        return Err(outcome.to_string());
-    }
-    Ok(outcome.number("least_tasks") as u64)
 }
 
 /// The report must count the tasks that the programs' model does.

@@ -1,49 +1,33 @@
 /* Makes a valid program, which cannot deadlock, from a seed. */
-#include "tree.h"
+#include "generate_blocking.h"
+#include "generate_mutex.h"
+#include "generate_plain.h"
 
 #include <stddef.h>
 
-enum { CAPACITY = 8192, MOST_DEPTH = 7, MOST_LEVELS = 3 };
+enum { MOST_DEPTH = 7, MOST_LEVELS = 3, MOST_OVERDRAFT = 2048 };
 
-static struct node nodes[CAPACITY];
-static int used, budget;
-static uint64_t state;
+static int budget, most_active_levels;
 static struct features features;
 
 /* Drawn once for a program, so that programs differ in character and not only in detail. */
-static int weights[REGION + 1], dependent_percent, detached_percent;
+static int weights[REGION + 1], dependent_percent, detached_percent, plain_percent, blocking_percent;
 
-/* What surrounds the node being made. */
-struct place {
-  struct node *scope, *reducer;
-  int depth, level;
-  bool optional, in_final, may_cancel_group;
-};
-
-static int below(int limit) {
-  uint64_t bits = state += 0x9e3779b97f4a7c15u;
-  bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93u;
-  return (bits >> 33) % limit;
-}
-
-static bool chance(int percent) { return below(100) < percent; }
+static bool is_spent(void) { return nodes_used() > budget; }
 
 /* Usually few, but now and then enough to fill a queue. */
-static int some(int usual) { return 1 + below(chance(4) && used + 300 < budget ? 300 : usual); }
-
-static void add_children(struct node *node, int count, bool optional) {
-  REQUIRE(node, used + count <= CAPACITY);
-  node->children = &nodes[used];
-  node->child_count = count;
-  FOR_CHILDREN(child, node) *child = (struct node){.id = used++, .parent = node, .optional = optional};
-}
+static int some(int usual) { return 1 + below(chance(4) && nodes_used() + 300 < budget ? 300 : usual); }
 
 static void make_statement(struct node *node, struct place place);
 
 static void make_block(struct node *block, struct place place) {
   place.depth++;
   if (!place.scope) place.scope = block;
-  bool is_leaf = place.depth > MOST_DEPTH || used > budget || (place.depth > 2 && chance(35));
+  if (place.level > 0 && !is_spent() && chance(plain_percent)) {
+    make_plain_tree(block, place, 1 + below(3 * budget), true);
+    return;
+  }
+  bool is_leaf = place.depth > MOST_DEPTH || is_spent() || (place.depth > 2 && chance(35));
   add_children(block, is_leaf ? 0 : some(6), place.optional);
   FOR_CHILDREN(statement, block) make_statement(statement, place);
 }
@@ -53,18 +37,6 @@ static void make_bodies(struct node *node, int count, struct place place) {
   place.scope = NULL;
   add_children(node, count, place.optional);
   FOR_CHILDREN(block, node) make_block(block, place);
-}
-
-static void make_dependences(struct node *node) {
-  bool is_pair = node->kind == TASK && chance(40);
-  node->dependence_form = is_pair ? PAIR : LIST;
-  node->dependence_count = is_pair ? 2 : 1 + below(MOST_DEPENDENCES);
-  int last_access = node->kind != TASK ? OUT : __GNUC__ < 13 ? MUTEXINOUTSET : INOUTSET;
-  for (int i = 0; i < node->dependence_count; i++) {
-    enum access access = is_pair ? (i ? OUT : IN) : chance(30) ? IN : below(last_access + 1);
-    bool by_object = access == INOUTSET || (!is_pair && chance(20));
-    node->dependences[i] = (struct dependence){access, below(SLOTS), by_object};
-  }
 }
 
 static enum task_form choose_task_form(struct place place) {
@@ -85,7 +57,7 @@ static void make_task(struct node *task, struct place place) {
   /* A task that must run in place holds up its creator until its event is fulfilled. */
   if (task->fulfiller == BY_CREATOR && (place.level == 0 || place.in_final || task->undeferred))
     task->fulfiller = BY_OUTSIDER;
-  if (chance(dependent_percent)) make_dependences(task);
+  if (chance(dependent_percent)) add_dependences(task);
   place.in_final |= task->final;
   make_bodies(task, 1, place);
 }
@@ -116,7 +88,11 @@ static void make_taskloop(struct node *loop, struct place place) {
 
 static void make_loop(struct node *loop, struct place place) {
   loop->form = below(features.cancellation ? LOOP_FORMS : CANCELLED_LOOP);
+  /* libgomp 12 now and then lets a thread into a static loop's `ordered` out of turn. */
+  if (loop->form == ORDERED_STATIC && features.portable) loop->form = ORDERED_DYNAMIC;
   loop->amount = 1 + below(4);
+  /* Many tiny chunks, which tempt a runtime to hand them out in batches. */
+  if (loop->form <= UNSIGNED_DYNAMIC && chance(25)) loop->empty_iterations = below(8000);
   loop->nowait &= loop->form < REDUCING_LOOP;
   if (loop->form == REDUCING_LOOP) place.reducer = loop;
   place.optional |= loop->form == CANCELLED_LOOP;
@@ -125,6 +101,11 @@ static void make_loop(struct node *loop, struct place place) {
 
 static void make_step(struct node *step, struct place place) {
   static const enum kind kinds[] = {SHARE, SHARE, BARRIER, LOOP, LOOP, LOOP, SINGLE, SINGLE, SECTIONS, MASTER};
+  if (place.team_size > 1 && !place.optional && !is_spent() && chance(blocking_percent)) {
+    step->kind = BLOCKING;
+    make_blocking_step(step, place);
+    return;
+  }
   step->kind = kinds[below(sizeof kinds / sizeof *kinds)];
   step->nowait = step->kind == SHARE || step->kind == MASTER || (step->kind != BARRIER && chance(50));
   if (step->kind == SINGLE && !step->nowait) step->form = below(2);
@@ -142,34 +123,38 @@ static void make_region(struct node *region, struct place place) {
   else region->amount = chance(70) ? most : 1 + below(most);
   region->undeferred = chance(4);
   struct place inside = {.depth = place.depth, .level = place.level + 1, .optional = place.optional};
+  bool is_active = !region->undeferred && place.active_level < most_active_levels;
+  inside.team_size = is_active ? region->amount : 1;
+  inside.active_level = place.active_level + (inside.team_size > 1);
   if (region->form == REDUCING_REGION) inside.reducer = region;
   inside.optional |= region->form == CANCELLED_REGION;
-  add_children(region, 1 + below(used > budget ? 1 : 6), inside.optional);
+  add_children(region, 1 + below(is_spent() ? 1 : 6), inside.optional);
   FOR_CHILDREN(step, region) make_step(step, inside);
+  remove_unsafe_takes(region, inside.team_size);
 }
 
 static enum kind choose_statement(struct place place) {
-  if (used > budget + CAPACITY / 4) return WORK;
-  if (place.depth == 1 && chance(70)) return used > budget ? WORK : REGION;
+  if (nodes_used() > budget + MOST_OVERDRAFT) return WORK;
+  if (place.depth == 1 && chance(70)) return is_spent() ? WORK : REGION;
   int total = 0;
   for (int kind = WORK; kind <= REGION; kind++) total += weights[kind];
   enum kind kind = WORK;
   for (int draw = below(total); draw >= weights[kind]; kind++) draw -= weights[kind];
-  return kind == REGION && (place.level == MOST_LEVELS || used > budget) ? TASK : kind;
+  if (kind == HOLD && (place.level == 0 || is_spent())) return TASK;
+  return kind == REGION && (place.level == MOST_LEVELS || is_spent()) ? TASK : kind;
 }
 
 static void make_statement(struct node *node, struct place place) {
-  node->kind = choose_statement(place);
-  node->scope = place.scope;
-  node->reducer = place.reducer;
-  node->included = place.in_final;
+  set_statement(node, choose_statement(place), place);
   switch (node->kind) {
-    case WORK: node->amount = below(chance(90) ? 200 : 20000); break;
+    case WORK: make_work(node, place); break;
+    case YIELD: node->amount = below(20); break;
     case EXCLUSIVE: node->form = below(EXCLUSIVE_FORMS), node->amount = below(1000); break;
     case TASK: make_task(node, place); break;
-    case TASKWAIT_DEPEND: make_dependences(node); break;
+    case TASKWAIT_DEPEND: add_dependences(node); break;
     case TASKGROUP: make_taskgroup(node, place); break;
     case TASKLOOP: make_taskloop(node, place); break;
+    case HOLD: make_hold(node, place); break;
     case REGION: make_region(node, place); break;
     default: break;
   }
@@ -177,16 +162,18 @@ static void make_statement(struct node *node, struct place place) {
 
 struct node *generate(uint64_t seed, struct features wanted) {
   static const int most_weights[] = {[WORK] = 20, [EXCLUSIVE] = 10, [YIELD] = 4, [TASK] = 80,
-      [TASKWAIT] = 14, [TASKWAIT_DEPEND] = 8, [TASKGROUP] = 14, [TASKLOOP] = 8, [REGION] = 4};
+      [TASKWAIT] = 14, [TASKWAIT_DEPEND] = 8, [TASKGROUP] = 14, [TASKLOOP] = 8, [CONTROL] = 6,
+      [HOLD] = 12, [REGION] = 4};
   features = wanted;
-  state = seed * 0xd1342543de82ef95u;
+  struct node *program = start_tree(seed);
   for (int kind = WORK; kind <= REGION; kind++) weights[kind] = below(most_weights[kind] + 1);
   weights[TASK] += 10;
   dependent_percent = 30 * below(4);
   detached_percent = 10 * below(3);
+  plain_percent = chance(60) ? 0 : chance(50) ? 10 : 100;
+  blocking_percent = chance(70) ? 0 : 40;
   budget = 30 << below(7);
-  used = 1;
-  nodes[0] = (struct node){.amount = 1 + below(MOST_LEVELS)};
-  make_block(nodes, (struct place){0});
-  return nodes;
+  program->amount = most_active_levels = 1 + below(MOST_LEVELS);
+  make_block(program, (struct place){0});
+  return program;
 }

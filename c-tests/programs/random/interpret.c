@@ -1,16 +1,14 @@
-/* Runs a tree with real directives. All atomics are relaxed, so that they order nothing for the
-   runtime. What is plain to see on the spot is checked here; the rest is left to the model. */
-#include "tree.h"
+/* Runs a tree with real directives. What is plain to see on the spot is checked here; the rest is
+   left to the model. */
+#include "habits.h"
+#include "interpret_loops.h"
+#include "relaxed.h"
+#include "signals.h"
+#include "task_data.h"
 
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
-
-#define PRAGMA(...) _Pragma(#__VA_ARGS__)
-#define ADD(variable, amount) __atomic_fetch_add(&(variable), amount, __ATOMIC_RELAXED)
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 
 static struct features features;
 static stamp logical_clock;
@@ -60,7 +58,9 @@ static bool descends_from(const struct node *node, const struct node *ancestor) 
   return node == ancestor;
 }
 
-static __attribute__((noipa)) void run_task_body(struct node *task, struct node *block) {
+/* Runs `block` in the task that began with the block `first`. */
+static __attribute__((noipa)) void run_in_task(struct node *first, struct node *block) {
+  struct node *task = block->parent;
   const struct node *suspended = tied_task;
   bool is_tied = task->kind == TASKLOOP || task->form != UNTIED;
   if (is_tied) {
@@ -68,17 +68,20 @@ static __attribute__((noipa)) void run_task_body(struct node *task, struct node 
     if (!features.portable) REQUIRE(task, descends_from(task, suspended));
     tied_task = task;
   }
-  if (task->final || task->included) REQUIRE(task, omp_in_final());
+  enter_task(&first->task, task);
   run_block(block);
+  leave_task(&first->task);
   if (is_tied) tied_task = suspended;
 }
+
+static void run_task_body(struct node *task) { run_in_task(task->children, task->children); }
 
 static void run_detached_body(struct node *task, omp_event_handle_t event) {
   if (task->fulfiller == BY_OUTSIDER) {
     struct request request = {task, event};
     REQUIRE(task, write(outsider_pipe[1], &request, sizeof request) == sizeof request);
   }
-  run_task_body(task, task->children);
+  run_task_body(task);
   if (task->fulfiller == BY_BODY) fulfil(task, event);
   if (task->fulfiller != BY_CHILD) return;
   ADD(task->tasks_run, 1);
@@ -120,7 +123,6 @@ static void list_dependences(const struct node *node, struct lists *lists) {
 #define LISTED(kind, access) \
   depend(iterator(k = 0 : lists.counts[access]), kind : *lists.items[access][k])
 #define OBJECTS depend(iterator(k = 0 : lists.object_count), depobj : lists.objects[k])
-#define DIRECTIVE(...) PRAGMA(omp __VA_ARGS__)
 #define TASK_WITH(...) \
   DIRECTIVE(task if (!node->undeferred) final(node->final) priority(node->amount) __VA_ARGS__)
 
@@ -137,7 +139,7 @@ static void list_dependences(const struct node *node, struct lists *lists) {
                   OBJECTS) { __VA_ARGS__; }                                                     \
   }
 
-static void run_task(struct node *node) {
+static __attribute__((noinline)) void run_task_with_clauses(struct node *node) {
   struct lists lists = {0};
   list_dependences(node, &lists);
   long *sum = node->reducer ? &node->reducer->sum : NULL;
@@ -145,21 +147,32 @@ static void run_task(struct node *node) {
   /* An array of varying length makes GCC pass a copying function. */
   int length = node->form == COPYING ? 1 + node->id % 200 : 1, copied[length];
   for (int i = 0; i < length; i++) copied[i] = node->id + i;
-  switch ((enum task_form)node->form) {
-    case PLAIN: SPAWN(, run_task_body(node, node->children)) break;
-    case UNTIED: SPAWN(untied mergeable, run_task_body(node, node->children)) break;
+  switch (node->form) {
+    case PLAIN: SPAWN(, run_task_body(node)) break;
+    case UNTIED: SPAWN(untied mergeable, run_task_body(node)) break;
     case COPYING:
-      SPAWN(firstprivate(copied), run_task_body(node, node->children);
+      SPAWN(firstprivate(copied), run_task_body(node);
             for (int i = 0; i < length; i++) REQUIRE(node, copied[i] == node->id + i))
       break;
     case REDUCING:
-      SPAWN(in_reduction(+ : sum[:1]), run_task_body(node, node->children); sum[0] += node->id)
+      SPAWN(in_reduction(+ : sum[:1]), run_task_body(node); sum[0] += node->id)
       break;
     case CANCELLING:
-      SPAWN(, run_task_body(node, node->children); PRAGMA(omp cancel taskgroup)) break;
+      SPAWN(, run_task_body(node); PRAGMA(omp cancel taskgroup)) break;
     case DETACHED:
       SPAWN(detach(event), run_detached_body(node, event))
       if (node->fulfiller == BY_CREATOR) fulfil(node, event);
+  }
+}
+
+static void run_task(struct node *node) {
+  if (node->form < BARE) {
+    run_task_with_clauses(node);
+  } else if (node->form != BARE) {
+    spawn_sized(node);
+  } else {
+#pragma omp task if (!node->undeferred) final(node->final)
+    run_task_body(node);
   }
 }
 
@@ -180,35 +193,34 @@ static void run_taskgroup(struct node *node) {
   }
 }
 
-static void run_taskloop_iteration(struct node *node, long i, bool *task_is_new) {
-  ADD(node->tasks_run, *task_is_new);
-  *task_is_new = false;
-  run_task_body(node, &node->children[i]);
+static void run_taskloop_iteration(struct node *node, long i, struct node **first) {
+  if (!*first) *first = &node->children[i], ADD(node->tasks_run, 1);
+  run_in_task(*first, &node->children[i]);
 }
 
 #define TASKLOOP_WITH(...) \
-  DIRECTIVE(taskloop if (!node->undeferred) final(node->final) firstprivate(is_new) __VA_ARGS__)
+  DIRECTIVE(taskloop if (!node->undeferred) final(node->final) firstprivate(first) __VA_ARGS__)
 
 static void run_taskloop(struct node *node) {
   long count = node->child_count, *sum = &node->sum;
   unsigned long long base = 1ull << 63;
-  bool is_new = true;
+  struct node *first = NULL;
   if (node->form == GRAINSIZE) {
     TASKLOOP_WITH(grainsize(node->amount))
-    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new);
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &first);
   } else if (node->form == NUM_TASKS) {
     TASKLOOP_WITH(num_tasks(node->amount))
-    for (long i = 0; i < 3 * count; i += 3) run_taskloop_iteration(node, i / 3, &is_new);
+    for (long i = 0; i < 3 * count; i += 3) run_taskloop_iteration(node, i / 3, &first);
   } else if (node->form == NOGROUP) {
     TASKLOOP_WITH(nogroup)
-    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new);
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &first);
   } else if (node->form == DESCENDING) {
     TASKLOOP_WITH()
     for (unsigned long long i = base + count; i > base; i--)
-      run_taskloop_iteration(node, i - base - 1, &is_new);
+      run_taskloop_iteration(node, i - base - 1, &first);
   } else {
     TASKLOOP_WITH(reduction(+ : sum[:1]))
-    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &is_new), sum[0]++;
+    for (long i = 0; i < count; i++) run_taskloop_iteration(node, i, &first), sum[0]++;
   }
 }
 
@@ -242,59 +254,21 @@ static void run_exclusive(struct node *node) {
   }
 }
 
-static void take_turn(struct node *loop, int i) { REQUIRE(loop, loop->turn++ == i); }
+/* The mutex reports a thread that locks it twice, which would otherwise hang. */
+static void run_hold(struct node *node) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+  pthread_mutex_init(&node->mutex, &attributes);
+  run_block(&node->children[0]);
+  pthread_mutex_lock(&node->mutex);
+  run_block(&node->children[1]);
+  REQUIRE(node, pthread_mutex_unlock(&node->mutex) == 0);
+}
 
-#define ITERATE(clauses, ...)                   \
-  if (node->nowait) {                           \
-    DIRECTIVE(for clauses nowait) __VA_ARGS__   \
-  } else {                                      \
-    DIRECTIVE(for clauses) __VA_ARGS__          \
-  }                                             \
-  break
-#define ANY_ORDER for (int i = 0; i < count; i++) run_block(&blocks[i]);
-#define IN_ORDER                                \
-  for (int i = 0; i < count; i++) {             \
-    run_block(&blocks[i]);                      \
-    PRAGMA(omp ordered) take_turn(node, i);     \
-  }
-
-static void run_loop(struct node *node) {
-  struct node *blocks = node->children;
-  int count = node->child_count, chunk = node->amount;
-  unsigned long long base = 1ull << 63;
-  long *sum = &node->sum;
-  switch (node->form) {
-    case STATIC: ITERATE(schedule(static, chunk), ANY_ORDER);
-    case DYNAMIC: ITERATE(schedule(dynamic, chunk), ANY_ORDER);
-    case MONOTONIC: ITERATE(schedule(monotonic : dynamic, chunk), ANY_ORDER);
-    case GUIDED: ITERATE(schedule(guided, chunk), ANY_ORDER);
-    case RUNTIME:
-      omp_set_schedule(omp_sched_static + node->id % 4, chunk - 1);
-      ITERATE(schedule(runtime), ANY_ORDER);
-    case UNSIGNED_DYNAMIC:
-      ITERATE(schedule(dynamic, chunk), for (unsigned long long i = base + count; i > base; i--)
-                                            run_block(&blocks[i - base - 1]););
-    case ORDERED_STATIC: ITERATE(ordered schedule(static, chunk), IN_ORDER);
-    case ORDERED_DYNAMIC: ITERATE(ordered schedule(dynamic, chunk), IN_ORDER);
-    case ORDERED_GUIDED: ITERATE(ordered schedule(guided, chunk), IN_ORDER);
-    case DOACROSS:
-      ITERATE(ordered(1) schedule(dynamic, chunk), for (int i = 0; i < count; i++) {
-        run_block(&blocks[i]);
-        PRAGMA(omp ordered depend(sink : i - 1))
-        take_turn(node, i);
-        PRAGMA(omp ordered depend(source))
-      });
-    case REDUCING_LOOP:
-#pragma omp for schedule(dynamic, chunk) reduction(task, + : sum[:1])
-      for (int i = 0; i < count; i++) run_block(&blocks[i]), sum[0]++;
-      break;
-    default:
-#pragma omp for schedule(dynamic, chunk)
-      for (int i = 0; i < count; i++) {
-        run_block(&blocks[i]);
-#pragma omp cancel for if (i == node->id % count)
-      }
-  }
+static void run_take(struct node *node) {
+  REQUIRE(node, pthread_mutex_lock(&node->target->mutex) == 0);
+  pthread_mutex_unlock(&node->target->mutex);
 }
 
 static void run_single(struct node *node) {
@@ -324,6 +298,19 @@ static void run_sections(struct node *node) {
   }
 }
 
+static void run_blocking(struct node *step) {
+  bool is_creator = omp_get_thread_num() == step->amount;
+  if (is_creator) pthread_barrier_init(&step->gate, NULL, omp_get_num_threads());
+#pragma omp barrier
+  if (step->form == GATED) {
+    /* In libgomp, a thread that is slow to leave a barrier runs tasks that were made after it. */
+    pthread_barrier_wait(&step->gate);
+    if (!is_creator) pthread_barrier_wait(&step->gate);
+  }
+  if (is_creator) run_block(step->children);
+#pragma omp barrier
+}
+
 static void run_step(struct node *step) {
   int me = omp_get_thread_num(), team_size = omp_get_num_threads();
   begin(step);
@@ -332,9 +319,10 @@ static void run_step(struct node *step) {
       for (int i = me; i < step->child_count; i += team_size) run_block(&step->children[i]);
       break;
     case BARRIER: {PRAGMA(omp barrier)} break;
-    case LOOP: run_loop(step); break;
+    case LOOP: run_loop(step, run_block); break;
     case SINGLE: run_single(step); break;
     case SECTIONS: run_sections(step); break;
+    case BLOCKING: run_blocking(step); break;
     default: PRAGMA(omp master) run_block(step->children);
   }
   stamp now = tick(), first = 0;
@@ -342,9 +330,9 @@ static void run_step(struct node *step) {
     if (first < now) break;
 }
 
-static __attribute__((noipa)) void run_steps(struct node *region) {
+static __attribute__((noipa)) void run_steps(struct node *region, struct team *team, struct task *tasks) {
+  enter_implicit_task(&tasks[omp_get_thread_num()], team, region->max_threads);
   tied_task = NULL;
-  STORE(region->team_size, omp_get_num_threads());
   FOR_CHILDREN(step, region) run_step(step);
 }
 
@@ -352,21 +340,25 @@ static __attribute__((noipa)) void run_steps(struct node *region) {
 
 static void run_region(struct node *node) {
   const struct node *suspended = tied_task;
+  struct team team = {0};
+  struct task tasks[node->amount];
   long *sum = &node->sum;
   bool is_active = !node->undeferred && omp_get_active_level() < omp_get_max_active_levels();
   if (node->form == PLAIN_REGION) {
-    PARALLEL_WITH() run_steps(node);
+    PARALLEL_WITH() run_steps(node, &team, tasks);
   } else if (node->form == REDUCING_REGION) {
-    PARALLEL_WITH(reduction(task, + : sum[:1])) run_steps(node), sum[0]++;
+    PARALLEL_WITH(reduction(task, + : sum[:1])) run_steps(node, &team, tasks), sum[0]++;
   } else {
     PARALLEL_WITH() {
-      run_steps(node);
+      run_steps(node, &team, tasks);
 #pragma omp cancel parallel if (omp_get_thread_num() == node->id % omp_get_num_threads())
 #pragma omp barrier
       fail(node, "a thread passed a barrier that the cancelling thread never reached");
     }
   }
+  node->team_size = team.size;
   REQUIRE(node, node->team_size == (is_active ? node->amount : 1));
+  resume_task(node->owner);
   tied_task = suspended;
 }
 
@@ -374,27 +366,40 @@ static void run_block(struct node *block) {
   begin(block);
   FOR_CHILDREN(node, block) {
     begin(node);
+    const struct node *enclosing = enter_statement(node);
     switch (node->kind) {
       case EXCLUSIVE: run_exclusive(node); break;
-      case YIELD: {PRAGMA(omp taskyield)} break;
+      case YIELD: for (int i = 0; i <= node->amount; i++) {PRAGMA(omp taskyield)} break;
       case TASK: run_task(node); break;
       case TASKWAIT: {PRAGMA(omp taskwait)} break;
       case TASKWAIT_DEPEND: run_taskwait_depend(node); break;
       case TASKGROUP: run_taskgroup(node); break;
       case TASKLOOP: run_taskloop(node); break;
+      case CONTROL: change_control_variable(1 + node->id % 50); break;
+      case HOLD: run_hold(node); break;
       case REGION: run_region(node); break;
+      case TALLY: spawn_tally(node); break;
+      case TAKE: run_take(node); break;
+      case SIGNAL: send_signal(node->target); break;
+      case AWAIT_SIGNAL: await_signal(node); break;
+      case OPEN_GATE: pthread_barrier_wait(&node->target->gate); break;
       default: work(node->amount);
     }
+    leave_statement(node, enclosing);
     node->end = tick();
   }
   block->end = tick();
 }
 
 void interpret(struct node *program) {
+  static struct task initial_task;
+  enter_implicit_task(&initial_task, NULL, omp_get_max_threads());
+  start_task_data(program, run_task_body);
   logical_clock = 0;
   omp_set_max_active_levels(program->amount);
 #pragma omp taskgroup
   run_block(program);
+  check_tallies();
 }
 
 void start_interpreter(struct features wanted) {

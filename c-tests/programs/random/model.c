@@ -51,7 +51,8 @@ static void judge_against_siblings(const struct node *block, const struct node *
   FOR_CHILDREN(earlier, block) {
     if (earlier->start >= node->start) return;
     if (earlier->kind == TASK || earlier->kind == TASKLOOP) judge_pair(earlier, node);
-    if (earlier->kind == TASKGROUP) judge_against_siblings(earlier->children, node);
+    if (earlier->kind == TASKGROUP || earlier->kind == HOLD)
+      FOR_CHILDREN(inner, earlier) if (inner->runs) judge_against_siblings(inner, node);
   }
 }
 
@@ -109,6 +110,9 @@ static void judge_loop(const struct node *loop) {
   if (loop->form == REDUCING_LOOP) judge_reduction(loop, loop->child_count);
   if (loop->form == CANCELLED_LOOP) return;
   FOR_CHILDREN(iteration, loop) REQUIRE(iteration, iteration->runs == 1);
+  long checksum = 0;
+  for (int i = 0; i < loop->child_count + loop->empty_iterations; i++) checksum += iteration_checksum(i);
+  REQUIRE(loop, loop->checksum == checksum);
 }
 
 void judge(const struct node *node, struct task_counts *counts) {
@@ -124,6 +128,7 @@ void judge(const struct node *node, struct task_counts *counts) {
       if (node->form == REDUCING_GROUP) judge_reduction(node, 0);
       break;
     case TASKLOOP: judge_taskloop(node, counts); break;
+    case TALLY: counts->least += node->amount, counts->most += node->amount; break;
     case REGION: judge_region(node); break;
     case LOOP: judge_loop(node); break;
     default: break;

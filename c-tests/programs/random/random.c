@@ -5,9 +5,11 @@
      random soak FIRST_SEED SECONDS PERCENT busy for PERCENT of the time
 
    OMP_NUM_THREADS is the largest team, OMP_CANCELLATION=true adds cancellation, and
-   OMP_MAX_ACTIVE_LEVELS=3 lets nested regions have several threads. */
+   OMP_MAX_ACTIVE_LEVELS=3 lets nested regions have several threads. See membarrier.h for
+   REFUSE_MEMBARRIER. */
 #include "check.h"
 
+#include "membarrier.h"
 #include "tree.h"
 
 #include <malloc.h>
@@ -22,8 +24,9 @@ static struct task_counts counts;
 
 static void print_tree(const struct node *node, int depth) {
   static const char *const kinds[] = {"block", "work", "exclusive", "yield", "task", "taskwait",
-      "taskwait-depend", "taskgroup", "taskloop", "region", "share", "barrier", "loop", "single",
-      "sections", "master"};
+      "taskwait-depend", "taskgroup", "taskloop", "control", "hold", "region", "tally", "take",
+      "signal", "await-signal", "open-gate", "share", "barrier", "loop", "single", "sections",
+      "master", "blocking"};
   static const char *const accesses[] = {"in", "out", "mutexinoutset", "inoutset"};
   printf("%*s%d %s form=%d amount=%d runs=%d %lu..%lu%s%s%s%s", depth, "", node->id,
          kinds[node->kind], node->form, node->amount, node->runs, node->start, node->end,
@@ -31,6 +34,8 @@ static void print_tree(const struct node *node, int depth) {
          node->final ? " final" : "", node->nowait ? " nowait" : "");
   if (node->kind == TASK && node->form == DETACHED)
     printf(" fulfiller=%d fulfilled=%lu", node->fulfiller, node->fulfilled);
+  if (node->alignment) printf(" alignment=%d", node->alignment);
+  if (node->target) printf(" target=%d", node->target->id);
   for (int i = 0; i < node->dependence_count; i++)
     printf(" %s:%d", accesses[node->dependences[i].access], node->dependences[i].slot);
   puts("");
@@ -83,7 +88,10 @@ static long argument(int index) {
 
 static void run_batch(bool portable) {
   start(portable);
-  for (long i = 0; i < argument(1); i++) run_program(argument(0) + i);
+  for (long i = 0; i < argument(1); i++) {
+    run_program(argument(0) + i);
+    refuse_membarrier_if_due(i + 1);
+  }
   finish(argument(1));
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
-use c_tests::random::{Batch, check_counts};
+use c_tests::random::{Batch, Membarrier, check_counts};
 use c_tests::{Outcome, Runtime};
 use clap::Parser;
 use indicatif::ProgressBar;
@@ -29,6 +29,9 @@ enum Command {
         /// Is rounded down to a multiple of 100
         #[arg(long, default_value_t = 0)]
         first_seed: u64,
+        /// For every process, instead of each choice in turn
+        #[arg(long)]
+        membarrier: Option<Membarrier>,
     },
     /// One long process for each scheduler and a recorded one, which must neither hang nor grow
     Soak {
@@ -47,7 +50,8 @@ fn main() -> ExitCode {
         Command::Run {
             programs,
             first_seed,
-        } => run(programs, first_seed),
+            membarrier,
+        } => run(programs, first_seed, membarrier),
         Command::Soak {
             minutes,
             threads,
@@ -71,13 +75,14 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(!passed))
 }
 
-fn run(programs: u64, first_seed: u64) -> bool {
+fn run(programs: u64, first_seed: u64, membarrier: Option<Membarrier>) -> bool {
     let first = first_seed / PROGRAMS_PER_PROCESS;
     let batches = programs.div_ceil(PROGRAMS_PER_PROCESS);
     let progress = ProgressBar::new(batches * PROGRAMS_PER_PROCESS);
     let (mut tasks, mut failures) = (0, 0);
     for index in first..first + batches {
-        let batch = Batch::nth(index, PROGRAMS_PER_PROCESS);
+        let mut batch = Batch::nth(index, PROGRAMS_PER_PROCESS);
+        batch.membarrier = membarrier.unwrap_or(batch.membarrier);
         match batch.check() {
             Ok(count) => tasks += count,
             Err(complaint) => {

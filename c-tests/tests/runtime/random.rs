@@ -40,14 +40,32 @@ fn the_model_accepts_libgomp() {
     }));
 }
 
+/// Runs programs on a runtime with one of the faults of `fault.c`, and expects `complaint`.
+fn assert_rejected(fault: &str, threads: usize, complaint: &str) {
+    let flags = ["-shared", "-fPIC", &format!("-D{fault}")];
+    let shim = Source::new("programs/random/fault.c").flags(flags).build();
+    let preload = env::join_paths([shim.path(), library()]).expect("no colon in a path");
+    let batch = Batch {
+        runtime: Runtime::Global,
+        threads,
+        ..Batch::nth(0, 0)
+    };
+    let run = batch.prepare().env("LD_PRELOAD", preload);
+    let outcome = run.args(["portable", "0", "1000"]).run();
+    assert!(outcome.stderr.contains(complaint), "{fault}: {outcome}");
+}
+
 #[test]
 fn the_model_rejects_a_runtime_that_does_not_wait() {
     for skipped in ["GOMP_taskwait", "GOMP_taskwait_depend", "GOMP_barrier"] {
-        let flags = ["-shared", "-fPIC", &format!("-DSKIPPED={skipped}")];
-        let fault = Source::new("programs/random/skip.c").flags(flags).build();
-        let preload = env::join_paths([fault.path(), library()]).expect("no colon in a path");
-        let run = Batch::nth(0, 0).prepare().env("LD_PRELOAD", preload);
-        let outcome = run.args(["portable", "0", "1000"]).run();
-        assert!(outcome.stderr.contains("->end\n"), "{skipped}: {outcome}");
+        assert_rejected(&format!("SKIPPED={skipped}"), 1, "->end\n");
     }
+}
+
+#[test]
+fn the_checks_reject_a_runtime_without_libgomps_habits() {
+    assert_rejected("TASKS_RUN_IN_PLACE", 2, "creation_is_past_the_cut_off");
+    assert_rejected("TASKYIELD_RUNS_CHILDREN", 1, "taskyield_has_polled");
+    assert_rejected("TASKWAIT_RUNS_GRANDCHILDREN", 1, "is_awaited");
+    assert_rejected("CHUNKS_FALL", 1, "previous");
 }
