@@ -5,7 +5,8 @@
 //! repeat the first tests of [`task`] and [`taskwait`].
 
 use super::tasks::{UNUSUAL, task, taskwait};
-use crate::state::slots::{SLOT_ALIGNMENT, SLOT_BYTES, TaskStack, WORD};
+use crate::state::slots::{SLOT_ALIGNMENT, SLOT_BYTES, WORD};
+use crate::state::stack::TaskStack;
 use crate::state::task::Body;
 use crate::thread::PLAIN_STACK;
 use std::ffi::c_void;
@@ -29,7 +30,7 @@ trampoline!(
         or r10, rdx                         // the copy function
         jnz 2f
         test r9b, r9b                       // the if clause
-        jz 2f
+        jz 3f
         cmp rcx, {slot_bytes}
         ja 2f
         test cl, {word} - 1
@@ -38,6 +39,8 @@ trampoline!(
         ja 2f
         mov rdx, rax
         jmp {push}
+    3:  mov rdx, rax
+        jmp {call}
     2:  ", note_caller!()
     ),
     task,
@@ -47,6 +50,7 @@ trampoline!(
     word = const WORD,
     slot_alignment = const SLOT_ALIGNMENT,
     push = sym push,
+    call = sym call,
 );
 
 /// # Safety
@@ -58,6 +62,13 @@ unsafe extern "C" fn push(body: Body, data: *mut c_void, stack: &TaskStack, size
             crate::task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true);
         }
     }
+}
+
+/// # Safety
+/// `stack` is the thread's plain one, and `body` may be called with `data`.
+unsafe extern "C" fn call(body: Body, data: *mut c_void, stack: &TaskStack) {
+    // SAFETY: the caller's contract.
+    crate::task::run_in_place(stack, || unsafe { body(data) });
 }
 
 trampoline!(

@@ -14,6 +14,7 @@ pub mod plan;
 pub mod reduction;
 pub mod restraint;
 pub mod slots;
+pub mod stack;
 pub mod stragglers;
 pub mod task;
 pub mod taskgroup;

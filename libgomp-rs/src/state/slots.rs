@@ -7,9 +7,8 @@ use super::frame::Frame;
 use super::task::{Body, Creation};
 use super::team::Team;
 use crate::diagnostic::out_of_memory;
-use crate::sync::biased::BiasedLock;
 use std::alloc::{self, Layout};
-use std::cell::{Cell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
@@ -31,7 +30,7 @@ const VACATED: u32 = u32::MAX - 1;
 
 #[repr(C, align(64))]
 struct Slot {
-    /// Until the task starts, only `below` is set: its parent.
+    /// `below` is the task's parent. The rest is bare unless the task is running.
     frame: Frame,
     body: Body,
     /// The bytes of data, `RUNNING` or `VACATED`.
@@ -124,7 +123,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let floor = FLOOR.0.as_ptr().cast_mut();
         Self {
             top: floor.wrapping_add(1),
@@ -179,8 +178,6 @@ impl Slots {
         // SAFETY: the slot is that child's.
         self.has_child(parent).then(|| unsafe {
             let slot = self.top.sub(1);
-            (&raw mut (*slot).frame.family).write(Cell::new(ptr::null()));
-            (&raw mut (*slot).frame.environment).write(Cell::new(ptr::null()));
             (*slot).size = RUNNING;
             Occupied(NonNull::new_unchecked(slot))
         })
@@ -195,6 +192,26 @@ impl Slots {
             self.top = slot;
         }
         is_clear
+    }
+
+    /// Frees the slot of a task that has ended, and gives its pending children to its parent,
+    /// unless it has left anything else behind.
+    pub fn try_free_with_children(&mut self, ended: Occupied) -> bool {
+        let (slot, parent) = (ended.0.as_ptr(), ptr::from_ref(ended.parent()));
+        // SAFETY: the slots from this one to the top have been written. A pending one may move.
+        unsafe {
+            let is_pending = |above: *mut Slot| (*above).frame.below == ended.frame();
+            if !ended.frame().is_bare() || self.top > slot.add(1) && !is_pending(slot.add(1)) {
+                return false;
+            }
+            self.top = self.top.sub(1);
+            for index in 0..self.top.offset_from_unsigned(slot) {
+                slot.add(index)
+                    .copy_from_nonoverlapping(slot.add(index + 1), 1);
+                (*slot.add(index)).frame.below = parent;
+            }
+        }
+        true
     }
 
     /// Frees the slot of a task that has ended, and has no pending child.
@@ -316,34 +333,26 @@ impl Drop for Slots {
 unsafe fn copy_fresh_data(from: *const u32, to: *mut u32, size: usize) {
     // SAFETY: the caller's contract.
     unsafe {
+        let word = |offset| from.byte_add(offset).read_volatile();
+        let copy_pair = |offset| {
+            let pair = u64::from(word(offset)) | u64::from(word(offset + WORD)) << u32::BITS;
+            to.byte_add(offset).cast::<u64>().write(pair);
+        };
         let mut offset = 0;
-        while offset < size {
-            let word = from
-                .byte_add(offset)
-                .cast::<MaybeUninit<u32>>()
-                .read_volatile();
-            to.byte_add(offset).cast::<MaybeUninit<u32>>().write(word);
-            offset += WORD;
+        while offset + 4 * WORD <= size {
+            copy_pair(offset);
+            copy_pair(offset + 2 * WORD);
+            offset += 4 * WORD;
+        }
+        if size & (3 * WORD) != 0 {
+            if size & (2 * WORD) != 0 {
+                copy_pair(offset);
+            }
+            if size & WORD != 0 {
+                to.byte_add(size - WORD).write(word(size - WORD));
+            }
         }
     }
 }
 
-/// The tasks that are running on one thread of a team, and their private children.
-#[repr(C)]
-pub struct TaskStack {
-    /// The innermost frame. Like the next field, only the thread itself touches it.
-    pub current: Cell<*const Frame>,
-    /// How many of the running tasks were cut off.
-    pub cut_off: Cell<u32>,
-    pub slots: BiasedLock<Slots>,
-}
-
-impl Default for TaskStack {
-    fn default() -> Self {
-        Self {
-            current: Cell::new(ptr::null()),
-            cut_off: Cell::new(0),
-            slots: BiasedLock::new(Slots::new()),
-        }
-    }
-}
+const _: () = assert!(cfg!(target_endian = "little"));

@@ -44,8 +44,6 @@ pub struct Family {
     /// The group that the parent was created in.
     pub group: *const Taskgroup,
     pub wait: Wait,
-    /// The children's depth in the trace.
-    pub depth: u32,
     pub unfinished: Join,
     /// The rest belongs to the parent's frame. This is the environment that it had at first.
     pub environment: *const Environment,
@@ -93,6 +91,8 @@ pub struct Task {
     pub trace_ids: [u64; 2],
     pub bytes: usize,
     pub priority: u32,
+    /// For the trace.
+    pub depth: u32,
     pub data_offset: u32,
     pub alignment_log2: u8,
     pub shape: Shape,
@@ -106,7 +106,7 @@ pub struct Task {
 impl Task {
     #[inline]
     pub fn creation(&self) -> Creation {
-        let ([id, parent], depth) = (self.trace_ids, self.parent().depth);
+        let ([id, parent], depth) = (self.trace_ids, self.depth);
         Creation {
             site: self.site,
             id,

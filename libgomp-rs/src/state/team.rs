@@ -6,7 +6,7 @@ use super::lineage::{self, Stamp};
 use super::plan::Plan;
 use super::reduction::Descriptor;
 use super::restraint::Restraint;
-use super::slots::TaskStack;
+use super::stack::TaskStack;
 use super::stragglers::Stragglers;
 use super::task::{Body, Family, Ready};
 use super::waiting::Wait;

@@ -30,10 +30,10 @@ const OFFER: u64 = 8;
 /// 4. A seizure ends with a Release store of `WITHDRAWN`, which the owner loads with Acquire.
 #[repr(C)]
 pub struct BiasedLock<T> {
-    is_in_use: AtomicBool,
-    value: UnsafeCell<T>,
     /// Apart from what the owner writes, since idle threads poll it.
     state: CachePadded<AtomicU64>,
+    is_in_use: AtomicBool,
+    value: UnsafeCell<T>,
 }
 
 /// A request that had not been answered when it was made.

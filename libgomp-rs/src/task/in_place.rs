@@ -6,6 +6,8 @@ use super::record::Request;
 use crate::settings::Controls;
 use crate::state::environment::Environment;
 use crate::state::frame::Frame;
+use crate::state::slots::Slots;
+use crate::state::stack::TaskStack;
 use crate::thread::Thread;
 use instr::event::InPlace;
 use std::ffi::c_void;
@@ -23,27 +25,32 @@ pub fn required_in_place(thread: &Thread, deferrable: bool) -> Option<InPlace> {
     }
 }
 
-/// Runs `task` as a child of the current one.
+/// Runs `task` as a child of the current one, on the calling thread's `stack`.
 #[inline(always)]
-pub fn run_in_place(thread: &Thread, task: impl FnOnce()) {
-    let stack = thread.stack();
-    let frame = Frame::above(stack.current.get());
-    stack.current.set(&frame);
+pub fn run_in_place(stack: &TaskStack, task: impl FnOnce()) {
+    let frame = stack.push_frame();
     task();
-    // SAFETY: the stack is this thread's.
-    let is_bare = unsafe { (stack.slots).try_with(|it| !it.has_child(&frame) && frame.is_bare()) };
-    if is_bare != Some(true) {
-        clear_frame(thread);
+    // SAFETY: the stack is this thread's, and the frame is its own until it is popped.
+    unsafe {
+        let is_bare =
+            |slots: &mut Slots| !slots.has_child(frame.as_ptr()) && frame.as_ref().is_bare();
+        if stack.slots.try_with(is_bare) != Some(true) {
+            clear_frame(frame.as_ref());
+        }
+        stack.pop_frame(frame);
     }
-    stack.current.set(frame.below);
 }
 
-/// Gives up the children and any environment of the current task, which has ended. It did not
-/// come from a queue.
+/// Gives up the children and any environment of a task that did not come from a queue.
+///
+/// # Safety
+/// The body of the task that has `frame` has just returned on this thread.
 #[inline(never)]
-pub fn clear_frame(thread: &Thread) {
+pub unsafe fn clear_frame(frame: &Frame) {
+    let thread = Thread::current();
+    // SAFETY: the caller's contract.
+    unsafe { thread.return_to(frame) };
     publish_children(thread);
-    let frame = thread.frame();
     end_family(thread, frame);
     if let Some(own) = NonNull::new(frame.environment.take().cast_mut()) {
         // SAFETY: `own_environment` created it, above one that is still there.
@@ -94,7 +101,7 @@ pub unsafe fn copy_data(thread: &Thread, request: &Request, to: *mut c_void) {
     unsafe {
         match request.copy {
             // As a task of its own, so that a constructor's taskwait does not wait for this one.
-            Some(copy) => run_in_place(thread, || copy(to, request.data)),
+            Some(copy) => run_in_place(thread.stack(), || copy(to, request.data)),
             None if request.size == 0 => {}
             None => ptr::copy_nonoverlapping(request.data.cast::<u8>(), to.cast(), request.size),
         }

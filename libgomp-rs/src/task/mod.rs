@@ -31,13 +31,13 @@ pub use crate::state::dependences::Dependences;
 pub use closure::{spawn_closure, spawn_detached_closure};
 pub use event::Event;
 pub use group::{close_group, map_reduction, open_group, register_reductions};
-pub use in_place::update_controls;
+pub use in_place::{own_environment, update_controls};
 pub use record::{CopyFunction, Request};
 pub use run::is_cancelled;
 pub use spawn::{create, spawn_plain, try_push};
 pub use taskloop::{Division, begin_taskloop};
-#[cfg(target_arch = "x86_64")]
-pub use taskwait::plain_taskwait;
 pub use taskwait::{DependenceWait, taskwait, taskyield, wait_for_dependences};
 pub use undeferred::Undeferred;
 pub use wait::{wait_at_barrier, wait_for_descendants};
+#[cfg(target_arch = "x86_64")]
+pub use {in_place::run_in_place, taskwait::plain_taskwait};

@@ -147,6 +147,8 @@ struct Boxed {
     layout: Layout,
     is_final: bool,
     owns_objects: bool,
+    /// It is copied in whole words.
+    _padding: [u8; 6],
 }
 
 impl Boxed {
@@ -164,6 +166,7 @@ impl Boxed {
             layout,
             is_final: request.is_final,
             owns_objects: request.owns_objects,
+            _padding: [0; 6],
         }
     }
 

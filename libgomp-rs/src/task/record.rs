@@ -111,7 +111,7 @@ impl<'a> Parent<'a> {
 
     /// Its family, which is made now if need be.
     #[inline]
-    fn family(&self, blocks: &Blocks, depth: u32) -> &'a Family {
+    fn family(&self, blocks: &Blocks) -> &'a Family {
         let environment = self.environment;
         self.frame.family().unwrap_or_else(|| {
             let family = blocks.create(Family {
@@ -121,7 +121,6 @@ impl<'a> Parent<'a> {
                     None => environment.group.get(),
                 },
                 wait: Wait::new(self.member.thread_num, environment.awaited),
-                depth,
                 unfinished: Join::new(self.member.parker),
                 environment,
                 table: RefCell::new(None),
@@ -145,7 +144,7 @@ impl<'a> Parent<'a> {
         creation: Creation,
         data: Layout,
     ) -> Ready {
-        let family = self.family(blocks, creation.depth);
+        let family = self.family(blocks);
         family.unfinished.add();
         let open_group = self
             .frame
@@ -163,6 +162,7 @@ impl<'a> Parent<'a> {
             trace_ids: [creation.id, creation.parent],
             bytes: 0,
             priority: request.priority,
+            depth: creation.depth,
             data_offset: 0,
             alignment_log2: 0,
             shape: match request.owns_objects {

@@ -103,10 +103,11 @@ impl Started {
     /// thread's cache; the caller runs or queues it.
     #[inline]
     pub fn finish(self, thread: &Thread) -> Option<Ready> {
-        publish_all(thread);
         // SAFETY: the block is this handle's. Nothing points to it once the task is not current.
         let record = unsafe {
             let record = self.0.as_ref();
+            thread.return_to(&record.frame);
+            publish_all(thread);
             end_family(thread, &record.frame);
             thread.stack().current.set(record.frame.below);
             thread.set_environment(record.environment.below);

@@ -9,7 +9,8 @@ use super::publish::{publish_children, with_slots};
 use super::record::Request;
 use super::undeferred::{Undeferred, is_discarded};
 use crate::state::dependences::Dependences;
-use crate::state::slots::{TaskStack, fits_slot};
+use crate::state::slots::fits_slot;
+use crate::state::stack::TaskStack;
 use crate::state::task::Body;
 use crate::thread::Thread;
 use crate::trace::Tracer;
@@ -50,7 +51,11 @@ pub unsafe fn spawn_plain(
         }
         let why = match required_in_place(thread, deferrable) {
             Some(why) => why,
-            None if fits_slot(size, alignment) && push(thread, body, body as usize, data, size) => {
+            // An unrecorded thread has tried this already.
+            None if thread.tracer().is_some()
+                && fits_slot(size, alignment)
+                && push(thread, body, body as usize, data, size) =>
+            {
                 return;
             }
             None => match cutoff::room(thread) {
@@ -98,7 +103,7 @@ unsafe fn call_in_place(thread: &Thread, body: Body, data: *mut c_void, why: InP
     let (cut_off, nested) = (&thread.stack().cut_off, thread.stack().cut_off.get());
     cut_off.set(nested + u32::from(why == InPlace::CutOff));
     // SAFETY: the contract of `spawn_plain`.
-    run_in_place(thread, || unsafe { body(data) });
+    run_in_place(thread.stack(), || unsafe { body(data) });
     cut_off.set(nested);
 }
 

@@ -237,7 +237,7 @@ unsafe extern "C" fn carry(data: *mut c_void) {
         let carrier = &mut *data.cast::<Carrier>();
         let private = carrier.begin(thread);
         while carrier.load_next(thread, private) {
-            run_in_place(thread, || (carrier.body)(private.as_ptr().cast()));
+            run_in_place(thread.stack(), || (carrier.body)(private.as_ptr().cast()));
         }
         carrier.end(thread, private);
     }

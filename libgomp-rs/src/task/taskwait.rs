@@ -9,7 +9,9 @@ use super::reach::{Children, Reach};
 use super::run::Started;
 use super::wait::{run_ready, run_until};
 use crate::state::dependences::Dependences;
-use crate::state::slots::{Occupied, TaskStack};
+use crate::state::environment::Environment;
+use crate::state::slots::{Occupied, Slots};
+use crate::state::stack::TaskStack;
 use crate::state::task::{Family, Waiter};
 use crate::state::taskgroup::Taskgroup;
 use crate::sync::join::Join;
@@ -135,12 +137,24 @@ fn run_private_children(stack: &TaskStack, run: impl Fn(Occupied)) {
 #[inline(never)]
 fn start_child_slowly(ended: Option<Occupied>) -> Option<Occupied> {
     let thread = Thread::current();
-    let parent = ended.map_or(thread.frame(), Occupied::parent);
-    if ended.is_some() {
-        clear_frame(thread);
+    let Some(ended) = ended else {
+        return with_slots(thread, |slots| slots.start_child(thread.frame()));
+    };
+    let parent = ended.parent();
+    // The end of a taskgroup awaits what the task leaves just as it does its own children.
+    let group = parent.own_environment().and_then(Environment::open_group);
+    let adopt = |slots: &mut Slots| {
+        (slots.try_free_with_children(ended)).then(|| slots.start_child(parent))
+    };
+    if group.is_some_and(|group| group.wait.has_begun())
+        && let Some(next) = with_slots(thread, adopt)
+    {
+        return next;
     }
+    // SAFETY: the task has just ended.
+    unsafe { clear_frame(ended.frame()) };
     with_slots(thread, |slots| {
-        ended.inspect(|&ended| slots.free(ended));
+        slots.free(ended);
         slots.start_child(parent)
     })
 }

@@ -118,9 +118,11 @@ unsafe fn begin(thread: &Thread, record: *mut Record) -> Option<*mut c_void> {
 /// The task is current, and its body has returned.
 #[inline(never)]
 unsafe fn end(thread: &Thread, record: *mut Record) {
-    clear_frame(thread);
     // SAFETY: the caller's contract; `begin` allocated the copy.
-    let (this, stack) = (unsafe { &*record }, thread.stack());
+    let this = unsafe { &*record };
+    // SAFETY: as above.
+    unsafe { clear_frame(&this.frame) };
+    let stack = thread.stack();
     stack.current.set(this.frame.below);
     (stack.cut_off).update(|nested| nested - u32::from(this.why == InPlace::CutOff));
     if let Some((tracer, outer)) = this.traced {

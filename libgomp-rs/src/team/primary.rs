@@ -9,7 +9,7 @@ use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::thread::Thread;
 use crate::trace::Tracer;
-use crate::worksharing;
+use crate::{task, worksharing};
 use instr::event::Kind;
 use std::alloc::Layout;
 use std::mem::offset_of;
@@ -38,6 +38,11 @@ impl<T> Primary<T> {
         setup: &Setup,
         assignment: Option<&Assignment>,
     ) -> NonNull<Self> {
+        if thread.in_explicit_task() {
+            // Its end then takes the long way, which looks for regions that it has left open.
+            task::own_environment(thread);
+            thread.give_up_region.set(give_up_innermost);
+        }
         let block = thread.blocks.allocate(Layout::new::<Self>()).cast::<Self>();
         let this = block.as_ptr();
         // SAFETY: the caller's contract. Each field is written once, and the block never moves.
@@ -93,16 +98,19 @@ impl<T> Primary<T> {
 /// The thread has entered `context`, and has not left it.
 #[inline(always)]
 pub unsafe fn return_to(thread: &Thread, context: &Context) {
-    #[cold]
-    unsafe fn give_up_innermost(thread: &Thread) {
-        // SAFETY: a thread enters any context inside another as its primary.
-        let primary = unsafe { Primary::<()>::innermost(thread).as_ref() };
-        worksharing::end_loop(thread);
-        implicit::resume(thread, &primary.entered);
-        (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
-    }
     while !ptr::eq(thread.context(), context) {
         // SAFETY: by the caller's contract, the current context lies inside `context`.
         unsafe { give_up_innermost(thread) };
     }
+}
+
+/// # Safety
+/// The thread's current context came from [`Primary::begin`].
+#[cold]
+unsafe fn give_up_innermost(thread: &Thread) {
+    // SAFETY: the caller's contract.
+    let primary = unsafe { Primary::<()>::innermost(thread).as_ref() };
+    worksharing::end_loop(thread);
+    implicit::resume(thread, &primary.entered);
+    (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
 }

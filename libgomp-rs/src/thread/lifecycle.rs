@@ -92,6 +92,7 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
         crews: RefCell::default(),
         solo_teams: RefCell::default(),
         pool: RefCell::new(pool),
+        give_up_region: Cell::new(|_| unreachable!("no task has opened a region")),
         bound_place: Cell::new(None),
         tracer: Cell::new(None),
         initial,

@@ -16,7 +16,7 @@ use crate::state::crew::{Crew, Pool};
 use crate::state::environment::Environment;
 use crate::state::frame::Frame;
 use crate::state::implicit::ImplicitTask;
-use crate::state::slots::TaskStack;
+use crate::state::stack::TaskStack;
 use crate::state::team::Team;
 use crate::sync::parker::Parker;
 use crate::sync::spin::Patience;
@@ -44,6 +44,9 @@ pub struct Thread {
     /// Teams of one that are at rest.
     solo_teams: RefCell<Vec<Arc<Team>>>,
     pub pool: RefCell<Arc<Pool>>,
+    /// Gives up the innermost region, which the program has left by `longjmp`. The layer that opens
+    /// regions sets it, for the tasks that end around one.
+    pub give_up_region: Cell<unsafe fn(&Thread)>,
     bound_place: Cell<Option<u32>>,
     tracer: Cell<Option<&'static Tracer>>,
     initial: Box<lifecycle::InitialTask>,
@@ -149,6 +152,18 @@ impl Thread {
         self.environment.set(suspended.environment);
         self.locks_held.set(suspended.locks_held);
         self.refresh_plain_stack();
+    }
+
+    /// Gives up any region that the program has left by `longjmp` to the task that has `frame`.
+    ///
+    /// # Safety
+    /// That task has just ended on this thread.
+    #[inline]
+    pub unsafe fn return_to(&self, frame: *const Frame) {
+        while self.stack().current.get() != frame {
+            // SAFETY: the task has opened that region, or one around it.
+            unsafe { self.give_up_region.get()(self) };
+        }
     }
 
     #[inline]

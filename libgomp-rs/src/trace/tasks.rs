@@ -195,9 +195,12 @@ impl Tracer {
         outer
     }
 
-    /// Starts a deferred task whose creation was folded, in a wait that has no event either.
+    /// Starts a deferred task in a wait that has no event. It is folded if its creation was.
     #[inline(always)]
     pub fn enter_folded(&self, task: Creation) -> Running {
+        if task.id != 0 {
+            return self.enter_deferred(Kind::TaskInTaskwait, task);
+        }
         let outer = self.running.replace(Running {
             site: task.site,
             why: FOLDED_DEFERRED,
