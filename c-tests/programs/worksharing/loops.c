@@ -6,22 +6,57 @@
 /* Tiny and uneven, which invites a runtime to move ranges between threads. */
 static void uneven_work(int i, int count) { churn(i < count / 4 ? 40 : 1); }
 
-CASE(monotonic_loops_never_go_back) {
-  omp_set_schedule(omp_sched_dynamic | omp_sched_monotonic, 1);
+#define CHECK_CHUNKS_RISE(type, ...)                \
+  do {                                              \
+    type least = 0;                                 \
+    PRAGMA(omp for schedule(__VA_ARGS__) nowait)    \
+    for (type i = 0; i < (type)count; i++) {        \
+      CHECK(i >= least);                            \
+      least = i + 1;                                \
+      uneven_work(i, count);                        \
+    }                                               \
+  } while (0)
+
+CASE(each_threads_chunks_rise) {
+  omp_set_schedule(omp_sched_dynamic, 1);
+  /* With a bound that it cannot see, GCC keeps the calls for unsigned long long. */
+  for (volatile int count = 2000; count <= 50000; count += 12000) {
 #pragma omp parallel
-  {
-    int last = -1;
-#pragma omp for schedule(monotonic : dynamic) nowait
-    for (int i = 0; i < 50000; i++) {
-      CHECK(i > last);
-      uneven_work(last = i, 50000);
+    {
+      CHECK_CHUNKS_RISE(int, dynamic);
+      CHECK_CHUNKS_RISE(int, monotonic : dynamic);
+      CHECK_CHUNKS_RISE(int, nonmonotonic : dynamic, 3);
+      CHECK_CHUNKS_RISE(int, runtime);
+      CHECK_CHUNKS_RISE(int, guided);
+      CHECK_CHUNKS_RISE(unsigned long long, dynamic);
+      CHECK_CHUNKS_RISE(unsigned long long, nonmonotonic : runtime);
     }
-    last = -1;
-#pragma omp for schedule(runtime)
-    for (int i = 0; i < 50000; i++) {
+  }
+}
+
+/* The tiny iterations around the one that waits would invite a runtime to claim them with it. */
+CASE(an_iteration_may_wait_for_all_others) {
+  enum { COUNT = 20000 };
+  for (int waiter = 0; waiter < COUNT; waiter += COUNT / 5 + 1) {
+    int done = 0, last = -1;
+#pragma omp parallel for schedule(dynamic) firstprivate(last)
+    for (int i = 0; i < COUNT; i++) {
       CHECK(i > last);
-      uneven_work(last = i, 50000);
+      last = i;
+      if (i == waiter) AWAIT(LOAD(done) == COUNT - 1);
+      ADD(done, 1);
     }
+  }
+}
+
+CASE(long_iterations_after_tiny_ones_get_a_thread_each) {
+  enum { TINY = 20000 };
+  int threads = omp_get_max_threads(), met = 0;
+#pragma omp parallel for schedule(dynamic)
+  for (int i = -TINY; i < TINY; i++) {
+    if (i < 0 || i >= threads) continue;
+    ADD(met, 1);
+    AWAIT(LOAD(met) == threads);
   }
 }
 

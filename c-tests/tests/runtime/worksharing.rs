@@ -22,7 +22,9 @@ cases! { Source::new("programs/worksharing/stragglers.cc");
 }
 
 cases! { Source::new("programs/worksharing/loops.c");
-    monotonic_loops_never_go_back,
+    each_threads_chunks_rise,
+    an_iteration_may_wait_for_all_others.threads(&[2, 7]),
+    long_iterations_after_tiny_ones_get_a_thread_each.threads(&[2, 7]),
     the_last_chunk_is_its_threads_last,
     tiny_chunks_run_exactly_once,
     long_dynamic_chunks_start_in_order.threads(&[2, 7]),

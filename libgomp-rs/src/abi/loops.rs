@@ -10,19 +10,16 @@ use crate::{team, worksharing};
 use std::ffi::c_void;
 use std::slice;
 
-/// A `schedule` clause.
+/// A `schedule` clause. Its modifier changes nothing, since every schedule is monotonic.
 #[derive(Clone, Copy)]
 enum Kind {
     Static,
     Dynamic,
-    NonmonotonicDynamic,
     Guided,
     Runtime,
-    NonmonotonicRuntime,
 }
 
 impl Kind {
-    /// The entry points that take a code are for loops that must not be reordered.
     fn from_code(code: i64) -> Self {
         const MONOTONIC: i64 = 1 << 31;
         match code & (MONOTONIC - 1) {
@@ -39,10 +36,8 @@ impl Kind {
             Self::Static if chunk == 0 => (Sharing::Blocks, 0),
             Self::Static => (Sharing::Cyclic, chunk),
             Self::Dynamic => (Sharing::Dynamic, chunk),
-            Self::NonmonotonicDynamic => (Sharing::Nonmonotonic, chunk),
             Self::Guided => (Sharing::Guided, chunk),
-            Self::Runtime => worksharing::runtime_schedule(Thread::current(), false),
-            Self::NonmonotonicRuntime => worksharing::runtime_schedule(Thread::current(), true),
+            Self::Runtime => worksharing::runtime_schedule(Thread::current()),
         };
         Plan::new(iterations, sharing, chunk)
     }
@@ -159,7 +154,7 @@ export_loop!(
     "nonmonotonic_dynamic",
     "GOMP_4.5",
     "GOMP_4.5",
-    NonmonotonicDynamic,
+    Dynamic,
     false,
     chunk
 );
@@ -177,7 +172,7 @@ export_loop!(
     "nonmonotonic_runtime",
     "GOMP_5.0",
     "GOMP_5.0",
-    NonmonotonicRuntime,
+    Runtime,
     false
 );
 export_loop!(
@@ -185,7 +180,7 @@ export_loop!(
     "maybe_nonmonotonic_runtime",
     "GOMP_5.0",
     "GOMP_5.0",
-    NonmonotonicRuntime,
+    Runtime,
     false
 );
 export_loop!(
@@ -339,7 +334,7 @@ export_parallel_loop!(parallel_loop_runtime, "GOMP_4.0", Runtime, [], [flags]);
 export_parallel_loop!(
     parallel_loop_nonmonotonic_dynamic,
     "GOMP_4.5",
-    NonmonotonicDynamic,
+    Dynamic,
     [chunk],
     [flags]
 );
@@ -353,14 +348,14 @@ export_parallel_loop!(
 export_parallel_loop!(
     parallel_loop_nonmonotonic_runtime,
     "GOMP_5.0",
-    NonmonotonicRuntime,
+    Runtime,
     [],
     [flags]
 );
 export_parallel_loop!(
     parallel_loop_maybe_nonmonotonic_runtime,
     "GOMP_5.0",
-    NonmonotonicRuntime,
+    Runtime,
     [],
     [flags]
 );

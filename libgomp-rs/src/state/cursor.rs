@@ -2,7 +2,6 @@
 
 use super::plan::Plan;
 use super::workshare::{Link, Workshare};
-use crate::sync::ranges::StealableRange;
 use std::cell::Cell;
 use std::ptr::NonNull;
 
@@ -15,10 +14,8 @@ pub struct Cursor {
     pub taken: Cell<u64>,
     /// Set once it must get no further chunk.
     pub is_done: Cell<bool>,
-    /// Its own range in the construct, while that may hold chunks.
-    pub range: Cell<Option<NonNull<StealableRange>>>,
-    /// How many chunks it claims at once, and when it last did.
-    pub batch: Cell<(u64, u64)>,
+    /// The chunks of the loop that it is in, if that is dynamic and not ordered. Otherwise 0.
+    pub plain_chunks: Cell<u64>,
     /// The number and the start of the guided chunk after its last.
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
@@ -35,8 +32,7 @@ impl Cursor {
             plan: Cell::new(Plan::empty()),
             taken: Cell::new(0),
             is_done: Cell::new(true),
-            range: Cell::new(None),
-            batch: Cell::new((1, 0)),
+            plain_chunks: Cell::new(0),
             guided: Cell::new((0, 0)),
             turn: Cell::new(None),
             singles: Cell::new(0),

@@ -72,9 +72,8 @@ pub enum Sharing {
     Blocks,
     /// Chunks in turn.
     Cyclic,
+    /// The next chunk to whichever thread asks.
     Dynamic,
-    /// Dynamic, and a thread may get its chunks out of order.
-    Nonmonotonic,
     Guided,
     Sections,
 }

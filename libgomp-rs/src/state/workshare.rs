@@ -4,8 +4,7 @@
 use super::blocks::Blocks;
 use super::plan::Plan;
 use super::reduction::Storage;
-use crate::sync::primitive::{AtomicBool, AtomicPtr, AtomicU64, Line};
-use crate::sync::ranges::StealableRange;
+use crate::sync::primitive::{AtomicPtr, AtomicU64};
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::sync::{Arc, OnceLock};
@@ -14,22 +13,21 @@ pub type Chain = crate::sync::chain::Chain<Workshare>;
 pub type Link = crate::sync::chain::Link<Workshare>;
 
 /// Three cache lines: the plan, which shares one with the link; what changes with each chunk; and
-/// what changes with each turn.
+/// the rest.
 #[repr(C)]
 pub struct Workshare {
     /// That of the first thread to arrive.
     pub plan: Plan,
-    pub progress: Progress,
-    /// A range for each thread, once some thread claims chunks in batches.
-    pub ranges: OnceLock<Box<[Line<StealableRange>]>>,
+    /// The number of the next chunk. It publishes no data, so nothing needs ordering.
+    pub next: AtomicU64,
+    _rest_of_line: [u64; 7],
     extras: OnceLock<Box<Extras>>,
     pub copyprivate: AtomicPtr<c_void>,
     /// The first iteration whose ordered region may not have run.
     pub turn: AtomicU64,
 }
 
-const _: () =
-    assert!(offset_of!(Link, value.progress) == 64 && offset_of!(Link, value.turn) == 128);
+const _: () = assert!(offset_of!(Link, value.next) == 64 && offset_of!(Link, value.extras) == 128);
 
 /// What few constructs have.
 #[derive(Default)]
@@ -37,14 +35,6 @@ pub struct Extras {
     pub doacross: OnceLock<Doacross>,
     pub scratch: OnceLock<Storage>,
     pub reductions: OnceLock<Arc<Storage>>,
-}
-
-#[derive(Default)]
-pub struct Progress {
-    /// The number of the next chunk.
-    pub next: AtomicU64,
-    /// A nonmonotonic loop's last chunk is handed out apart from the others.
-    pub last_is_taken: AtomicBool,
 }
 
 /// How far each sequence of iterations that one thread runs in order has come.
@@ -61,8 +51,8 @@ impl Workshare {
     pub fn new(plan: Plan) -> Self {
         Self {
             plan,
-            progress: Progress::default(),
-            ranges: OnceLock::new(),
+            next: AtomicU64::default(),
+            _rest_of_line: [0; 7],
             extras: OnceLock::new(),
             copyprivate: AtomicPtr::default(),
             turn: AtomicU64::default(),

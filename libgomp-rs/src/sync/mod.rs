@@ -17,7 +17,6 @@ pub mod node;
 pub mod parker;
 pub mod primitive;
 pub mod queue;
-pub mod ranges;
 pub mod signal;
 pub mod spin;
 pub mod spin_lock;

@@ -14,7 +14,7 @@ impl Tracer {
         let (schedule, chunk) = match plan.sharing {
             Sharing::Blocks => (LoopSchedule::Static, 0),
             Sharing::Cyclic => (LoopSchedule::Static, plan.chunk),
-            Sharing::Dynamic | Sharing::Nonmonotonic => (LoopSchedule::Dynamic, plan.chunk),
+            Sharing::Dynamic => (LoopSchedule::Dynamic, plan.chunk),
             Sharing::Guided => (LoopSchedule::Guided, plan.chunk),
             Sharing::Sections => (LoopSchedule::Sections, plan.chunk),
         };

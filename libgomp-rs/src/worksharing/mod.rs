@@ -1,7 +1,6 @@
 //! Loops, sections, `single` and `ordered`: how a team divides the work of a region.
 
 mod doacross;
-mod nonmonotonic;
 mod ordered;
 mod schedule;
 mod single;

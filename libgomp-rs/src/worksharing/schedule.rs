@@ -1,24 +1,25 @@
 //! Enters a worksharing construct, and hands out its chunks.
+//!
+//! A dynamic loop's chunks come one at a time from one counter, even if it is `nonmonotonic`, which
+//! is GCC's default. Programs rely on both effects that this has on libgomp: each thread's chunks
+//! rise, and any free thread gets the next one, so an iteration may wait for a later one. A thread
+//! that claimed several at once could keep only one of the two.
 
-use super::{nonmonotonic, ordered};
+use super::ordered;
 use crate::settings::ScheduleKind;
 use crate::state::context::Context;
 use crate::state::plan::{Plan, Sharing, even_part};
 use crate::state::workshare::Workshare;
-use crate::sync::ranges::MAX_CHUNKS;
 use crate::thread::{self, Thread};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What `schedule(runtime)` means now: the sharing and the chunk size.
-pub fn runtime_schedule(thread: &Thread, may_be_nonmonotonic: bool) -> (Sharing, u64) {
+pub fn runtime_schedule(thread: &Thread) -> (Sharing, u64) {
     let schedule = thread.controls().schedule;
     let sharing = match schedule.kind {
         ScheduleKind::Static if schedule.chunk > 0 => Sharing::Cyclic,
         ScheduleKind::Static | ScheduleKind::Auto => Sharing::Blocks,
-        ScheduleKind::Dynamic if may_be_nonmonotonic && !schedule.monotonic => {
-            Sharing::Nonmonotonic
-        }
         ScheduleKind::Dynamic => Sharing::Dynamic,
         ScheduleKind::Guided => Sharing::Guided,
     };
@@ -42,8 +43,8 @@ pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
     cursor.plan.set(workshare.plan);
     cursor.taken.set(0);
     cursor.is_done.set(workshare.plan.iterations.count == 0);
-    cursor.range.set(None);
-    cursor.batch.set((1, 0));
+    let is_plain = workshare.plan.sharing == Sharing::Dynamic && !workshare.plan.is_ordered;
+    (cursor.plain_chunks).set(if is_plain { workshare.plan.chunks() } else { 0 });
     cursor.guided.set((0, 0));
     cursor.turn.set(None);
     (workshare, is_first)
@@ -53,11 +54,14 @@ pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
 #[inline(always)]
 pub fn next_chunk(thread: &Thread) -> Option<[u64; 2]> {
     let cursor = &thread.context().cursor;
-    if thread.tracer().is_none()
-        && let Some(index) = nonmonotonic::from_own_range(cursor)
-    {
+    let chunks = cursor.plain_chunks.get();
+    if chunks > 0 && thread.tracer().is_none() {
         let plan = cursor.plan.get();
-        return Some(plan.iterations.bounds(plan.chunk_at(index)));
+        let index = cursor.workshare()?.next.fetch_add(1, Relaxed);
+        if index < chunks {
+            return Some(plan.iterations.bounds(plan.chunk_at(index)));
+        }
+        cursor.is_done.set(true);
     }
     next_chunk_slowly(thread)
 }
@@ -91,24 +95,18 @@ fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
 fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
     let context = thread.context();
     let (threads, thread_num) = (context.team_size.into(), context.thread_num.into());
-    let block = || {
-        context.cursor.is_done.set(true);
-        Some(even_part(plan.iterations.count, threads, thread_num)).filter(|part| !part.is_empty())
-    };
     let index = match plan.sharing {
-        Sharing::Blocks => return block(),
-        Sharing::Guided => return take_guided(context, workshare, plan),
-        Sharing::Nonmonotonic if threads == 1 && thread.tracer().is_none() => return block(),
-        Sharing::Nonmonotonic if plan.chunks() < MAX_CHUNKS => {
-            nonmonotonic::take(thread, workshare, plan.chunks())?
+        Sharing::Blocks => {
+            context.cursor.is_done.set(true);
+            let part = even_part(plan.iterations.count, threads, thread_num);
+            return (!part.is_empty()).then_some(part);
         }
+        Sharing::Guided => return take_guided(context, workshare, plan),
         Sharing::Cyclic => {
             (context.cursor.taken.get().checked_mul(threads))?.checked_add(thread_num)?
         }
         // Each thread overshoots once, so the counter cannot wrap in any loop that could end.
-        Sharing::Dynamic | Sharing::Nonmonotonic | Sharing::Sections => {
-            workshare.progress.next.fetch_add(1, Relaxed)
-        }
+        Sharing::Dynamic | Sharing::Sections => workshare.next.fetch_add(1, Relaxed),
     };
     (index < plan.chunks()).then(|| plan.chunk_at(index))
 }
@@ -116,7 +114,7 @@ fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64
 /// The sizes follow from the plan alone. So a thread draws a number, which never takes a second
 /// try, and works out where that chunk lies from the last one that it had.
 fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
-    let drawn = workshare.progress.next.fetch_add(1, Relaxed);
+    let drawn = workshare.next.fetch_add(1, Relaxed);
     let (mut index, mut start) = context.cursor.guided.get();
     while start < plan.iterations.count {
         let left = plan.iterations.count - start;
@@ -140,7 +138,7 @@ fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<
 pub fn end_loop(thread: &Thread) {
     let cursor = &thread.context().cursor;
     cursor.is_done.set(true);
-    cursor.range.set(None);
+    cursor.plain_chunks.set(0);
     if cursor.turn.get().is_some() {
         ordered::pass_turn(thread);
     }

@@ -20,8 +20,6 @@ mod node;
 mod parker;
 #[path = "../../src/sync/queue.rs"]
 mod queue;
-#[path = "../../src/sync/ranges.rs"]
-mod ranges;
 #[path = "../../src/sync/signal.rs"]
 mod signal;
 #[path = "../../src/sync/spin_lock.rs"]

@@ -3,10 +3,8 @@
 use crate::barrier::{Barrier, followers};
 use crate::chain::{Allocator, Chain};
 use crate::parker::Parker;
-use crate::ranges::StealableRange;
 use crate::support::{Data, check, parker, sleep_until, team};
 use std::ptr::NonNull;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 struct Meeting {
@@ -127,31 +125,5 @@ fn threads_agree_on_each_link_and_free_them_all() {
         // SAFETY: the threads have been joined.
         unsafe { chain.clear(heap) };
         assert_eq!((made.load(Relaxed), heap.0.load(Relaxed)), (3, 0));
-    });
-}
-
-#[test]
-fn each_chunk_of_a_range_is_taken_or_stolen_once() {
-    check(2, || {
-        let range = StealableRange::default();
-        range.refill(0..3);
-        let shared = team(
-            3,
-            (range, Mutex::new(Vec::new())),
-            |(range, all), thread| {
-                let mut own = Vec::new();
-                if thread == 0 {
-                    own.extend(std::iter::from_fn(|| range.take()));
-                    range.refill(3..5);
-                    own.extend(std::iter::from_fn(|| range.take()));
-                } else {
-                    own.extend(range.steal().into_iter().flatten());
-                }
-                all.lock().unwrap().extend(own);
-            },
-        );
-        let mut all = shared.1.lock().unwrap();
-        all.sort_unstable();
-        assert_eq!(*all, [0, 1, 2, 3, 4]);
     });
 }
