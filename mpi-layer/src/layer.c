@@ -99,6 +99,15 @@ static inline void *next_definition(void **cache, const char *symbol) {
   return next;
 }
 
+/* An error handler may call MPI_Finalize, or throw or jump and so leave `is_inside` set. The other
+ * ranks' runtimes wait for this one's there, so the first such call is always handed over. */
+static inline int is_nested(const char *name) {
+  static int is_finalizing;
+  if (strcmp(name, "MPI_Finalize") == 0 && !is_finalizing++)
+    return 0;
+  return thread.is_inside;
+}
+
 static int hand_over(struct call *call) {
   if (thread.fortran_caller)
     call->caller = thread.fortran_caller;
@@ -129,7 +138,7 @@ static int hand_over(struct call *call) {
   int symbol(list(word)) {                                                                         \
     static struct function function = {name, NULL, NULL};                                          \
     int (*next)(list(word)) = next_definition(&function.next, #symbol);                            \
-    if (thread.is_inside || !gomp_rs_mpi_call)                                                     \
+    if (is_nested(name) || !gomp_rs_mpi_call)                                                      \
       return next(list());                                                                         \
     return hand_over(&(struct call){&function, NULL, NULL, __builtin_return_address(0), {list()}});\
   }

@@ -1,6 +1,7 @@
 /* Jobs of known shape. Threads sleep in place of work, so that ranks may share cores. */
 #include <mpi.h>
 #include <omp.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,6 +62,25 @@ static void end_early(int aborts) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static jmp_buf escape;
+
+static void jump_out(MPI_Comm *comm, int *error, ...) {
+  (void)comm, (void)error;
+  longjmp(escape, 1);
+}
+
+/* Rank 1 leaves a call that fails by way of its error handler. */
+static void jump_from_a_handler(void) {
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(jump_out, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  MPI_Errhandler_free(&handler);
+  if (rank != 1) return;
+  if (setjmp(escape)) return;
+  MPI_Send(&rank, 1, MPI_INT, ranks, 0, MPI_COMM_WORLD);
+  abort();
+}
+
 /* Also serves as a library's entry point, for loader.c. */
 int run_job(const char *name) {
   MPI_Init(NULL, NULL);
@@ -71,6 +91,7 @@ int run_job(const char *name) {
   else if (!strcmp(name, "polling")) polling();
   else if (!strcmp(name, "dies")) end_early(0);
   else if (!strcmp(name, "aborts")) end_early(1);
+  else if (!strcmp(name, "jumps")) jump_from_a_handler();
   else if (!strcmp(name, "threads")) printf("%d\n", omp_get_max_threads());
   else abort();
   return MPI_Finalize();

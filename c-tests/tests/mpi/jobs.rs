@@ -14,6 +14,7 @@ under_both! {
     clocks_that_are_seconds_apart_show_no_early_message,
     a_rank_that_dies_is_named,
     a_rank_that_aborts_is_named,
+    a_rank_that_jumps_out_of_a_call_holds_up_no_other,
     missing_and_foreign_traces_are_named,
 }
 
@@ -135,6 +136,13 @@ fn a_rank_that_aborts_is_named(mpi: Mpi) {
     let job = mpi.record_shape(2, "aborts");
     assert!(!job.outcome.status.success() && !job.outcome.timed_out);
     assert_notice(&job.folder, "Rank 1: called MPI_Abort");
+}
+
+fn a_rank_that_jumps_out_of_a_call_holds_up_no_other(mpi: Mpi) {
+    let report = mpi.record_shape(2, "jumps").report();
+    for rank in [0, 1] {
+        assert_eq!(report["ranks"][rank]["finished"], true, "{report:#}");
+    }
 }
 
 fn missing_and_foreign_traces_are_named(mpi: Mpi) {
