@@ -1,6 +1,7 @@
 //! Builds the libraries for `gomprof` to carry, since `cargo install` delivers only executables.
 //!
-//! A build in the checkout has them beside the executable, so `.cargo/config.toml` turns this off.
+//! A build in the checkout has all but the link stub beside the executable, so `.cargo/config.toml`
+//! turns the rest off.
 //! `cargo install --git` reads no configuration from the repository, and so gets the default.
 
 use std::env;
@@ -15,12 +16,14 @@ const OTHER_SOURCES: [&str; 3] = ["instr", "Cargo.toml", "Cargo.lock"];
 fn main() {
     println!("cargo:rerun-if-env-changed={SWITCH}");
     println!("cargo:rustc-check-cfg=cfg(carries_libraries)");
+    println!("cargo:rustc-link-arg-bins=-Wl,--export-dynamic-symbol=__lsan_is_turned_off");
     let carries = match env::var(SWITCH).as_deref().unwrap_or("always") {
         "always" => true,
         "release" => from_cargo("PROFILE") == "release",
         "never" => false,
         other => panic!("{SWITCH} is {other:?}: expected always, release or never"),
     };
+    build_link_stub();
     if carries {
         let folder = build_libraries();
         println!("cargo:rustc-cfg=carries_libraries");
@@ -30,6 +33,16 @@ fn main() {
 
 fn from_cargo(variable: &str) -> String {
     env::var(variable).unwrap_or_else(|error| panic!("{variable}: {error}"))
+}
+
+/// See `LINK_STUB` in src/install/prefix.rs.
+fn build_link_stub() {
+    let mut compiler = cc::Build::new().debug(false).get_compiler().to_command();
+    compiler.args(["-shared", "-nostdlib", "-xc", "/dev/null"]);
+    compiler.args(["-Wl,-soname,libgomp_rs.so", "-o"]);
+    compiler.arg(Path::new(&from_cargo("OUT_DIR")).join("link_stub.so"));
+    let status = compiler.status().expect("the C compiler starts");
+    assert!(status.success(), "the link stub did not build: {status}");
 }
 
 /// Returns the folder that holds them.

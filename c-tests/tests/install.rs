@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use c_tests::{Outcome, Program, Run, run_gomprof, scratch_dir, workspace_root};
+use c_tests::{Outcome, Program, Run, Runtime, run_gomprof, scratch_dir, workspace_root};
 use tempfile::TempDir;
 
 const LIBRARY: &str = "lib/gomp-rs/libgomp_rs.so";
@@ -68,10 +68,20 @@ impl Installed {
         assert_eq!(printed, self.prefix.join(LIBRARY), "{outcome}");
     }
 
+    /// A folder with the system's libgomp, as a compiler's environment module names one.
+    fn module(&self) -> PathBuf {
+        let folder = self.dir.path().join("module");
+        if fs::create_dir(&folder).is_ok() {
+            symlink(Runtime::Libgomp.path(), folder.join("libgomp.so.1")).unwrap();
+        }
+        folder
+    }
+
     /// With no preload, only a program that is linked against our library leaves a trace.
     #[track_caller]
     fn assert_is_linked(&self, program: &str) {
-        let recorded = tool(self.dir.path().join(program)).record();
+        let run = tool(self.dir.path().join(program));
+        let recorded = run.env("LD_LIBRARY_PATH", self.module()).record();
         assert_eq!(recorded.report()["tasks"]["created"], 100);
         if !program.ends_with("fortran") {
             self.assert_ran_on_our_library(&recorded.outcome);
@@ -116,6 +126,53 @@ fn pkg_config_and_flags_link_against_it_and_write_nothing() {
     installed.assert_is_linked("by-flags");
     installed.assert_is_linked("by-pkg-config");
     assert_eq!(listing(&installed.prefix), before);
+}
+
+#[test]
+fn a_linked_program_keeps_to_it_whatever_else_the_link_line_says() {
+    let installed = Installed::new();
+    let module = installed.module();
+    let earlier_path = format!("-Wl,--disable-new-dtags,-rpath,'{}'", module.display());
+    for other in [&earlier_path, "-Wl,--as-needed", "-fuse-ld=gold"] {
+        let script = format!(r#"eval gcc -fopenmp '"$1/app.c"' -o app "{other} $(gomprof flags)""#);
+        installed.shell(&script).assert_success();
+        installed.assert_is_linked("app");
+    }
+}
+
+#[test]
+fn a_linked_program_never_runs_on_libgomp_in_silence() {
+    let installed = Installed::new();
+    let script = r#"eval gcc -fopenmp '"$1/app.c"' -o app "$(gomprof flags)""#;
+    installed.shell(script).assert_success();
+    let app = || tool(installed.dir.path().join("app"));
+    let stock = Runtime::Libgomp.path();
+    let displaced = app().env("LD_PRELOAD", &stock).run();
+    let named = stock.to_str().unwrap();
+    displaced.assert_success().assert_one_message(named);
+
+    fs::remove_dir_all(&installed.prefix).unwrap();
+    let orphaned = app().run();
+    assert_eq!(orphaned.status.code(), Some(127), "{orphaned}");
+    assert!(orphaned.stderr.contains("libgomp_rs.so"), "{orphaned}");
+}
+
+#[test]
+fn another_gomprof_runs_a_linked_program_on_its_own_runtime_alone() {
+    let installed = Installed::new();
+    let script = r#"eval gcc -fopenmp '"$1/app.c"' -o app "$(gomprof flags)""#;
+    installed.shell(script).assert_success();
+    let run = run_gomprof().current_dir(&installed.dir);
+    let run = run.env("OMP_DISPLAY_ENV", "true");
+    let outcome = run.args(["run", "./app"]).run();
+    let printed = Path::new(outcome.assert_success().stdout.trim_end());
+    assert_eq!(printed, c_tests::library().canonicalize().unwrap());
+    assert_eq!(outcome.stderr.matches("ENVIRONMENT BEGIN").count(), 1);
+    for complaint in ["gomp-rs: ", "second OpenMP runtime", "another process"] {
+        assert!(!outcome.stderr.contains(complaint), "{outcome}");
+    }
+    let report = c_tests::report(&installed.dir.path().join("app.gomptrace"));
+    assert_eq!(report["tasks"]["created"], 100);
 }
 
 #[test]
@@ -170,6 +227,7 @@ fn it_writes_these_files_and_leaves_the_systems_libgomp_alone() {
         "lib/gomp-rs/libgomp.so",
         "lib/gomp-rs/libgomp.so.1",
         "lib/gomp-rs/libgomp_rs.so",
+        "lib/gomp-rs/libgomp_rs_link.so",
         "lib/gomp-rs/libgomp_rs_mpi.so",
         "lib/pkgconfig/gomp-rs.pc",
         "lib/x86_64-linux-gnu/libgomp.so.1",

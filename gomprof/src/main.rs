@@ -26,6 +26,13 @@ mod view;
 use clap::Parser;
 use std::process::ExitCode;
 
+/// A sanitizer that is preloaded for the user's program is in this process too. It would report the
+/// symbol tables, which are never freed, and replace the program's exit status.
+#[unsafe(no_mangle)]
+extern "C" fn __lsan_is_turned_off() -> std::ffi::c_int {
+    1
+}
+
 fn main() -> ExitCode {
     cli::Cli::parse().run().unwrap_or_else(|error| {
         cli::say(format!("{error:#}"));

@@ -9,6 +9,7 @@ mod gallery;
 mod hosts;
 mod limit;
 mod lines;
+mod sanitized;
 mod shapes;
 mod studies;
 

@@ -49,7 +49,10 @@ fn exports_nothing_but_openmp_and_the_profilers_calls() {
     for name in &names {
         let known = PREFIXES.iter().any(|prefix| name.starts_with(prefix));
         let plain_profiler_call = names.contains(format!("gomp_rs_{name}").as_str());
-        assert!(known || plain_profiler_call, "{name} is exported");
+        assert!(
+            known || plain_profiler_call || *name == "__asan_default_options",
+            "{name} is exported"
+        );
     }
 }
 

@@ -1,7 +1,7 @@
 //! How a program comes to use the runtime.
 
 use super::{output, say};
-use crate::install::{LIBRARY, MPI_LAYER, Runtime};
+use crate::install::{self, LIBRARY, MPI_LAYER, Runtime};
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -33,7 +33,18 @@ pub fn preload(command: &mut Command) -> Result<()> {
         }
     }
     command.env("LD_PRELOAD", list);
+    command.env("ASAN_OPTIONS", asan_options());
     Ok(())
+}
+
+/// The runtime gives AddressSanitizer this option as a default, but a program's own defaults hide
+/// ours. The user's options come last, and so win.
+fn asan_options() -> OsString {
+    let mut options = OsString::from("verify_asan_link_order=0");
+    if let Some(users) = std::env::var_os("ASAN_OPTIONS") {
+        options.extend([":".as_ref(), users.as_os_str()]);
+    }
+    options
 }
 
 /// The user's entries stay first, as a sanitizer's must.
@@ -47,7 +58,7 @@ fn appended(variable: &str, entry: &OsStr) -> OsString {
 }
 
 pub fn print_flags() -> Result<()> {
-    let folders = Runtime::find()?.for_building()?;
+    let folders = install::build_folders()?;
     let has_space = |path: &Path| path.to_string_lossy().contains(char::is_whitespace);
     if has_space(&folders.links) {
         say("the path has a space, so use these flags through `eval` or in a makefile");
@@ -58,6 +69,7 @@ pub fn print_flags() -> Result<()> {
     };
     let (headers, links) = (word(&folders.headers)?, word(&folders.links)?);
     output::print(&format!(
-        "-I{headers} -L{links} -Xlinker -rpath -Xlinker {links} -lgomp -ldl\n"
+        "-I{headers} -L{links} -Xlinker -rpath -Xlinker {links} \
+         -Wl,--push-state,--no-as-needed,-lgomp_rs_link,--pop-state -lgomp -ldl\n"
     ))
 }

@@ -1,4 +1,4 @@
-//! The libraries inside this executable (see build.rs), and the cache that they are unpacked into.
+//! The libraries inside this executable (see build.rs), and the folders that they are unpacked into.
 
 use super::prefix::{Libraries, Prefix};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -29,6 +29,12 @@ pub fn unpack(libraries: &Libraries) -> Result<Prefix> {
     cache
         .and_then(|cache| unpack_into(&cache, libraries))
         .map_err(|error| anyhow!("cannot unpack the runtime: {error:#}; {REMEDY}"))
+}
+
+/// For programs that are linked against the runtime, and must outlast the cache.
+pub fn unpack_to_keep(libraries: &Libraries) -> Result<Prefix> {
+    let kept = dirs::data_dir().and_then(|data| unpack_into(&data, libraries).ok());
+    kept.map_or_else(|| unpack(libraries), Ok)
 }
 
 /// Every use compares the files, and so repairs what a crash or a cleaner of old files has left.
@@ -86,8 +92,8 @@ mod tests {
                 ranks.map(|rank| rank.join().unwrap())
             });
             assert!(seen.iter().all(|it| *it == seen[0]), "{seen:?}");
-            // The two libraries and the two links, and no draft.
-            assert_eq!(fs::read_dir(&seen[0].0).unwrap().count(), 4);
+            // The two libraries, the stub and the two links, and no draft.
+            assert_eq!(fs::read_dir(&seen[0].0).unwrap().count(), 5);
         }
     }
 

@@ -7,7 +7,7 @@ mod prefix;
 mod runtime;
 
 pub use prefix::Prefix;
-pub use runtime::Runtime;
+pub use runtime::{Runtime, build_folders};
 
 use anyhow::{Context, Result};
 use std::fs;

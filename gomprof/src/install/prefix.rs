@@ -18,6 +18,14 @@ const HEADERS: [(&str, &str); 2] = [
     ),
 ];
 
+/// An empty library whose SONAME is the runtime's file name. The runtime's own is libgomp's, which
+/// any libgomp would satisfy. A program that is linked with the stub asks for our file first, and
+/// the loader then takes that for its `libgomp.so.1` too.
+const LINK_STUB: (&str, &[u8]) = (
+    "libgomp_rs_link.so",
+    include_bytes!(concat!(env!("OUT_DIR"), "/link_stub.so")),
+);
+
 /// The contents of the two libraries.
 #[derive(Clone, Hash)]
 pub struct Libraries {
@@ -37,14 +45,14 @@ impl Libraries {
 
     /// Names the contents of all that [`Prefix::place_runtime`] writes.
     pub fn key(&self) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::new().hash_one((self, HEADERS))
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((self, HEADERS, LINK_STUB))
     }
 }
 
 /// What a compiler needs to build against the runtime.
 pub struct BuildFolders {
     pub headers: PathBuf,
-    /// Here the linker and the loader find the library under libgomp's names.
+    /// Here the linker and the loader find the library, under libgomp's names too.
     pub links: PathBuf,
 }
 
@@ -54,6 +62,10 @@ impl BuildFolders {
         for name in ["libgomp.so.1", "libgomp.so"] {
             place::link(&self.links.join(name), library)?;
         }
+        if library != LIBRARY {
+            place::link(&self.links.join(LIBRARY), library)?;
+        }
+        place::binary(&self.links.join(LINK_STUB.0), LINK_STUB.1)?;
         for (name, text) in HEADERS {
             place::text(&self.headers.join(name), text.as_bytes())?;
         }

@@ -47,17 +47,18 @@ impl Runtime {
             Self::Under(prefix) => prefix.libraries(),
         }
     }
+}
 
-    pub fn for_building(&self) -> Result<BuildFolders> {
-        match self {
-            Self::Under(prefix) => Ok(prefix.build_folders()),
-            Self::Beside(folder) => {
-                let links = folder.join("gomp-rs");
-                let headers = links.clone();
-                let folders = BuildFolders { headers, links };
-                folders.fill(&Path::new("..").join(LIBRARY))?;
-                Ok(folders)
-            }
+pub fn build_folders() -> Result<BuildFolders> {
+    match Runtime::on_disk()? {
+        None => Ok(carried::unpack_to_keep(carried_libraries()?)?.build_folders()),
+        Some(Runtime::Under(prefix)) => Ok(prefix.build_folders()),
+        Some(Runtime::Beside(folder)) => {
+            let links = folder.join("gomp-rs");
+            let headers = links.clone();
+            let folders = BuildFolders { headers, links };
+            folders.fill(&Path::new("..").join(LIBRARY))?;
+            Ok(folders)
         }
     }
 }

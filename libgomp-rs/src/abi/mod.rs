@@ -18,7 +18,9 @@ mod ordered;
 mod parallel;
 mod profiler;
 mod routines;
+mod sanitizer;
 mod sections;
+mod shadowed;
 #[cfg(target_arch = "x86_64")]
 mod shortcuts;
 mod tasks;
