@@ -86,12 +86,24 @@ unsafe fn start(
     // SAFETY: the caller's contract.
     unsafe {
         enter(plan, nest, extras);
-        first.is_null() || next(first, bound)
+        first.is_null() || next_slowly(first, bound)
     }
 }
 
 /// Every `next` entry point, since the construct knows its own schedule.
 unsafe extern "C" fn next(first: *mut u64, bound: *mut u64) -> bool {
+    // SAFETY: the module's contract.
+    unsafe {
+        match Thread::existing().and_then(worksharing::next_plain_chunk) {
+            Some(chunk) => [*first, *bound] = chunk,
+            None => return next_slowly(first, bound),
+        }
+    }
+    true
+}
+
+#[inline(never)]
+unsafe extern "C" fn next_slowly(first: *mut u64, bound: *mut u64) -> bool {
     let Some(chunk) = worksharing::next_chunk(Thread::current()) else {
         return false;
     };

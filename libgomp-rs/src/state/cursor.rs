@@ -14,8 +14,10 @@ pub struct Cursor {
     pub taken: Cell<u64>,
     /// Set once it must get no further chunk.
     pub is_done: Cell<bool>,
-    /// The chunks of the loop that it is in, if that is dynamic and not ordered. Otherwise 0.
-    pub plain_chunks: Cell<u64>,
+    /// Chunks below this number are plain: whole, unrecorded, and had by one step of the counter.
+    pub plain_until: Cell<u64>,
+    /// A number that it has drawn past those, on its way to the slower path.
+    pub drawn: Cell<Option<u64>>,
     /// The number and the start of the guided chunk after its last.
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
@@ -32,7 +34,8 @@ impl Cursor {
             plan: Cell::new(Plan::empty()),
             taken: Cell::new(0),
             is_done: Cell::new(true),
-            plain_chunks: Cell::new(0),
+            plain_until: Cell::new(0),
+            drawn: Cell::new(None),
             guided: Cell::new((0, 0)),
             turn: Cell::new(None),
             singles: Cell::new(0),

@@ -110,6 +110,13 @@ impl Plan {
         }
     }
 
+    /// The loop's first value, and how far apart the first values of its chunks are.
+    #[inline]
+    pub fn start_and_stride(&self) -> (u64, u64) {
+        let Iterations { start, step, .. } = self.iterations;
+        (start, step.wrapping_mul(self.chunk))
+    }
+
     /// The iterations of a chunk below [`Plan::chunks`].
     #[inline]
     pub fn chunk_at(&self, index: u64) -> Range<u64> {

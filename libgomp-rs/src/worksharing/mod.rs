@@ -7,5 +7,5 @@ mod single;
 
 pub use doacross::{doacross_dimensions, doacross_post, doacross_wait, prepare_doacross};
 pub use ordered::begin_ordered;
-pub use schedule::{end_loop, enter, next_chunk, runtime_schedule};
+pub use schedule::{end_loop, enter, next_chunk, next_plain_chunk, runtime_schedule};
 pub use single::claim_single;

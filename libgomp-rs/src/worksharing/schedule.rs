@@ -43,31 +43,35 @@ pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
     cursor.plan.set(workshare.plan);
     cursor.taken.set(0);
     cursor.is_done.set(workshare.plan.iterations.count == 0);
-    let is_plain = workshare.plan.sharing == Sharing::Dynamic && !workshare.plan.is_ordered;
-    (cursor.plain_chunks).set(if is_plain { workshare.plan.chunks() } else { 0 });
+    cursor.plain_until.set(0);
     cursor.guided.set((0, 0));
     cursor.turn.set(None);
     (workshare, is_first)
 }
 
-/// The first value and the bound of the thread's next chunk.
+/// The usual case of [`next_chunk`] in a dynamic loop. It makes no call, so it needs no frame, whose
+/// stores would delay the counter's update.
 #[inline(always)]
-pub fn next_chunk(thread: &Thread) -> Option<[u64; 2]> {
+pub fn next_plain_chunk(thread: &Thread) -> Option<[u64; 2]> {
     let cursor = &thread.context().cursor;
-    let chunks = cursor.plain_chunks.get();
-    if chunks > 0 && thread.tracer().is_none() {
-        let plan = cursor.plan.get();
-        let index = cursor.workshare()?.next.fetch_add(1, Relaxed);
-        if index < chunks {
-            return Some(plan.iterations.bounds(plan.chunk_at(index)));
-        }
-        cursor.is_done.set(true);
+    let until = cursor.plain_until.get();
+    if until == 0 {
+        return None;
     }
-    next_chunk_slowly(thread)
+    let (start, stride) = cursor.plan.get().start_and_stride();
+    let index = cursor.workshare()?.next.fetch_add(1, Relaxed);
+    if index >= until {
+        cursor.plain_until.set(0);
+        cursor.drawn.set(Some(index));
+        return None;
+    }
+    let first = start.wrapping_add(index.wrapping_mul(stride));
+    Some([first, first.wrapping_add(stride)])
 }
 
-#[inline(never)]
-fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
+/// The first value and the bound of the thread's next chunk.
+#[inline]
+pub fn next_chunk(thread: &Thread) -> Option<[u64; 2]> {
     let context = thread.context();
     let cursor = &context.cursor;
     let (workshare, plan) = (cursor.workshare()?, cursor.plan.get());
@@ -95,20 +99,31 @@ fn next_chunk_slowly(thread: &Thread) -> Option<[u64; 2]> {
 fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
     let context = thread.context();
     let (threads, thread_num) = (context.team_size.into(), context.thread_num.into());
+    let block = || {
+        context.cursor.is_done.set(true);
+        Some(even_part(plan.iterations.count, threads, thread_num)).filter(|part| !part.is_empty())
+    };
     let index = match plan.sharing {
-        Sharing::Blocks => {
-            context.cursor.is_done.set(true);
-            let part = even_part(plan.iterations.count, threads, thread_num);
-            return (!part.is_empty()).then_some(part);
-        }
+        Sharing::Blocks => return block(),
         Sharing::Guided => return take_guided(context, workshare, plan),
         Sharing::Cyclic => {
             (context.cursor.taken.get().checked_mul(threads))?.checked_add(thread_num)?
         }
+        Sharing::Dynamic if let Some(index) = context.cursor.drawn.take() => index,
+        Sharing::Dynamic if !plan.is_ordered && thread.tracer().is_none() => match threads {
+            1 => return block(),
+            _ => draw(thread, workshare, plan),
+        },
         // Each thread overshoots once, so the counter cannot wrap in any loop that could end.
         Sharing::Dynamic | Sharing::Sections => workshare.next.fetch_add(1, Relaxed),
     };
     (index < plan.chunks()).then(|| plan.chunk_at(index))
+}
+
+/// Draws the number of a chunk, and lets the rest be plain. The last never is, since it may be short.
+fn draw(thread: &Thread, workshare: &Workshare, plan: &Plan) -> u64 {
+    thread.context().cursor.plain_until.set(plan.chunks() - 1);
+    workshare.next.fetch_add(1, Relaxed)
 }
 
 /// The sizes follow from the plan alone. So a thread draws a number, which never takes a second
@@ -138,7 +153,7 @@ fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<
 pub fn end_loop(thread: &Thread) {
     let cursor = &thread.context().cursor;
     cursor.is_done.set(true);
-    cursor.plain_chunks.set(0);
+    cursor.plain_until.set(0);
     if cursor.turn.get().is_some() {
         ordered::pass_turn(thread);
     }
