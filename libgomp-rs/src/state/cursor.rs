@@ -18,12 +18,21 @@ pub struct Cursor {
     pub plain_until: Cell<u64>,
     /// A number that it has drawn past those, on its way to the slower path.
     pub drawn: Cell<Option<u64>>,
+    /// When it last began to draw on the counter.
+    pub joined: Cell<Option<Reading>>,
     /// The number and the start of the guided chunk after its last.
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
     pub turn: Cell<Option<(u64, u64)>>,
     /// The `single` constructs that it has met in this region.
     pub singles: Cell<u64>,
+}
+
+/// Where a dynamic loop's counter stood at some time.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub chunk: u64,
+    pub ticks: u64,
 }
 
 impl Cursor {
@@ -36,6 +45,7 @@ impl Cursor {
             is_done: Cell::new(true),
             plain_until: Cell::new(0),
             drawn: Cell::new(None),
+            joined: Cell::new(None),
             guided: Cell::new((0, 0)),
             turn: Cell::new(None),
             singles: Cell::new(0),

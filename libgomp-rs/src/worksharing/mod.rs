@@ -1,5 +1,6 @@
 //! Loops, sections, `single` and `ordered`: how a team divides the work of a region.
 
+mod contention;
 mod doacross;
 mod ordered;
 mod schedule;

@@ -5,7 +5,7 @@
 //! rise, and any free thread gets the next one, so an iteration may wait for a later one. A thread
 //! that claimed several at once could keep only one of the two.
 
-use super::ordered;
+use super::{contention, ordered};
 use crate::settings::ScheduleKind;
 use crate::state::context::Context;
 use crate::state::plan::{Plan, Sharing, even_part};
@@ -44,6 +44,7 @@ pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
     cursor.taken.set(0);
     cursor.is_done.set(workshare.plan.iterations.count == 0);
     cursor.plain_until.set(0);
+    cursor.joined.set(None);
     cursor.guided.set((0, 0));
     cursor.turn.set(None);
     (workshare, is_first)
@@ -120,10 +121,17 @@ fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64
     (index < plan.chunks()).then(|| plan.chunk_at(index))
 }
 
-/// Draws the number of a chunk, and lets the rest be plain. The last never is, since it may be short.
+/// Draws the number of a chunk, and lets those up to the next trial be plain. The last never is,
+/// since it may be short.
 fn draw(thread: &Thread, workshare: &Workshare, plan: &Plan) -> u64 {
-    thread.context().cursor.plain_until.set(plan.chunks() - 1);
-    workshare.next.fetch_add(1, Relaxed)
+    let cursor = &thread.context().cursor;
+    if cursor.taken.get() > 0 && workshare.next.load(Relaxed) < plan.chunks() {
+        contention::stand_aside(thread, workshare);
+    }
+    let index = workshare.next.fetch_add(1, Relaxed);
+    let until = contention::next_trial(thread, index).min(plan.chunks() - 1);
+    cursor.plain_until.set(until);
+    index
 }
 
 /// The sizes follow from the plan alone. So a thread draws a number, which never takes a second
