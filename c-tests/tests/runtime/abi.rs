@@ -49,9 +49,9 @@ fn exports_nothing_but_openmp_and_the_profilers_calls() {
     for name in &names {
         let known = PREFIXES.iter().any(|prefix| name.starts_with(prefix));
         let plain_profiler_call = names.contains(format!("gomp_rs_{name}").as_str());
-        let hears_of_libraries = *name == "__gmon_start__";
+        let is_hook = ["__gmon_start__", "__asan_default_options"].contains(&&**name);
         assert!(
-            known || plain_profiler_call || hears_of_libraries,
+            known || plain_profiler_call || is_hook,
             "{name} is exported"
         );
     }

@@ -2,7 +2,6 @@
 
 use super::plan::Plan;
 use super::workshare::{Link, Workshare};
-use crate::sync::ranges::StealableRange;
 use std::cell::Cell;
 use std::ptr::NonNull;
 
@@ -15,16 +14,25 @@ pub struct Cursor {
     pub taken: Cell<u64>,
     /// Set once it must get no further chunk.
     pub is_done: Cell<bool>,
-    /// Its own range in the construct, while that may hold chunks.
-    pub range: Cell<Option<NonNull<StealableRange>>>,
-    /// How many chunks it claims at once, and when it last did.
-    pub batch: Cell<(u64, u64)>,
+    /// Chunks below this number are plain: whole, unrecorded, and had by one step of the counter.
+    pub plain_until: Cell<u64>,
+    /// A number that it has drawn past those, on its way to the slower path.
+    pub drawn: Cell<Option<u64>>,
+    /// When it last began to draw on the counter.
+    pub joined: Cell<Option<Reading>>,
     /// The number and the start of the guided chunk after its last.
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
     pub turn: Cell<Option<(u64, u64)>>,
     /// The `single` constructs that it has met in this region.
     pub singles: Cell<u64>,
+}
+
+/// Where a dynamic loop's counter stood at some time.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub chunk: u64,
+    pub ticks: u64,
 }
 
 impl Cursor {
@@ -35,8 +43,9 @@ impl Cursor {
             plan: Cell::new(Plan::empty()),
             taken: Cell::new(0),
             is_done: Cell::new(true),
-            range: Cell::new(None),
-            batch: Cell::new((1, 0)),
+            plain_until: Cell::new(0),
+            drawn: Cell::new(None),
+            joined: Cell::new(None),
             guided: Cell::new((0, 0)),
             turn: Cell::new(None),
             singles: Cell::new(0),

@@ -72,9 +72,8 @@ pub enum Sharing {
     Blocks,
     /// Chunks in turn.
     Cyclic,
+    /// The next chunk to whichever thread asks.
     Dynamic,
-    /// Dynamic, and a thread may get its chunks out of order.
-    Nonmonotonic,
     Guided,
     Sections,
 }
@@ -109,6 +108,13 @@ impl Plan {
             1 => self.iterations.count,
             chunk => self.iterations.count.div_ceil(chunk),
         }
+    }
+
+    /// The loop's first value, and how far apart the first values of its chunks are.
+    #[inline]
+    pub fn start_and_stride(&self) -> (u64, u64) {
+        let Iterations { start, step, .. } = self.iterations;
+        (start, step.wrapping_mul(self.chunk))
     }
 
     /// The iterations of a chunk below [`Plan::chunks`].
