@@ -17,7 +17,7 @@ static void run(parallel *library_call) {
 }
 
 static void faulty(void) {
-  /* Ours reads the variables at its first call, and must not see this one. */
+  /* Only the other runtime is to see this. */
   GOMP_parallel(nothing, NULL, 0, 0);
   setenv("GOMP_SPINCOUNT", "infinite", 1);
   void *other = dlopen(getenv("OTHER_RUNTIME"), RTLD_NOW | RTLD_DEEPBIND);

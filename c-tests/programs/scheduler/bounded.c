@@ -73,6 +73,26 @@ static void make_next(long left) {
 
 CASE(ten_million_that_each_make_the_next) { expect_tasks(10000000, make_next); }
 
+static void produce_orphans(long count) {
+  for (long i = 0; i < count; i++) {
+#pragma omp task if (0)
+#pragma omp task
+    ran_here++;
+  }
+}
+
+CASE(ten_million_that_outlive_undeferred_parents) { expect_tasks(10000000, produce_orphans); }
+
+static void produce_in_a_task(long count) {
+#pragma omp taskgroup
+#pragma omp task
+  produce(count);
+}
+
+CASE(a_producer_of_ten_million_in_a_task) { expect_tasks(10000000, produce_in_a_task); }
+
+CASE(two_million_in_one_chain_on_one_thread) { expect_tasks(2000000, produce_on_one_address); }
+
 /* The waiter checks each link's ancestry: if that walked the chain, this would never end. */
 static void await_chain(long count) {
 #pragma omp taskgroup

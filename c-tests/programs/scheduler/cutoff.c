@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-TEAM_CASE(unaided, the_classic_cutoff_is_64_tasks_a_thread) {
+TEAM_CASE(unaided, the_cutoff_is_64_tasks_a_thread) {
   static int ran;
   for (int i = 0; i < 5000; i++) {
 #pragma omp task
@@ -13,7 +13,7 @@ TEAM_CASE(unaided, the_classic_cutoff_is_64_tasks_a_thread) {
 #pragma omp taskwait
 }
 
-TEAM_CASE(unaided, the_classic_taskwait_runs_only_children) {
+TEAM_CASE(unaided, a_taskwait_leaves_the_children_of_children_that_have_ended) {
   static int children, grandchildren;
   for (int i = 0; i < 10; i++) {
 #pragma omp task
@@ -147,7 +147,7 @@ CASE(workers_have_the_default_stack_of_a_pthread) {
   if (omp_get_thread_num() > 0) CHECK_EQ(own_stack_size(), expected);
 }
 
-TEAM_CASE(unaided, the_classic_taskyield_runs_nothing) {
+TEAM_CASE(unaided, a_taskyield_runs_nothing_at_first) {
   static int yielded;
 #pragma omp task
   CHECK(LOAD(yielded));

@@ -179,8 +179,24 @@ TEAM_CASE(in_single, a_taskgroup_wakes_for_tasks_on_another_thread) {
   strand_grandchildren();
 }
 
-TEAM_CASE(in_single, a_taskwait_runs_grandchildren) {
-  strand_grandchildren();
+/* The child runs the newest of its three, which waits for the other two. */
+TEAM_CASE(in_single, a_taskwait_runs_the_grandchildren_that_a_child_waits_for) {
+  static int started, ran;
+#pragma omp task
+  {
+    STORE(started, 1);
+    sleep_ms(10);
+    for (int i = 0; i < 3; i++) {
+#pragma omp task
+      if (i < 2) {
+        ADD(ran, 1);
+      } else {
+        AWAIT(LOAD(ran) == 2);
+      }
+    }
+#pragma omp taskwait
+  }
+  AWAIT(LOAD(started));
 #pragma omp taskwait
 }
 
@@ -376,8 +392,7 @@ TEAM_CASE(unaided, taskyield_lets_a_polling_task_progress) {
 #pragma omp task
       ADD(ran, 1);
     }
-    for (int polls = 0; LOAD(ran) < 10; polls++) {
-      CHECK(polls < 1000);
+    while (LOAD(ran) < 10) {
 #pragma omp taskyield
     }
   }

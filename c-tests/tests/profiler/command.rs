@@ -125,9 +125,7 @@ fn exec_runs_on_our_runtime_and_records_nothing() {
         .current_dir(&dir)
         .args(["exec", "--"])
         .arg(program.build().path());
-    run.arg("variables_are_read_at_the_first_call")
-        .run()
-        .assert_clean();
+    run.arg("variables_are_read_at_load").run().assert_clean();
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
 }
 

@@ -52,9 +52,15 @@ fn a_fine_recursion_is_folded_at_auto() {
         let folds = starts(&open(&recorded.trace), Kind::FoldedTasks);
         let folded: u64 = folds.iter().map(|record| record.fields[3]).sum();
         assert!(folded > 0 && folded == count("folded"), "{folded}: {tasks}");
-        // The parent of a deferred task is recorded, whatever the allowance.
-        let allowed = threads as u64 * (BURST + earned) + count("enqueued");
-        assert!(count("immediate") - folded <= allowed, "{allowed}: {tasks}");
+        // The others were deferred, whether they were folded or not.
+        assert_eq!(count("enqueued") + count("cut_off"), count("created"));
+        // A wait with one recorded child records both. Tasks that reach a queue draw on no budget,
+        // but only a team has any.
+        let allowed = 2 * (BURST + earned);
+        assert!(
+            threads > 1 || count("created") - folded <= allowed,
+            "{allowed}: {tasks}"
+        );
     }
 }
 

@@ -29,7 +29,8 @@ mod a_waiter_reaches_its_tasks_and_no_others {
         a_waiter_leaves_siblings_on_its_own_queue,
         a_waiter_reaches_its_child_behind_a_stranger.ours_only().threads(&[2]),
         a_taskgroup_wakes_for_tasks_on_another_thread.ours_only().threads(&[2]),
-        a_taskwait_runs_grandchildren.ours_only().except(Runtime::Global).threads(&[2]),
+        a_taskwait_runs_the_grandchildren_that_a_child_waits_for
+            .ours_only().except(Runtime::Global).threads(&[2]),
         a_waiter_reaches_tasks_that_overflowed.threads(&[1, 2]),
     }
 }
@@ -78,9 +79,9 @@ mod yields_and_priorities {
 }
 
 cases! { cutoff();
-    the_classic_cutoff_is_64_tasks_a_thread.except(Runtime::Steal),
-    the_classic_taskwait_runs_only_children.except(Runtime::Steal),
-    the_classic_taskyield_runs_nothing.except(Runtime::Steal),
+    the_cutoff_is_64_tasks_a_thread,
+    a_taskwait_leaves_the_children_of_children_that_have_ended,
+    a_taskyield_runs_nothing_at_first,
     a_recursion_of_regions_fits_the_stack.threads(&[1, 2]),
     a_recursion_over_a_long_list_fits_the_stack.ours_only().threads(&[1, 2]).unrecorded(),
     first_tasks_may_spin_on_a_later_flag,
@@ -97,12 +98,80 @@ fn a_long_list_fits_small_and_unlimited_stacks() {
     let small = program.on(Runtime::Steal).env("OMP_STACKSIZE", "128K");
     small.threads(2).arg(case).run().assert_clean();
 
-    // The main stack then reads as terabytes, of which an eighth would be no limit at all.
     let script = r#"ulimit -s "$(ulimit -H -s)" && exec "$@""#;
     let shell = Program::at("sh").on(Runtime::Steal).threads(1);
     let unlimited = shell.args(["-c", script, "sh"]).arg(program.path());
     let outcome = unlimited.arg(case).run();
     assert!(outcome.assert_clean().peak_rss_bytes < 64 << 20);
+}
+
+mod every_task_is_deferred {
+    use super::*;
+
+    cases! { Source::new("programs/scheduler/deferral.c");
+        tasks_made_under_a_mutex_may_take_it,
+        a_task_keeps_its_threadprivate_value_over_a_creation,
+        a_chain_of_large_frames_never_nests,
+        data_of_every_size_arrives_whole,
+        an_idle_thread_takes_tasks_from_a_blocked_creator.threads(&[2, 7]),
+        an_idle_thread_takes_tasks_from_a_creator_in_a_nested_region.threads(&[2, 7]),
+        a_stolen_task_keeps_its_creators_variables_and_group.threads(&[2, 7]),
+        pieces_of_a_small_taskloop_may_wait_for_each_other.threads(&[3]),
+        a_task_may_catch_a_jump_out_of_its_own_region.ours_only().threads(&[1, 2, 7]),
+    }
+}
+
+mod a_wait_runs_no_bystander {
+    use super::*;
+
+    cases! { Source::new("programs/scheduler/bystanders.c");
+        a_taskwait_under_a_mutex_leaves_grandchildren.threads(&[2]),
+        a_taskwait_leaves_grandchildren_beside_a_detached_task.threads(&[2]),
+        a_taskgroup_leaves_earlier_children.except(Runtime::Global).threads(&[2]),
+        a_wait_for_an_event_leaves_siblings.except(Runtime::Global),
+        a_producer_far_ahead_leaves_an_independent_child,
+        a_producer_far_ahead_leaves_a_gate_that_waits_for_it.threads(&[1]),
+        a_producer_far_ahead_may_hold_a_mutex_that_its_tasks_take,
+        a_forked_child_runs_its_queued_tasks.threads(&[2, 7]).unrecorded(),
+    }
+
+    #[test]
+    fn a_forked_child_says_that_it_has_lost_a_running_task() {
+        let program = Source::new("programs/scheduler/bystanders.c").build();
+        for runtime in Runtime::OURS {
+            let run = program.on(runtime).threads(2);
+            let outcome = run.arg("a_forked_child_waits_for_no_lost_thread").run();
+            assert!(outcome.status.success(), "{outcome}");
+            assert_eq!(
+                outcome.stderr.matches("forked child").count(),
+                1,
+                "{outcome}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_level_of_a_recursion_takes_more_stack_than_on_libgomp() {
+    let program = Source::new("programs/scheduler/levels.cc").build();
+    for threads in [1, 2] {
+        let on = |runtime| program.on(runtime).threads(threads).arg("stack_per_level");
+        let theirs = on(Runtime::Libgomp).run();
+        let recorded = on(Runtime::Steal).record().outcome;
+        for ours in [
+            on(Runtime::Steal).run(),
+            on(Runtime::Global).run(),
+            recorded,
+        ] {
+            assert_eq!(ours.assert_clean().stdout.lines().count(), 26);
+            for (kind, _) in ours.stdout.lines().filter_map(|line| line.split_once(' ')) {
+                assert!(
+                    ours.number(kind) <= theirs.number(kind),
+                    "{kind}: {ours}\n{theirs}"
+                );
+            }
+        }
+    }
 }
 
 mod within_64_mib {
@@ -123,6 +192,9 @@ mod within_64_mib {
         ten_million_in_one_inout_chain,
         two_million_readers_of_one_address,
         ten_million_that_each_make_the_next,
+        ten_million_that_outlive_undeferred_parents,
+        a_producer_of_ten_million_in_a_task.threads(&[1, 2]),
+        two_million_in_one_chain_on_one_thread.threads(&[1]),
         a_waiter_beside_a_chain_of_two_million,
         a_taskloop_of_ten_million_pieces,
         every_thread_produces.threads(&[64]),

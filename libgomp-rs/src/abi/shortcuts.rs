@@ -2,29 +2,27 @@
 //!
 //! A private task costs a few dozen instructions. Compiled code would spend as many again on the
 //! ten arguments, most of which it does not need, and on noting the caller for a trace. These only
-//! repeat the first tests of [`task`] and [`taskwait`].
+//! repeat the first tests of [`task`] and of the portable `GOMP_taskwait`.
 
-use super::tasks::{UNUSUAL, task, taskwait};
+use super::tasks::{UNUSUAL, task};
 use crate::state::slots::{SLOT_ALIGNMENT, SLOT_BYTES, WORD};
 use crate::state::stack::TaskStack;
 use crate::state::task::Body;
 use crate::thread::PLAIN_STACK;
 use std::ffi::c_void;
 
-/// Leaves the thread's plain stack in `rax`, or jumps to `2f`.
+/// Leaves the thread's plain stack in `rax`, and tests it.
 macro_rules! find_plain_stack {
     () => {
         "mov rax, qword ptr [rip + gomp_rs_tls@GOTTPOFF]
          mov rax, qword ptr fs:[rax + {plain_stack}]
-         test rax, rax
-         jz 2f"
+         test rax, rax"
     };
 }
 
 trampoline!(
     "GOMP_task", "@@", "GOMP_2.0",
-    concat!(
-        find_plain_stack!(), "
+    concat!("
         mov r10d, dword ptr [rsp + 8]       // the flags
         and r10d, {unusual}
         or r10, rdx                         // the copy function
@@ -37,9 +35,14 @@ trampoline!(
         jnz 2f
         cmp r8, {slot_alignment}
         ja 2f
+        ", find_plain_stack!(), "
         mov rdx, rax
-        jmp {push}
-    3:  mov rdx, rax
+        jnz {push}
+        ", note_caller!(), "
+        jmp {push_with_care}
+    3:  ", find_plain_stack!(), "
+        jz 2f
+        mov rdx, rax
         jmp {call}
     2:  ", note_caller!()
     ),
@@ -50,6 +53,7 @@ trampoline!(
     word = const WORD,
     slot_alignment = const SLOT_ALIGNMENT,
     push = sym push,
+    push_with_care = sym push_with_care,
     call = sym call,
 );
 
@@ -65,6 +69,17 @@ unsafe extern "C" fn push(body: Body, data: *mut c_void, stack: &TaskStack, size
 }
 
 /// # Safety
+/// As for [`crate::task::try_push_folded`].
+unsafe extern "C" fn push_with_care(body: Body, data: *mut c_void, _: usize, size: usize) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if !crate::task::try_push_folded(body, data, size) {
+            crate::task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true);
+        }
+    }
+}
+
+/// # Safety
 /// `stack` is the thread's plain one, and `body` may be called with `data`.
 unsafe extern "C" fn call(body: Body, data: *mut c_void, stack: &TaskStack) {
     // SAFETY: the caller's contract.
@@ -73,11 +88,15 @@ unsafe extern "C" fn call(body: Body, data: *mut c_void, stack: &TaskStack) {
 
 trampoline!(
     "GOMP_taskwait", "@@", "GOMP_2.0",
-    concat!(find_plain_stack!(), "\n mov rdi, rax \n jmp {plain} \n 2: ", note_caller!()),
-    taskwait,
+    concat!(find_plain_stack!(), "\n mov rdi, rax \n jnz {plain} \n", note_caller!()),
+    taskwait_with_care,
     plain_stack = const PLAIN_STACK,
     plain = sym plain_taskwait,
 );
+
+extern "C" fn taskwait_with_care() {
+    crate::task::taskwait_with_care();
+}
 
 extern "C" fn plain_taskwait(stack: &TaskStack) {
     crate::task::plain_taskwait(stack);

@@ -8,7 +8,9 @@ use crate::state::reduction::Descriptor;
 use crate::state::slots::fits_slot;
 use crate::state::task::Body;
 use crate::state::taskgroup::Origin;
-use crate::task::{self, CopyFunction, DependenceWait, Division, Event, Request, Undeferred};
+use crate::task::{
+    self, CopyFunction, DependenceWait, Division, Event, Request, Taskloop, Undeferred,
+};
 use crate::thread::Thread;
 use std::ffi::c_void;
 use std::slice;
@@ -123,7 +125,12 @@ macro_rules! export_taskloop {
             end: $bound,
             step: $bound,
         ) {
-            let begin = || {
+            /// Apart, so that a recursion does not keep its locals on the stack.
+            #[inline(never)]
+            fn apart(begin: impl FnOnce() -> Option<Taskloop>) -> Option<Taskloop> {
+                begin()
+            }
+            let begin = move || {
                 let request = Request {
                     copy,
                     deferrable: flags & IF != 0,
@@ -136,8 +143,9 @@ macro_rules! export_taskloop {
                 // SAFETY: the module's contract.
                 unsafe { begin_taskloop(&request, flags, amount, iterations) }
             };
-            if begin() {
-                task::close_group(Thread::current());
+            if let Some(taskloop) = apart(begin) {
+                // SAFETY: the module's contract.
+                unsafe { taskloop.finish() };
             }
         }
     };
@@ -151,11 +159,11 @@ export_taskloop!("GOMP_taskloop_ull", taskloop_ull, u64, Iterations::unsigned);
 /// # Safety
 /// The module's contract.
 unsafe fn begin_taskloop(
-    request: &Request,
+    request: &Request<'static>,
     flags: u32,
     amount: u64,
     iterations: Iterations,
-) -> bool {
+) -> Option<Taskloop> {
     let division = match (flags & GRAINSIZE != 0, flags & STRICT != 0) {
         (true, true) => Division::StrictGrainsize(amount),
         (true, false) => Division::Grainsize(amount),
@@ -167,14 +175,18 @@ unsafe fn begin_taskloop(
         let descriptor = || Descriptor::new(request.data.cast::<*mut usize>().add(2).read());
         let group =
             (flags & NOGROUP == 0).then(|| (flags & REDUCTION != 0).then(descriptor).flatten());
-        task::begin_taskloop(Thread::current(), request, iterations, division, group)
+        Taskloop::begin(Thread::current(), request, iterations, division, group)
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
-pub extern "C" fn taskwait() {
-    task::taskwait();
+#[cfg(not(target_arch = "x86_64"))]
+extern "C" fn taskwait() {
+    match Thread::plain_stack() {
+        Some(stack) => task::plain_taskwait(stack),
+        None => task::taskwait_with_care(),
+    }
 }
 
 export!(with_caller "GOMP_taskwait_depend", "GOMP_5.0", taskwait_depend);

@@ -84,9 +84,9 @@ impl Occupied {
     }
 
     #[inline(always)]
-    pub fn creation(self) -> Creation {
+    pub fn creation<'a>(self) -> &'a Creation {
         // SAFETY: the slot is occupied, and its memory was zeroed at first.
-        unsafe { (*self.0.as_ptr()).creation }
+        unsafe { &(*self.0.as_ptr()).creation }
     }
 
     #[inline(always)]
@@ -324,16 +324,19 @@ impl Drop for Slots {
     }
 }
 
+#[repr(C, packed)]
+struct Word(u32);
+
 /// Copies data that has just been stored field by field, and will soon be loaded likewise. A load
 /// stalls if it is wider than the store that it reads, so this loads words and stores pairs.
 ///
 /// # Safety
 /// `size` is a multiple of [`WORD`]. `from` has that many bytes, and `to` is a slot's data.
 #[inline(always)]
-unsafe fn copy_fresh_data(from: *const u32, to: *mut u32, size: usize) {
+unsafe fn copy_fresh_data(from: *const Word, to: *mut u32, size: usize) {
     // SAFETY: the caller's contract.
     unsafe {
-        let word = |offset| from.byte_add(offset).read_volatile();
+        let word = |offset| from.byte_add(offset).read_volatile().0;
         let copy_pair = |offset| {
             let pair = u64::from(word(offset)) | u64::from(word(offset + WORD)) << u32::BITS;
             to.byte_add(offset).cast::<u64>().write(pair);

@@ -1,14 +1,11 @@
-//! Taskgroups, and the reductions that they carry.
+//! The start of a taskgroup, and the reductions that it carries.
 
 use super::in_place::own_environment;
-use super::taskwait::wait_for_group;
 use crate::diagnostic;
-use crate::state::environment::Environment;
 use crate::state::reduction::{Descriptor, Mapping};
 use crate::state::taskgroup::{Origin, Taskgroup};
 use crate::state::waiting::Wait;
 use crate::thread::Thread;
-use std::ptr::NonNull;
 
 pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
     let environment = own_environment(thread);
@@ -17,25 +14,6 @@ pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
     environment.group.set(thread.blocks.create(group).as_ptr());
     thread.tracer().inspect(|tracer| tracer.open_taskgroup());
     environment.group()
-}
-
-/// Waits for the innermost group that the current task has opened, and ends it.
-pub fn close_group(thread: &Thread) {
-    let Some(group) = thread
-        .frame()
-        .own_environment()
-        .and_then(Environment::open_group)
-    else {
-        diagnostic::fatal("a taskgroup ends that has not begun");
-    };
-    wait_for_group(thread, group);
-    let ended = thread.environment().group.replace(group.outer);
-    // SAFETY: `open_group` created it, and none of its tasks will run any more.
-    unsafe {
-        thread
-            .blocks
-            .destroy(NonNull::new_unchecked(ended.cast_mut()))
-    };
 }
 
 /// Gives the group that has just been opened its reductions, with copies for the whole team.

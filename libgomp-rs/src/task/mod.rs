@@ -1,9 +1,10 @@
 //! Explicit tasks: their creation, the two schedulers, and every wait for them.
 //!
-//! Imports run one way: `taskloop, closure → spawn → private, undeferred → defer, group → throttle
-//! → taskwait → wait → idle → overdue, run → search, cutoff, in_place → reach, publish → event →
-//! enqueue, record, completion`.
+//! Imports run one way: `taskloop, closure → carrier, spawn → private, undeferred → defer →
+//! throttle, group → taskwait → wait → idle → overdue, run → search, cutoff, in_place → reach,
+//! publish → event → enqueue, record, completion, pieces`.
 
+mod carrier;
 mod closure;
 mod completion;
 mod cutoff;
@@ -14,6 +15,7 @@ mod group;
 mod idle;
 mod in_place;
 mod overdue;
+mod pieces;
 mod private;
 mod publish;
 mod reach;
@@ -30,14 +32,18 @@ mod wait;
 pub use crate::state::dependences::Dependences;
 pub use closure::{spawn_closure, spawn_detached_closure};
 pub use event::Event;
-pub use group::{close_group, map_reduction, open_group, register_reductions};
+pub use group::{map_reduction, open_group, register_reductions};
 pub use in_place::{own_environment, update_controls};
+pub use pieces::Division;
 pub use record::{CopyFunction, Request};
 pub use run::is_cancelled;
 pub use spawn::{create, spawn_plain, try_push};
-pub use taskloop::{Division, begin_taskloop};
-pub use taskwait::{DependenceWait, taskwait, taskyield, wait_for_dependences};
+pub use taskloop::Taskloop;
+pub use taskwait::{
+    DependenceWait, close_group, plain_taskwait, taskwait_with_care, taskyield,
+    wait_for_dependences,
+};
 pub use undeferred::Undeferred;
 pub use wait::{wait_at_barrier, wait_for_descendants};
 #[cfg(target_arch = "x86_64")]
-pub use {in_place::run_in_place, taskwait::plain_taskwait};
+pub use {in_place::run_in_place, spawn::try_push_folded};

@@ -121,7 +121,7 @@ impl<'a> Batch<'a> {
             member: self.owner,
         };
         let creation = match self.is_recorded {
-            true => slot.creation(),
+            true => *slot.creation(),
             false => Creation::default(),
         };
         let task = parent.child(

@@ -11,7 +11,7 @@ use crate::state::task::{Ready, Shape};
 use crate::state::taskgroup::Taskgroup;
 use crate::state::team::Team;
 use crate::thread::Thread;
-use crate::trace::{self, Tracer};
+use crate::trace::Tracer;
 use instr::clock;
 use instr::event::Kind;
 use std::alloc::Layout;
@@ -42,7 +42,7 @@ struct Record {
     is_discarded: bool,
     /// For a task with dependences.
     started_at: Option<u64>,
-    traced: Option<(&'static Tracer, trace::Running)>,
+    tracer: Option<&'static Tracer>,
 }
 
 /// The thread's current task.
@@ -70,7 +70,7 @@ impl Started {
             environment,
             is_discarded: task.shape != Shape::Constructed
                 && is_cancelled_in(context.team(), task.group()),
-            traced: (thread.tracer()).map(|it| (it, it.enter_deferred(kind, task.creation()))),
+            tracer: (thread.tracer()).inspect(|it| it.enter_deferred(kind, &task.creation())),
             started_at: task.node.as_ref().map(|_| clock::now()),
             task,
         });
@@ -115,9 +115,7 @@ impl Started {
             thread.blocks.free(self.0.cast(), Layout::new::<Record>());
             record
         };
-        if let Some((tracer, outer)) = record.traced {
-            tracer.leave(outer);
-        }
+        record.tracer.inspect(|tracer| tracer.leave());
         let task = match record.task.event {
             0 => record.task,
             _ => end_detached_body(record.task, record.is_discarded)?,

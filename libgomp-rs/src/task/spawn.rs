@@ -9,7 +9,7 @@ use super::publish::{publish_children, with_slots};
 use super::record::Request;
 use super::undeferred::{Undeferred, is_discarded};
 use crate::state::dependences::Dependences;
-use crate::state::slots::fits_slot;
+use crate::state::slots::{Slots, fits_slot};
 use crate::state::stack::TaskStack;
 use crate::state::task::Body;
 use crate::thread::Thread;
@@ -29,6 +29,25 @@ pub unsafe fn try_push(stack: &TaskStack, body: Body, data: *mut c_void, size: u
     unsafe { (stack.slots).try_with(|slots| slots.push(parent, body, data, size)) }
         .flatten()
         .is_some()
+}
+
+/// As [`try_push`], for a recorded task that is folded.
+///
+/// # Safety
+/// As for [`try_push`].
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[inline(always)]
+pub unsafe fn try_push_folded(body: Body, data: *mut c_void, size: usize) -> bool {
+    let Some((stack, tracer)) = Thread::existing().and_then(Thread::recorded_stack) else {
+        return false;
+    };
+    let push = |slots: &mut Slots| {
+        // SAFETY: the caller's contract.
+        let slot = unsafe { slots.push(stack.current.get(), body, data, size) };
+        slot.inspect(|slot| slot.set_creation(tracer.fold_creation(body as usize)))
+    };
+    // SAFETY: the stack is this thread's.
+    tracer.is_folded() && unsafe { stack.slots.try_with(push) }.flatten().is_some()
 }
 
 /// Creates a task that has no clause but `if`.
@@ -115,10 +134,10 @@ unsafe fn call_recorded(
     data: *mut c_void,
     why: InPlace,
 ) {
-    let outer = tracer.enter_in_place(body as usize, why, None);
+    tracer.enter_in_place(body as usize, why, None);
     // SAFETY: the contract of `spawn_plain`.
     unsafe { call_in_place(thread, body, data, why) };
-    tracer.leave(outer);
+    tracer.leave();
 }
 
 /// # Safety

@@ -1,347 +1,176 @@
-//! Cuts a taskloop into pieces. One task carries a range of them, and hands off halves as it runs,
-//! so that no single thread has to create them all.
+//! A taskloop, as the task that meets it sees it.
 
+use super::carrier::send_carrier;
 use super::defer::{build, record_creation};
 use super::enqueue::enqueue;
 use super::group::{open_group, register_reductions};
-use super::in_place::{copy_data, required_in_place, run_in_place};
-use super::record::{self, Parent, Request, too_large};
+use super::in_place::{copy_data, required_in_place};
+use super::pieces::{Division, Pieces};
+use super::record::Request;
 use super::run::is_cancelled;
-use super::spawn::spawn;
-use super::throttle::throttle;
+use super::spawn::create;
+use super::taskwait::close_group;
+use super::undeferred::Undeferred;
 use crate::settings::Scheduler;
-use crate::state::plan::{Iterations, even_part};
+use crate::state::plan::Iterations;
 use crate::state::reduction::Descriptor;
-use crate::state::task::{Body, Creation, Ready, Shape, Task};
+use crate::state::task::Ready;
 use crate::state::taskgroup::Origin;
-use crate::thread::Thread;
-use instr::clock;
-use instr::event::Kind;
-use std::alloc::Layout;
-use std::ffi::c_void;
+use crate::thread::{self, Thread};
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
-/// Pieces that together take less than this are not worth handing off.
-const WORTH_SPLITTING_MICROSECONDS: u64 = 24;
-/// Bounds the harm when tiny pieces are followed by long ones.
-const LARGEST_GRAIN: u64 = 128;
-
-/// The `grainsize` or `num_tasks` clause.
-#[derive(Clone, Copy)]
-pub enum Division {
-    Unspecified,
-    Tasks(u64),
-    Grainsize(u64),
-    StrictGrainsize(u64),
-}
-
-#[derive(Clone, Copy)]
-struct Pieces {
-    iterations: Iterations,
-    count: u64,
-    /// Under `strict`, the size of all but the last.
-    exact_size: Option<u64>,
-}
-
-impl Pieces {
-    fn new(iterations: Iterations, division: Division, threads: u32) -> Self {
-        let (count, exact_size) = match division {
-            Division::Unspecified => (threads.into(), None),
-            Division::Tasks(tasks) => (tasks, None),
-            Division::Grainsize(size) => (iterations.count / size.max(1), None),
-            Division::StrictGrainsize(size) => {
-                (iterations.count.div_ceil(size.max(1)), Some(size.max(1)))
-            }
-        };
-        Self {
-            iterations,
-            count: count.clamp(1, iterations.count),
-            exact_size,
-        }
-    }
-
-    #[inline]
-    fn bounds(&self, piece: u64) -> [u64; 2] {
-        let total = self.iterations.count;
-        let of_size = |size: u64| piece * size..piece * size + size.min(total - piece * size);
-        self.iterations.bounds(match self.exact_size {
-            Some(size) => of_size(size),
-            None if self.count == total => piece..piece + 1,
-            None => even_part(total, self.count, piece),
-        })
-    }
-}
-
-/// The data of a task that carries pieces. The loop's own data follows, as it was at the start.
-#[derive(Clone)]
-struct Carrier {
-    /// The record that this lies in.
-    task: *const Task,
+/// It lies off the stack, so that a level of a recursion costs little more than the body's frame.
+struct Record {
+    request: Request<'static>,
     pieces: Pieces,
-    range: Range<u64>,
-    body: Body,
-    data: Layout,
-    /// Tells this loop from all others of its team.
-    identity: (usize, u64),
-    /// While it runs: the pieces that it has kept at most, and when and at which one it started.
-    grain: u64,
-    started: (u64, u64),
+    /// The pieces that are yet to be created one by one.
+    left: Range<u64>,
+    /// The data of each piece, if that had to be built beforehand.
+    constructed: Vec<NonNull<u8>>,
+    has_group: bool,
+    caller: usize,
 }
 
-impl Carrier {
-    /// The layout of a carrier with the loop's data, and where in it that data is.
-    fn layout(data: Layout) -> (Layout, usize) {
-        (Layout::new::<Self>().extend(data)).unwrap_or_else(|_| too_large())
-    }
+#[must_use]
+pub struct Taskloop(NonNull<Record>);
 
-    /// Makes the new `task` carry this, and queues it.
+impl Taskloop {
+    /// `group` is `None` under `nogroup`, and otherwise holds any reductions. Returns `None` if
+    /// there is nothing to do.
     ///
     /// # Safety
-    /// `task` was allocated for [`Carrier::layout`], and `saved` is the loop's data.
-    unsafe fn send(mut self, thread: &Thread, task: Ready, saved: *const u8, size: usize) {
-        self.task = &*task;
-        // SAFETY: the caller's contract.
-        unsafe {
-            let data = task.data().byte_add(Self::layout(self.data).1);
-            ptr::copy_nonoverlapping(saved, data.cast(), size);
-            task.data().cast::<Self>().write(self);
+    /// The request's functions and pointers are as GCC passes them for a taskloop.
+    pub unsafe fn begin(
+        thread: &Thread,
+        request: &Request<'static>,
+        iterations: Iterations,
+        division: Division,
+        group: Option<Option<Descriptor>>,
+    ) -> Option<Self> {
+        if iterations.count == 0 || is_cancelled(thread) {
+            (group.flatten()).inspect(|reductions| reductions.mark_unused());
+            return None;
         }
-        enqueue(thread, task);
-    }
-}
-
-/// Starts a taskloop. `group` is `None` under `nogroup`, and otherwise holds any reductions.
-/// Returns whether it has opened a group, which the caller must close.
-///
-/// # Safety
-/// The request's functions and pointers are as GCC passes them for a taskloop.
-pub unsafe fn begin_taskloop(
-    thread: &Thread,
-    request: &Request,
-    iterations: Iterations,
-    division: Division,
-    group: Option<Option<Descriptor>>,
-) -> bool {
-    if iterations.count == 0 || is_cancelled(thread) {
-        group
-            .flatten()
-            .inspect(|reductions| reductions.mark_unused());
-        return false;
-    }
-    let caller = crate::thread::caller();
-    if let Some(reductions) = group {
-        open_group(thread, Origin::Construct);
-        reductions.inspect(|&reductions| register_reductions(thread, reductions));
-    }
-    // SAFETY: the caller's contract.
-    unsafe { create_pieces(thread, request, iterations, division) };
-    crate::thread::set_caller(caller);
-    group.is_some()
-}
-
-/// The pieces are children of the current task.
-///
-/// # Safety
-/// As for [`begin_taskloop`].
-unsafe fn create_pieces(thread: &Thread, request: &Request, all: Iterations, division: Division) {
-    let context = thread.context();
-    let pieces = Pieces::new(all, division, context.team_size);
-    let mut requests = (0..pieces.count).map(|piece| Request {
-        bounds: Some(pieces.bounds(piece)),
-        ..*request
-    });
-    let is_deferrable = required_in_place(thread, request.deferrable).is_none();
-    // SAFETY: the caller's contract.
-    unsafe {
-        if pieces.count == 1 {
-            requests.next().inspect(|only| spawn(thread, only));
-        } else if request.copy.is_some() {
-            construct_then_start(thread, requests, is_deferrable);
-        } else if is_deferrable && context.team().scheduler == Scheduler::Steal {
-            send_carrier(thread, request, pieces);
-        } else {
-            requests.for_each(|piece| spawn(thread, &piece));
-        }
-    }
-}
-
-/// A copy function reads the creator's variables, which a piece may change. So it runs for every
-/// piece before any starts.
-///
-/// # Safety
-/// As for [`begin_taskloop`].
-unsafe fn construct_then_start<'a>(
-    thread: &Thread,
-    requests: impl Iterator<Item = Request<'a>>,
-    is_deferrable: bool,
-) {
-    // SAFETY: the caller's contract. Each block holds one piece's data until that has run.
-    unsafe {
-        if is_deferrable {
-            let create = |piece| record_creation(thread, &piece, |it| build(thread, &piece, it));
-            let tasks: Vec<Ready> = requests.map(create).collect();
-            return tasks.into_iter().for_each(|task| enqueue(thread, task));
-        }
-        let construct = |piece: Request<'a>| {
-            let block = thread.blocks.allocate(piece.data_layout());
-            copy_data(thread, &piece, block.as_ptr().cast());
-            (piece, block)
+        let pieces = Pieces::new(iterations, division, thread.context().team_size);
+        let mut record = Record {
+            request: *request,
+            pieces,
+            left: 0..pieces.count,
+            constructed: Vec::new(),
+            has_group: group.is_some(),
+            caller: thread::caller(),
         };
-        for (piece, block) in requests.map(construct).collect::<Vec<_>>() {
-            let (data, copy, bounds) = (block.as_ptr().cast(), None, None);
-            spawn(
-                thread,
-                &Request {
-                    data,
-                    copy,
-                    bounds,
-                    ..piece
-                },
-            );
-            thread.blocks.free(block, piece.data_layout());
+        if let Some(reductions) = group {
+            open_group(thread, Origin::Construct);
+            reductions.inspect(|&reductions| register_reductions(thread, reductions));
         }
-    }
-}
-
-/// # Safety
-/// As for [`begin_taskloop`], with no copy function.
-unsafe fn send_carrier(thread: &Thread, request: &Request, pieces: Pieces) {
-    let (member, data) = (thread.context().member(), request.data_layout());
-    let carrier = Carrier {
-        task: ptr::null(),
-        pieces,
-        range: 0..pieces.count,
-        body: request.body,
-        data,
-        identity: (ptr::from_ref(member).addr(), member.next_stamp().count()),
-        grain: 1,
-        started: (0, 0),
-    };
-    record_creation(thread, request, |creation| {
-        let layout = Carrier::layout(data).0;
-        let mut task = Parent::current(thread).child(&thread.blocks, request, creation, layout);
-        (task.body, task.shape) = (carry, Shape::Pieces);
-        // SAFETY: the caller's contract, and the task was allocated just above.
-        unsafe { carrier.send(thread, task, request.data.cast(), request.size) };
-    });
-    throttle(thread);
-}
-
-/// # Safety
-/// `data` is a [`Carrier`] that has been sent.
-unsafe extern "C" fn carry(data: *mut c_void) {
-    let thread = Thread::current();
-    // SAFETY: the caller's contract. `private` has room for the loop's data until the pieces end.
-    unsafe {
-        let carrier = &mut *data.cast::<Carrier>();
-        let private = carrier.begin(thread);
-        while carrier.load_next(thread, private) {
-            run_in_place(thread.stack(), || (carrier.body)(private.as_ptr().cast()));
-        }
-        carrier.end(thread, private);
-    }
-}
-
-/// These are apart from [`carry`], whose frame a recursion pays for at each level.
-impl Carrier {
-    /// The loop's data.
-    fn saved(&self) -> *const u8 {
-        // SAFETY: a carrier that has been sent lies in its record, which is alive.
-        let offset = unsafe { (*self.task).data_offset } as usize + Self::layout(self.data).1;
-        self.task.cast::<u8>().wrapping_add(offset)
-    }
-
-    /// Hands off all but a few pieces, and returns room for the data of one.
-    ///
-    /// # Safety
-    /// It has been sent, and is running.
-    #[inline(never)]
-    unsafe fn begin(&mut self, thread: &Thread) -> NonNull<u8> {
-        // A piece of a small loop may wait for another, since libgomp queues each of those.
-        let is_small = self.pieces.count <= thread.context().team().task_limit.into();
-        // In a trace, each task is one piece.
-        let may_batch = !is_small && thread.tracer().is_none();
-        self.grain = match thread.taskloop_grain.get() {
-            (identity, grain) if identity == self.identity && may_batch => grain,
-            _ => 1,
-        };
-        while self.range.end - self.range.start > self.grain {
+        if pieces.count > 1 {
             // SAFETY: the caller's contract.
-            unsafe { hand_off_half(thread, self) };
+            unsafe { record.create_together(thread) };
         }
-        self.started = (clock::now(), self.range.start);
-        thread.blocks.allocate(self.data)
+        Some(Self(thread.blocks.create(record)))
     }
 
-    /// Gives `private` the data of the next piece, if there is one.
+    /// Creates the pieces that are left, and waits for the loop's group if it has one.
     ///
     /// # Safety
-    /// [`Carrier::begin`] gave `private`.
+    /// The request is still valid.
     #[inline(never)]
-    unsafe fn load_next(&mut self, thread: &Thread, private: NonNull<u8>) -> bool {
-        let Some(piece) = self.range.next().filter(|_| !is_cancelled(thread)) else {
-            return false;
-        };
-        // SAFETY: the caller's contract. The data begins with the bounds.
+    pub unsafe fn finish(self) {
+        // SAFETY: the caller's contract. The record is this handle's.
         unsafe {
-            if !self.range.is_empty() && is_wanted_elsewhere(thread) {
-                hand_off_half(thread, self);
+            while let Some(piece) = (*self.0.as_ptr()).create_until_undeferred() {
+                piece.run();
             }
-            ptr::copy_nonoverlapping(self.saved(), private.as_ptr(), self.data.size());
-            (private.cast::<[u64; 2]>()).write_unaligned(self.pieces.bounds(piece));
+            if self.release() {
+                close_group(Thread::current());
+            }
         }
-        true
+    }
+
+    /// Returns whether the loop has a group.
+    ///
+    /// # Safety
+    /// No piece uses the constructed data any more.
+    #[inline(never)]
+    unsafe fn release(self) -> bool {
+        let blocks = &Thread::current().blocks;
+        // SAFETY: the caller's contract. The record and its blocks are this handle's.
+        unsafe {
+            let record = self.0.as_ref();
+            for &data in &record.constructed {
+                blocks.free(data, record.request.data_layout());
+            }
+            thread::set_caller(record.caller);
+            let has_group = record.has_group;
+            blocks.destroy(self.0);
+            has_group
+        }
+    }
+}
+
+impl Record {
+    fn request_for(&self, piece: u64) -> Request<'static> {
+        match self.constructed.get(piece as usize) {
+            Some(data) => Request {
+                data: data.as_ptr().cast(),
+                copy: None,
+                ..self.request
+            },
+            None => Request {
+                bounds: Some(self.pieces.bounds(piece)),
+                ..self.request
+            },
+        }
+    }
+
+    /// Does what is better done for all pieces at once. A copy function reads the creator's
+    /// variables, which a piece may change, so it runs for every piece before any starts.
+    ///
+    /// # Safety
+    /// As for [`Taskloop::begin`].
+    unsafe fn create_together(&mut self, thread: &Thread) {
+        let is_deferrable = required_in_place(thread, self.request.deferrable).is_none();
+        let can_carry = thread.context().team().scheduler == Scheduler::Steal;
+        let requests = self.left.clone().map(|piece| self.request_for(piece));
+        // SAFETY: the caller's contract. Each block has room for one piece's data.
+        unsafe {
+            match (self.request.copy, is_deferrable) {
+                (Some(_), true) => {
+                    let create =
+                        |piece| record_creation(thread, &piece, |it| build(thread, &piece, it));
+                    let tasks: Vec<Ready> = requests.map(create).collect();
+                    tasks.into_iter().for_each(|task| enqueue(thread, task));
+                    self.left = 0..0;
+                }
+                (Some(_), false) => {
+                    let construct = |piece: Request| {
+                        let block = thread.blocks.allocate(piece.data_layout());
+                        copy_data(thread, &piece, block.as_ptr().cast());
+                        block
+                    };
+                    self.constructed = requests.map(construct).collect();
+                }
+                (None, true) if can_carry => {
+                    send_carrier(thread, &self.request, self.pieces);
+                    self.left = 0..0;
+                }
+                (None, _) => {}
+            }
+        }
     }
 
     /// # Safety
-    /// [`Carrier::begin`] gave `private`, and the pieces have ended.
+    /// As for [`Taskloop::finish`].
     #[inline(never)]
-    unsafe fn end(&self, thread: &Thread, private: NonNull<u8>) {
-        // SAFETY: the caller's contract.
-        unsafe { thread.blocks.free(private, self.data) };
-        let (started, first) = self.started;
-        let per_piece = clock::now().saturating_sub(started) / (self.range.start - first).max(1);
-        let fitting = thread.patience.ticks(WORTH_SPLITTING_MICROSECONDS) / per_piece.max(1);
-        let grain = fitting.clamp(1, LARGEST_GRAIN.min(4 * self.grain));
-        thread.taskloop_grain.set((self.identity, grain));
+    unsafe fn create_until_undeferred(&mut self) -> Option<Undeferred> {
+        loop {
+            let piece = self.left.next()?;
+            // SAFETY: the caller's contract.
+            if let Some(task) = unsafe { create(Thread::current(), &self.request_for(piece)) } {
+                return Some(task);
+            }
+        }
     }
-}
-
-fn is_wanted_elsewhere(thread: &Thread) -> bool {
-    thread.context().team_size > 1 && thread.context().member().queue.is_empty()
-}
-
-/// Queues the upper half of what the running `carrier` has left, as a sibling.
-///
-/// # Safety
-/// The carrier has been sent.
-unsafe fn hand_off_half(thread: &Thread, carrier: &mut Carrier) {
-    // SAFETY: a running task's record is alive.
-    let own = unsafe { &*carrier.task };
-    let traced = thread.tracer().map(|tracer| {
-        let id = tracer.next_id();
-        tracer.begin_enqueue(Creation {
-            id,
-            ..own.creation()
-        });
-        (tracer, id)
-    });
-    own.parent().unfinished.share();
-    if own.counted_in_group {
-        own.group().unfinished.share();
-    }
-    let sibling = Task {
-        node: None,
-        trace_ids: [traced.map_or(0, |(_, id)| id), own.trace_ids[1]],
-        passed_over: 0,
-        ..*own
-    };
-    let task = record::allocate(&thread.blocks, sibling, Carrier::layout(carrier.data).0);
-    let mut half = carrier.clone();
-    half.range.start = carrier.range.start.midpoint(carrier.range.end);
-    carrier.range.end = half.range.start;
-    // SAFETY: the caller's contract, and the task was allocated just above.
-    unsafe { half.send(thread, task, carrier.saved(), carrier.data.size()) };
-    traced.inspect(|(tracer, _)| tracer.end(Kind::TaskEnqueue, []));
 }

@@ -8,6 +8,7 @@ use super::publish::{publish_all, publish_children, with_slots};
 use super::reach::{Children, Reach};
 use super::run::Started;
 use super::wait::{run_ready, run_until};
+use crate::diagnostic;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
 use crate::state::slots::{Occupied, Slots};
@@ -20,6 +21,7 @@ use crate::sync::primitive::Arc;
 use crate::thread::{self, Thread};
 use crate::trace::Tracer;
 use instr::event::{Awaited, Kind};
+use std::ptr::NonNull;
 
 /// Records `wait` as the current task's, unless there is nothing to wait for.
 #[inline]
@@ -34,14 +36,6 @@ pub fn record_wait(thread: &Thread, awaited: Awaited, id: u64, wait: Option<impl
     tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
 }
 
-#[inline(always)]
-pub fn taskwait() {
-    match Thread::plain_stack() {
-        Some(stack) => plain_taskwait(stack),
-        None => taskwait_with_care(),
-    }
-}
-
 /// `stack` is [`Thread::plain_stack`].
 #[inline(always)]
 pub fn plain_taskwait(stack: &TaskStack) {
@@ -52,14 +46,22 @@ pub fn plain_taskwait(stack: &TaskStack) {
     }
 }
 
-#[inline(never)]
-fn taskwait_with_care() {
+/// For a thread that has no plain stack.
+#[inline(always)]
+pub fn taskwait_with_care() {
     wait(Thread::current(), None);
 }
 
-/// Waits for the tasks of `group`, the innermost that the current task has opened.
-#[inline(always)]
-pub fn wait_for_group(thread: &Thread, group: &Taskgroup) {
+/// Waits for the innermost group that the current task has opened, and ends it.
+#[inline(never)]
+pub fn close_group(thread: &Thread) {
+    let Some(group) = thread
+        .frame()
+        .own_environment()
+        .and_then(Environment::open_group)
+    else {
+        diagnostic::fatal("a taskgroup ends that has not begun");
+    };
     group.wait.begin();
     wait(thread, Some(group));
 }
@@ -81,28 +83,30 @@ fn wait(thread: &Thread, group: Option<&Taskgroup>) {
 fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) {
     let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
     let (stack, caller) = (thread.stack(), thread::caller());
-    let has_private = || with_slots(thread, |slots| slots.has_child(stack.current.get()));
-    if tracer.has_recorded_children() && has_private() {
-        tracer.begin_wait(caller, awaited, 0);
-        run_private_children(stack, |slot| {
-            let outer = tracer.enter_deferred(Kind::TaskInTaskwait, slot.creation());
-            call(slot);
-            tracer.leave(outer);
-        });
-    } else {
-        run_private_children(stack, |slot| {
-            let outer = tracer.enter_folded(slot.creation());
-            call(slot);
-            tracer.leave(outer);
-        });
+    let has_event = tracer.has_recorded_children() && begin_event(thread, tracer, awaited);
+    run_private_children(stack, |slot| {
+        tracer.enter_private(slot.creation(), has_event);
+        call(slot);
+        tracer.leave();
+    });
+    if !has_event {
         if published(thread, group).is_none_or(|join| join.unfinished() == 0) {
             tracer.skip_wait(caller, awaited, 0);
-            return group.map_or_else(|| end_family(thread, thread.frame()), |_| ());
+            return end_wait(thread, group);
         }
         tracer.begin_wait(caller, awaited, 0);
     }
     wait_for_published(thread, group);
-    tracer.end(Kind::Taskwait, []);
+}
+
+/// Opens the event of a wait that has private children to run, and returns whether it has.
+#[inline(never)]
+fn begin_event(thread: &Thread, tracer: &Tracer, awaited: Awaited) -> bool {
+    let has_private = with_slots(thread, |slots| slots.has_child(thread.frame()));
+    if has_private {
+        tracer.begin_wait(thread::caller(), awaited, 0);
+    }
+    has_private
 }
 
 #[inline(always)]
@@ -166,6 +170,7 @@ fn published<'a>(thread: &'a Thread, group: Option<&'a Taskgroup>) -> Option<&'a
     group.map(|group| &group.unfinished).or_else(children)
 }
 
+/// The rest of a wait, whose event it closes.
 #[inline(never)]
 fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
     if let Some(join) = published(thread, group).filter(|join| join.unfinished() != 0) {
@@ -173,10 +178,30 @@ fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
         join.publish();
         run_until(thread, reach, || join.unfinished() == 0);
     }
-    if group.is_none() {
+    close_event(thread);
+    end_wait(thread, group);
+}
+
+#[inline(never)]
+fn close_event(thread: &Thread) {
+    thread
+        .tracer()
+        .inspect(|tracer| tracer.end(Kind::Taskwait, []));
+}
+
+#[inline]
+fn end_wait(thread: &Thread, group: Option<&Taskgroup>) {
+    let Some(group) = group else {
         // No later child can depend on these, and the next wait can take the shortest path.
-        end_family(thread, thread.frame());
-    }
+        return end_family(thread, thread.frame());
+    };
+    let ended = thread.environment().group.replace(group.outer);
+    // SAFETY: `open_group` created it, and none of its tasks will run any more.
+    unsafe {
+        thread
+            .blocks
+            .destroy(NonNull::new_unchecked(ended.cast_mut()))
+    };
 }
 
 #[inline(never)]

@@ -11,7 +11,7 @@ use super::wait::run_until;
 use crate::state::dependences::Dependences;
 use crate::state::frame::Frame;
 use crate::thread::Thread;
-use crate::trace::{Running, Tracer};
+use crate::trace::Tracer;
 use instr::event::{Awaited, InPlace};
 use std::ffi::c_void;
 use std::ptr::NonNull;
@@ -27,7 +27,7 @@ struct Record {
     /// The creator's own data dies with this task anyway, so a copy is made only if it must be built.
     copy: Option<NonNull<u8>>,
     body_half: Option<Event>,
-    traced: Option<(&'static Tracer, Running)>,
+    tracer: Option<&'static Tracer>,
 }
 
 #[must_use]
@@ -48,7 +48,7 @@ impl Undeferred {
             wait: unmet.and_then(|dependences| DependenceWait::begin(thread, dependences)),
             copy: None,
             body_half: None,
-            traced: None,
+            tracer: None,
         }))
     }
 
@@ -99,9 +99,9 @@ unsafe fn begin(thread: &Thread, record: *mut Record) -> Option<*mut c_void> {
             copy_data(thread, request, copy.as_ptr().cast());
             this.copy = Some(copy);
         }
-        this.traced = thread.tracer().map(|tracer| {
+        this.tracer = thread.tracer().inspect(|tracer| {
             let id = (this.dependences.as_deref()).map(|items| tracer.dependences(items));
-            (tracer, tracer.enter_in_place(request.site, this.why, id))
+            tracer.enter_in_place(request.site, this.why, id);
         });
         let data = this.copy.map_or(request.data, |copy| copy.as_ptr().cast());
         let (stack, is_final) = (thread.stack(), request.is_final);
@@ -125,9 +125,7 @@ unsafe fn end(thread: &Thread, record: *mut Record) {
     let stack = thread.stack();
     stack.current.set(this.frame.below);
     (stack.cut_off).update(|nested| nested - u32::from(this.why == InPlace::CutOff));
-    if let Some((tracer, outer)) = this.traced {
-        tracer.leave(outer);
-    }
+    this.tracer.inspect(|tracer| tracer.leave());
     if let Some(copy) = this.copy {
         // SAFETY: as above.
         unsafe { thread.blocks.free(copy, this.request.data_layout()) };

@@ -6,7 +6,7 @@ use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::sync::barrier::followers;
 use crate::thread::{Suspended, Thread};
-use crate::trace::{Running, Tracer};
+use crate::trace::Tracer;
 use crate::worksharing;
 
 /// Starts the threads that follow this one. The whole team starts in logarithmic time.
@@ -23,7 +23,7 @@ pub fn start_followers(team: &Team, own: &Assignment) {
 
 pub struct Entered {
     suspended: Suspended,
-    traced: Option<(&'static Tracer, Running)>,
+    tracer: Option<&'static Tracer>,
 }
 
 /// Enters a task that is outside every region. [`resume`] ends it.
@@ -34,7 +34,7 @@ pub unsafe fn enter_initial(thread: &Thread, task: &mut ImplicitTask) -> Entered
     Entered {
         // SAFETY: the caller's contract.
         suspended: unsafe { thread.enter(task.anchor()) },
-        traced: None,
+        tracer: None,
     }
 }
 
@@ -57,17 +57,17 @@ pub unsafe fn enter(
         .update(|regions| regions + 1);
     thread.take_place();
     (thread.patience.is_crowded).set(context.threads_in_nest > settings::get().usable_cpus);
-    let traced = thread.tracer().map(|tracer| {
+    let tracer = thread.tracer().inspect(|tracer| {
         let (site, place) = (
             assignment.body as usize,
             [context.thread_num, context.team_size],
         );
-        (tracer, tracer.enter_implicit(site, assignment.trace, place))
+        tracer.enter_implicit(site, assignment.trace, place);
     });
     if let Some(plan) = setup.first_loop {
         worksharing::enter(thread, plan);
     }
-    Entered { suspended, traced }
+    Entered { suspended, tracer }
 }
 
 #[inline]
@@ -80,8 +80,8 @@ pub fn leave(thread: &Thread, entered: &Entered) {
 /// Goes back to what the thread did before, and waits for nothing.
 #[inline]
 pub fn resume(thread: &Thread, entered: &Entered) {
-    if let Some((tracer, outer)) = entered.traced {
-        tracer.leave(outer);
+    if let Some(tracer) = entered.tracer {
+        tracer.leave_implicit();
         tracer.set_closing(false);
     }
     thread.resume(&entered.suspended);

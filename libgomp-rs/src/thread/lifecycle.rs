@@ -81,6 +81,7 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
     let initial = InitialTask::new(parker);
     let thread = Box::into_raw(Box::new(Thread {
         recording: Cell::new(None),
+        plain_tracer: Cell::new(None),
         stack: Cell::new(&initial.team.member(0).stack),
         environment: Cell::new(&initial.task.environment),
         context: Cell::new(&initial.task.context),

@@ -28,6 +28,8 @@ use std::sync::Arc;
 pub struct Thread {
     /// Set while the thread's events are recorded.
     recording: Cell<Option<&'static Tracer>>,
+    /// The same, while its tasks are neither final nor can be cancelled.
+    plain_tracer: Cell<Option<&'static Tracer>>,
     /// That of the context's member.
     stack: Cell<*const TaskStack>,
     environment: Cell<*const Environment>,
@@ -93,11 +95,17 @@ impl Thread {
         unsafe { local::plain_stack().cast::<TaskStack>().as_ref() }
     }
 
+    /// The stack and the tracer, if only the recording keeps the stack from being plain.
+    #[inline(always)]
+    pub fn recorded_stack(&self) -> Option<(&TaskStack, &'static Tracer)> {
+        self.plain_tracer.get().map(|tracer| (self.stack(), tracer))
+    }
+
     #[inline]
     fn refresh_plain_stack(&self) {
-        let is_plain =
-            self.tracer().is_none() && !self.in_final() && !self.context().team().cancellation;
-        local::set_plain_stack(match is_plain {
+        let is_plain = !self.in_final() && !self.context().team().cancellation;
+        self.plain_tracer.set(self.tracer().filter(|_| is_plain));
+        local::set_plain_stack(match is_plain && self.tracer().is_none() {
             true => self.stack.get().cast(),
             false => std::ptr::null(),
         });

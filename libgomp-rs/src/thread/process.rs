@@ -29,7 +29,7 @@ unsafe extern "C" fn after_fork_in_child() {
     if let Some(place) = thread.bound_place.take() {
         settings::unbind_this_thread(place);
     }
-    thread.recording.set(None);
+    thread.set_recording(false);
     if let Some(tracer) = thread.tracer.take() {
         tracer.forsake();
     }

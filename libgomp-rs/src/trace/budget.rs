@@ -15,7 +15,8 @@ const FLUSH_MICROSECONDS: u64 = 50_000;
 
 pub struct Budget {
     allowance: Cell<u64>,
-    refusals: Cell<u32>,
+    /// Before the next look at the clock.
+    refusals_due: Cell<u32>,
     refilled_at: Cell<u64>,
     flushed_at: Cell<u64>,
     microsecond: u64,
@@ -31,7 +32,7 @@ impl Budget {
         };
         Self {
             allowance: Cell::new(allowance),
-            refusals: Cell::new(0),
+            refusals_due: Cell::new(0),
             refilled_at: Cell::new(clock::now()),
             flushed_at: Cell::new(clock::now()),
             microsecond: clock::ticks_per_microsecond(),
@@ -39,14 +40,22 @@ impl Budget {
         }
     }
 
-    #[inline]
-    pub fn admits(&self, lane: Option<&Lane>) -> bool {
-        if self.allowance.get() == 0 {
-            let refusals = self.refusals.get();
-            self.refusals.set((refusals + 1) % REFUSALS_PER_CLOCK_READ);
-            if refusals != 0 || !self.refill(lane) {
-                return false;
+    #[inline(always)]
+    pub fn admits<'a>(&self, lane: impl FnOnce() -> Option<&'a Lane>) -> bool {
+        match self.refusals_due.get().checked_sub(1) {
+            Some(due) => {
+                self.refusals_due.set(due);
+                false
             }
+            None => self.draw(lane()),
+        }
+    }
+
+    #[inline(never)]
+    fn draw(&self, lane: Option<&Lane>) -> bool {
+        if self.allowance.get() == 0 && !self.refill(lane) {
+            self.refusals_due.set(REFUSALS_PER_CLOCK_READ);
+            return false;
         }
         self.allowance.update(|allowance| allowance - 1);
         true
@@ -64,10 +73,6 @@ impl Budget {
         if earned != 0 {
             self.refilled_at.set(now);
             self.allowance.set(earned);
-        }
-        // Events that come slowly enough to earn several are never refused.
-        if earned > 1 {
-            self.refusals.set(0);
         }
         earned != 0
     }

@@ -20,8 +20,8 @@ impl Tracer {
 
     pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
         (self.lane()).inspect(|lane| lane.hold(lock as u64, caller as u64));
-        if !waited && !self.budget.admits(self.lane()) {
-            return (self.budget.tally).count(self.lane(), Folded::lock(caller, kind));
+        if !waited && !self.admits() {
+            return (self.budget.tally).count(|| self.lane(), Folded::lock(caller, kind));
         }
         self.instant(
             Kind::LockAcquired,

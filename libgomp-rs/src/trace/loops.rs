@@ -24,7 +24,7 @@ impl Tracer {
     }
 
     pub fn begin_chunk(&self, iterations: &Range<u64>) {
-        if self.budget.admits(self.lane()) {
+        if self.admits() {
             let fields = [iterations.start, iterations.end - iterations.start];
             self.begin(Kind::LoopChunk, fields);
             self.change(|running| running.in_chunk = true);

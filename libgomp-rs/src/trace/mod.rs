@@ -7,16 +7,17 @@ mod budget;
 mod locks;
 mod loops;
 mod process;
+mod running;
 mod tally;
 mod tasks;
 
 pub use instr::recorder::{after_fork_in_child, after_fork_in_parent, before_fork};
 pub use process::{finish, flush, is_on, start, switch};
-pub use tasks::Running;
 
 use budget::Budget;
 use instr::Lane;
 use instr::event::{Kind, Mark};
+use running::RunningTasks;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -28,7 +29,7 @@ pub struct Tracer {
     /// The lane belongs to the process that this one was forked from.
     is_forsaken: Cell<bool>,
     last_id: Cell<u64>,
-    running: Cell<Running>,
+    running: RunningTasks,
     /// The tasks folded into the innermost recorded one, and the last of their sites.
     folded: Cell<[u64; 2]>,
     budget: Budget,
@@ -49,7 +50,7 @@ impl Tracer {
             lane: ManuallyDrop::new(Lane::open()),
             is_forsaken: Cell::new(false),
             last_id: Cell::new(THREADS.fetch_add(1, Ordering::Relaxed) << ID_BITS),
-            running: Cell::default(),
+            running: RunningTasks::new(),
             folded: Cell::default(),
             budget: Budget::new(),
             held: RefCell::default(),
@@ -57,7 +58,7 @@ impl Tracer {
             user_task: Cell::default(),
         };
         let id = tracer.next_id();
-        tracer.running.set(Running::initial(id));
+        tracer.change(|initial| initial.id = id);
         if has_initial_task {
             tracer.instant(Kind::InitialTask, [id]);
         }
@@ -68,6 +69,12 @@ impl Tracer {
     #[inline]
     pub fn lane(&self) -> Option<&Lane> {
         self.lane.as_ref().filter(|_| !self.is_forsaken.get())
+    }
+
+    /// Whether the budget allows an event for something that could also be folded.
+    #[inline(always)]
+    fn admits(&self) -> bool {
+        self.budget.admits(|| self.lane())
     }
 
     pub fn forsake(&self) {

@@ -77,16 +77,17 @@ impl Tally {
         }
     }
 
-    #[inline]
-    pub fn count(&self, lane: Option<&Lane>, what: Folded) {
+    #[inline(always)]
+    pub fn count<'a>(&self, lane: impl FnOnce() -> Option<&'a Lane>, what: Folded) {
         let slot = &self.slots[what.slot()];
         if slot.owner.get() == what && slot.count.get() != 0 {
             slot.count.update(|count| count + 1);
         } else {
-            self.count_without_slot(lane, what);
+            self.count_without_slot(lane(), what);
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn count_without_slot(&self, lane: Option<&Lane>, what: Folded) {
         let slot = &self.slots[what.slot()];
@@ -146,7 +147,7 @@ mod tests {
         for _ in 0..2 {
             let expected: FxHashMap<_, _> = all.iter().copied().zip((1..=3).cycle()).collect();
             for what in &all {
-                (0..expected[what]).for_each(|_| tally.count(None, *what));
+                (0..expected[what]).for_each(|_| tally.count(|| None, *what));
             }
             let mut counted = FxHashMap::default();
             tally.drain(|what, count| assert!(counted.insert(what, count).is_none()));
@@ -158,7 +159,7 @@ mod tests {
     #[test]
     fn an_exit_from_a_signal_handler_may_interrupt_a_drain() {
         let tally = Tally::new();
-        tally.count(None, Folded::lock(0x4010, LockKind::Critical));
+        tally.count(|| None, Folded::lock(0x4010, LockKind::Critical));
         let mut total = 0;
         tally.drain(|_, count| {
             total += count;

@@ -1,64 +1,17 @@
 //! Records regions, tasks and the waits for them.
 
 use super::Tracer;
+use super::running::Running;
 use super::tally::Folded;
 use crate::state::dependences::Dependences;
 use crate::state::task::Creation;
 use instr::event::{Awaited, FOLDED_DEFERRED, InPlace, Kind};
 
-/// The task that a thread is in. Whoever starts another keeps this until that one ends.
-#[derive(Clone, Copy)]
-pub struct Running {
-    site: usize,
-    /// 0 while the task is folded.
-    id: u64,
-    /// The enclosing event's folded tasks, set aside while this task has an event.
-    outer_folded: [u64; 2],
-    children_depth: u32,
-    /// Taskgroups that it has opened, and in which nothing has been recorded yet.
-    hidden_groups: u32,
-    kind: Kind,
-    /// An [`InPlace`], or [`FOLDED_DEFERRED`].
-    why: u8,
-    /// Whether a child has been recorded since its last taskwait.
-    has_children: bool,
-    pub(super) in_loop: bool,
-    pub(super) in_chunk: bool,
-}
-
-impl Default for Running {
-    #[inline]
-    fn default() -> Self {
-        Self {
-            site: 0,
-            id: 0,
-            outer_folded: [0; 2],
-            children_depth: 0,
-            hidden_groups: 0,
-            kind: Kind::TaskImmediate,
-            why: InPlace::CutOff as u8,
-            has_children: false,
-            in_loop: false,
-            in_chunk: false,
-        }
-    }
-}
-
-impl Running {
-    pub(super) fn initial(id: u64) -> Self {
-        Self {
-            id,
-            ..Self::default()
-        }
-    }
-}
-
 impl Tracer {
     #[inline]
     pub(super) fn change(&self, change: impl FnOnce(&mut Running)) {
-        let mut running = self.running.get();
-        change(&mut running);
-        self.running.set(running);
+        // SAFETY: every caller only sets fields.
+        unsafe { self.running.change(change) };
     }
 
     /// Gives the current task, and the groups that it has opened, records from here on.
@@ -82,10 +35,8 @@ impl Tracer {
 
     #[inline(never)]
     fn record_in_place(&self, id: u64, parent: u64) {
-        self.change(|running| {
-            running.id = id;
-            running.outer_folded = self.folded.take();
-        });
+        let outer_folded = self.folded.take();
+        self.change(|running| (running.id, running.outer_folded) = (id, outer_folded));
         let task = self.running.get();
         let (site, depth) = (task.site as u64, u64::from(task.children_depth - 1));
         if task.why == FOLDED_DEFERRED {
@@ -137,14 +88,24 @@ impl Tracer {
         );
     }
 
-    /// Records the creation of a private child, unless that is folded.
+    /// Whether the current task has no event, so that the creation of a private child has none.
     #[inline(always)]
+    pub fn is_folded(&self) -> bool {
+        self.running.get().id == 0
+    }
+
+    /// Records the creation of a private child, unless that is folded.
+    #[inline]
     pub fn create_privately(&self, site: usize) -> Creation {
-        let running = self.running.get();
-        if running.id != 0 && self.budget.admits(self.lane()) {
-            return self.record_whole_creation(site);
+        match !self.is_folded() && self.admits() {
+            true => self.record_whole_creation(site),
+            false => self.fold_creation(site),
         }
-        let depth = running.children_depth;
+    }
+
+    #[inline(always)]
+    pub fn fold_creation(&self, site: usize) -> Creation {
+        let depth = self.running.get().children_depth;
         Creation {
             site,
             depth,
@@ -177,13 +138,13 @@ impl Tracer {
 
     /// Starts a task in place. One with an `id` is never folded.
     #[inline(always)]
-    pub fn enter_in_place(&self, site: usize, why: InPlace, id: Option<u64>) -> Running {
-        let id = id.or_else(|| self.budget.admits(self.lane()).then(|| self.next_id()));
+    pub fn enter_in_place(&self, site: usize, why: InPlace, id: Option<u64>) {
+        let id = id.or_else(|| self.admits().then(|| self.next_id()));
         if id.is_some() && self.running.get().id != 0 {
             self.as_parent();
         }
         let outer = self.running.get();
-        self.running.set(Running {
+        self.running.push(Running {
             site,
             why: why as u8,
             children_depth: outer.children_depth.saturating_add(1),
@@ -192,30 +153,30 @@ impl Tracer {
         if let Some(id) = id {
             self.record_in_place(id, outer.id);
         }
-        outer
     }
 
-    /// Starts a deferred task in a wait that has no event. It is folded if its creation was.
+    /// Starts a private task. It is folded if its creation was, unless the wait `has_event`, whose
+    /// time is the runtime's.
     #[inline(always)]
-    pub fn enter_folded(&self, task: Creation) -> Running {
-        if task.id != 0 {
+    pub fn enter_private(&self, task: &Creation, has_event: bool) {
+        if has_event || task.id != 0 {
             return self.enter_deferred(Kind::TaskInTaskwait, task);
         }
-        let outer = self.running.replace(Running {
+        self.running.push(Running {
             site: task.site,
             why: FOLDED_DEFERRED,
             kind: Kind::TaskInTaskwait,
             children_depth: task.depth.saturating_add(1),
             ..Running::default()
         });
-        if self.budget.admits(self.lane()) {
+        if self.admits() {
             self.record_in_place(self.next_id(), 0);
         }
-        outer
     }
 
     /// Starts a deferred task, with an event of `kind`.
-    pub fn enter_deferred(&self, kind: Kind, task: Creation) -> Running {
+    #[inline(never)]
+    pub fn enter_deferred(&self, kind: Kind, task: &Creation) {
         let id = if task.id == 0 {
             self.next_id()
         } else {
@@ -226,52 +187,62 @@ impl Tracer {
             self.enqueue_late(fields);
         }
         self.open_interval(kind, fields);
-        self.running.replace(Running {
+        self.running.push(Running {
             site: task.site,
             id,
             kind,
             outer_folded: self.folded.take(),
             children_depth: task.depth.saturating_add(1),
             ..Running::default()
-        })
+        });
     }
 
     /// Starts an implicit task of the region that [`Tracer::begin_parallel`] gave `ids` for.
-    pub fn enter_implicit(&self, site: usize, ids: [u64; 2], place: [u32; 2]) -> Running {
+    pub fn enter_implicit(&self, site: usize, ids: [u64; 2], place: [u32; 2]) {
         let ([region, parent], [thread_num, threads]) = (ids, place.map(u64::from));
         let id = self.next_id();
         let fields = [site as u64, id, parent, region, thread_num, threads];
         self.open_interval(Kind::ImplicitTask, fields);
         self.sample_usage();
-        self.running.replace(Running {
+        self.running.push(Running {
             site,
             id,
             kind: Kind::ImplicitTask,
             outer_folded: self.folded.take(),
             ..Running::default()
-        })
+        });
     }
 
-    /// Ends the current task, and goes back to the one that its start returned.
+    /// Ends the current implicit task, and any task in it that the program has left by `longjmp`.
+    pub fn leave_implicit(&self) {
+        while self.running.get().kind != Kind::ImplicitTask {
+            self.leave();
+        }
+        self.leave();
+    }
+
+    /// Ends the current task.
     #[inline(always)]
-    pub fn leave(&self, outer: Running) {
-        let task = self.running.replace(outer);
+    pub fn leave(&self) {
+        let task = self.running.get();
         if task.id == 0 {
             let (depth, why) = (task.children_depth - 1, task.why);
-            (self.budget.tally).count(self.lane(), Folded::task(task.site, depth, why));
+            (self.budget.tally).count(|| self.lane(), Folded::task(task.site, depth, why));
             self.folded
                 .update(|[count, _]| [count + 1, task.site as u64]);
         } else {
-            self.end_recorded(task.kind, task.outer_folded);
+            self.end_recorded();
         }
+        self.running.pop();
     }
 
     #[inline(never)]
-    fn end_recorded(&self, kind: Kind, outer_folded: [u64; 2]) {
-        if kind == Kind::ImplicitTask {
+    fn end_recorded(&self) {
+        let task = self.running.get();
+        if task.kind == Kind::ImplicitTask {
             self.flush_counts();
         }
-        self.end(kind, self.folded.replace(outer_folded));
+        self.end(task.kind, self.folded.replace(task.outer_folded));
     }
 
     /// Returns the ids of the region and of the task that opens it.
@@ -289,6 +260,7 @@ impl Tracer {
     }
 
     /// Opens a [`Kind::Taskwait`].
+    #[inline(never)]
     pub fn begin_wait(&self, caller: usize, awaited: Awaited, id: u64) {
         self.begin(Kind::Taskwait, [caller as u64, awaited as u64, id]);
         if awaited == Awaited::Children {
@@ -308,6 +280,11 @@ impl Tracer {
             }
             _ => {}
         }
+        self.note_wait(caller, awaited, id);
+    }
+
+    #[inline(never)]
+    fn note_wait(&self, caller: usize, awaited: Awaited, id: u64) {
         self.instant(Kind::Taskwait, [caller as u64, awaited as u64, id]);
     }
 }

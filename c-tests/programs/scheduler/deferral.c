@@ -1,0 +1,186 @@
+/* With few tasks outstanding none runs at its creation, and any idle thread can take each. */
+#include "teams.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+
+/* Calls `leaf` deep inside a tree of tiny tasks, where a scheduler has every reason to cut corners. */
+static void deep_in_a_tree(int depth, unsigned path, void (*leaf)(void)) {
+  if (depth == 0) {
+    if (path == 0x2aa) leaf();
+    return;
+  }
+  for (unsigned branch = 0; branch < 2; branch++) {
+#pragma omp task
+    deep_in_a_tree(depth - 1, 2 * path + branch, leaf);
+  }
+#pragma omp taskwait
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int steps;
+
+static void step_under_the_mutex(int left) {
+  pthread_mutex_lock(&mutex);
+  steps++;
+  if (left > 0) {
+#pragma omp task
+    step_under_the_mutex(left - 1);
+  }
+  pthread_mutex_unlock(&mutex);
+}
+
+enum { CHAINS = 20, LINKS = 500 };
+
+static void start_chains(void (*link)(int)) {
+#pragma omp taskgroup
+  for (int i = 0; i < CHAINS; i++) {
+#pragma omp task
+    link(LINKS - 1);
+  }
+  CHECK_EQ(steps, CHAINS * LINKS);
+}
+
+TEAM_CASE(in_single, tasks_made_under_a_mutex_may_take_it) { start_chains(step_under_the_mutex); }
+
+static volatile int scratch;
+#pragma omp threadprivate(scratch)
+
+static void step_with_scratch(int left) {
+  scratch = left;
+  if (left > 0) {
+#pragma omp task
+    step_with_scratch(left - 1);
+  }
+  CHECK_EQ(scratch, left);
+  ADD(steps, 1);
+}
+
+TEAM_CASE(in_single, a_task_keeps_its_threadprivate_value_over_a_creation) {
+  start_chains(step_with_scratch);
+}
+
+static __attribute__((noipa)) void step_with_over_half_a_stack(int left) {
+  volatile char frame[5 << 20];
+  frame[0] = 1;
+  if (left > 0) {
+#pragma omp task
+    step_with_over_half_a_stack(left - 1);
+  }
+  ADD(steps, frame[0]);
+}
+
+TEAM_CASE(in_single, a_chain_of_large_frames_never_nests) {
+  start_chains(step_with_over_half_a_stack);
+}
+
+/* GCC would give an array a copy function, so this calls the runtime as it would for scalars. */
+void GOMP_task(void (*)(void *), void *, void (*)(void *, void *), long, long, _Bool, unsigned);
+
+static void check_bytes(void *data) {
+  const unsigned char *bytes = data;
+  for (int i = 1; i < bytes[0]; i++) CHECK_EQ(bytes[i], (unsigned char)(i * bytes[0]));
+  ADD(steps, 1);
+}
+
+TEAM_CASE(in_single, data_of_every_size_arrives_whole) {
+  for (int size = 1; size <= 200; size++) {
+    unsigned char buffer[201], *bytes = buffer + 1;
+    for (int i = 0; i < size; i++) bytes[i] = i == 0 ? size : i * size;
+    for (int copy = 0; copy < 3; copy++) GOMP_task(check_bytes, bytes, NULL, size, 1, 1, 0);
+    memset(bytes, 0xff, size);
+#pragma omp taskwait
+  }
+  CHECK_EQ(steps, 600);
+}
+
+enum { CHILDREN = 10 };
+
+static void make_children(void) {
+  STORE(steps, 0);
+  for (int i = 0; i < CHILDREN; i++) {
+#pragma omp task
+    ADD(steps, 1);
+  }
+}
+
+static void block_until_children_have_run(void) {
+  make_children();
+  AWAIT(LOAD(steps) == CHILDREN);
+}
+
+static void in_many_trees(void (*leaf)(void)) {
+  for (int round = 0; round < 20; round++) {
+#pragma omp parallel
+#pragma omp masked
+    deep_in_a_tree(10, 0, leaf);
+  }
+}
+
+CASE(an_idle_thread_takes_tasks_from_a_blocked_creator) {
+  in_many_trees(block_until_children_have_run);
+}
+
+static void block_in_a_nested_region(void) {
+  make_children();
+#pragma omp parallel
+  AWAIT(LOAD(steps) == CHILDREN);
+}
+
+CASE(an_idle_thread_takes_tasks_from_a_creator_in_a_nested_region) {
+  in_many_trees(block_in_a_nested_region);
+}
+
+static void change_variables_between_children(void) {
+  int sum = 0;
+  STORE(steps, 0);
+#pragma omp taskgroup task_reduction(+ : sum)
+  {
+    for (int i = 0; i < CHILDREN; i++) {
+      if (i % 3 == 0) omp_set_num_threads(10 + i);
+#pragma omp task in_reduction(+ : sum)
+      {
+        sum += omp_get_max_threads() == 10 + i / 3 * 3;
+        ADD(steps, 1);
+      }
+    }
+    AWAIT(LOAD(steps) == CHILDREN);
+  }
+  CHECK_EQ(sum, CHILDREN);
+}
+
+CASE(a_stolen_task_keeps_its_creators_variables_and_group) {
+  in_many_trees(change_variables_between_children);
+}
+
+/* The others are tiny, which would tempt a scheduler to run several in a row on one thread. */
+TEAM_CASE(in_single, pieces_of_a_small_taskloop_may_wait_for_each_other) {
+  for (int waiter = 100; waiter < 150; waiter++) {
+    int next_ran = 0;
+#pragma omp taskloop grainsize(1) shared(next_ran)
+    for (int i = 0; i < 160; i++) {
+      if (i == waiter) AWAIT(LOAD(next_ran));
+      if (i == waiter + 1) STORE(next_ran, 1);
+    }
+  }
+}
+
+static __attribute__((noipa)) void catch_a_jump(void) {
+  jmp_buf target;
+  if (setjmp(target)) return;
+#pragma omp parallel num_threads(1)
+  longjmp(target, 1);
+}
+
+TEAM_CASE(in_single, a_task_may_catch_a_jump_out_of_its_own_region) {
+  for (int i = 0; i < 60; i++) {
+#pragma omp task if (i % 3) final(i % 4 == 0)
+    {
+      CHECK_EQ(omp_get_level(), 1);
+      catch_a_jump();
+      ADD(steps, 1);
+    }
+  }
+#pragma omp taskwait
+  CHECK_EQ(steps, 60);
+}
