@@ -4,16 +4,25 @@
 #include <pthread.h>
 #include <setjmp.h>
 
-/* Calls `leaf` deep inside a tree of tiny tasks, where a scheduler has every reason to cut corners. */
-static void deep_in_a_tree(int depth, unsigned path, void (*leaf)(void)) {
+static void tiny_tree(int depth) {
+  for (int i = 0; depth > 0 && i < 2; i++) {
+#pragma omp task
+    tiny_tree(depth - 1);
+  }
+#pragma omp taskwait
+}
+
+/* Calls `leaf` on this thread amid tiny tasks, where a scheduler has every reason to cut corners. */
+static void amid_tiny_tasks(int depth, void (*leaf)(void)) {
   if (depth == 0) {
-    if (path == 0x2aa) leaf();
+    leaf();
     return;
   }
-  for (unsigned branch = 0; branch < 2; branch++) {
+  tiny_tree(depth);
 #pragma omp task
-    deep_in_a_tree(depth - 1, 2 * path + branch, leaf);
-  }
+  tiny_tree(depth);
+#pragma omp task if (0)
+  amid_tiny_tasks(depth - 1, leaf);
 #pragma omp taskwait
 }
 
@@ -113,7 +122,7 @@ static void in_many_trees(void (*leaf)(void)) {
   for (int round = 0; round < 20; round++) {
 #pragma omp parallel
 #pragma omp masked
-    deep_in_a_tree(10, 0, leaf);
+    amid_tiny_tasks(8, leaf);
   }
 }
 

@@ -125,7 +125,10 @@ fn exec_runs_on_our_runtime_and_records_nothing() {
         .current_dir(&dir)
         .args(["exec", "--"])
         .arg(program.build().path());
-    run.arg("variables_are_read_at_load").run().assert_clean();
+    run.threads(3)
+        .arg("variables_are_read_at_load")
+        .run()
+        .assert_clean();
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 0);
 }
 

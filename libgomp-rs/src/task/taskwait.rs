@@ -87,6 +87,8 @@ fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) {
     run_private_children(stack, |slot| {
         tracer.enter_private(slot.creation(), has_event);
         call(slot);
+        // SAFETY: the task has just ended.
+        unsafe { thread.return_to(slot.frame()) };
         tracer.leave();
     });
     if !has_event {
