@@ -32,6 +32,13 @@ fn main() {
         println!("cargo:rustc-cdylib-link-arg={argument}");
     }
 
+    // The assembly of src/abi/shortcuts.rs would hide its accesses from a build that watches them.
+    println!("cargo:rustc-check-cfg=cfg(has_shortcuts)");
+    let is_x86_64 = env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|it| it == "x86_64");
+    if is_x86_64 && env::var_os("CARGO_FEATURE_WATCHED_ATOMICS").is_none() {
+        println!("cargo:rustc-cfg=has_shortcuts");
+    }
+
     println!("cargo:rerun-if-changed={VARIADIC}");
     cc::Build::new().file(VARIADIC).compile("variadic");
 }

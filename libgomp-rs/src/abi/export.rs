@@ -42,7 +42,7 @@ macro_rules! trampoline {
     ($name:expr, $at:literal, $version:expr, $prologue:expr, $function:path $(, $($operands:tt)*)?) => {
         std::arch::global_asm!(
             ".pushsection .text.gomp_rs_exports, \"ax\", %progbits",
-            ".p2align 5",
+            ".p2align 6",
             concat!(".globl export.", $name, ".", $version),
             concat!(".type export.", $name, ".", $version, ", %function"),
             concat!("export.", $name, ".", $version, ":"),

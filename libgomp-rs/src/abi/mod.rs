@@ -22,7 +22,7 @@ mod routines;
 mod sanitizer;
 mod sections;
 mod shadowed;
-#[cfg(target_arch = "x86_64")]
+#[cfg(has_shortcuts)]
 mod shortcuts;
 mod tasks;
 

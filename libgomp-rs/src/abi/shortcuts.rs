@@ -1,22 +1,58 @@
 //! `GOMP_task` and `GOMP_taskwait` on x86-64.
 //!
-//! A private task costs a few dozen instructions. Compiled code would spend as many again on the
-//! ten arguments, most of which it does not need, and on noting the caller for a trace. These only
-//! repeat the first tests of [`task`] and of the portable `GOMP_taskwait`.
+//! These are [`task::try_push`] and [`task::plain_taskwait`] step for step, on the same lock, and
+//! leave every other case to the portable code. The compiler's versions spend a fifth more time on
+//! the ten arguments, on jumps, and on noting the caller for a trace. x86-64 orders plain loads
+//! and stores as the lock needs. Builds that watch their atomics use the portable code alone.
 
 use super::tasks::{UNUSUAL, task};
-use crate::state::slots::{SLOT_ALIGNMENT, SLOT_BYTES, WORD};
+use crate::state::frame::Frame;
+use crate::state::slots::{self, SLOT_ALIGNMENT, SLOT_BYTES, Slots, WORD};
 use crate::state::stack::TaskStack;
 use crate::state::task::Body;
-use crate::thread::PLAIN_STACK;
+use crate::sync::biased::BiasedLock;
+use crate::task;
+use crate::thread::{PLAIN_STACK, Thread};
 use std::ffi::c_void;
+use std::mem::offset_of;
+
+type Lock = BiasedLock<Slots>;
+const LOCK: usize = offset_of!(TaskStack, slots);
 
 /// Leaves the thread's plain stack in `rax`, and tests it.
 macro_rules! find_plain_stack {
     () => {
         "mov rax, qword ptr [rip + gomp_rs_tls@GOTTPOFF]
          mov rax, qword ptr fs:[rax + {plain_stack}]
-         test rax, rax"
+         test rax, rax
+         "
+    };
+}
+
+/// Copies the 16 bytes at `$offset` of the data in `rsi` to the slot in `rdx`, and keeps the flags.
+macro_rules! copy_four_words {
+    ($offset:literal) => {
+        concat!(
+            "movd xmm0, dword ptr [rsi + ",
+            $offset,
+            "]
+             movd xmm1, dword ptr [rsi + ",
+            $offset,
+            " + 4]
+             movd xmm2, dword ptr [rsi + ",
+            $offset,
+            " + 8]
+             movd xmm3, dword ptr [rsi + ",
+            $offset,
+            " + 12]
+             punpckldq xmm0, xmm1
+             punpckldq xmm2, xmm3
+             punpcklqdq xmm0, xmm2
+             movups xmmword ptr [rdx + {data} + ",
+            $offset,
+            "], xmm0
+             "
+        )
     };
 }
 
@@ -26,55 +62,104 @@ trampoline!(
         mov r10d, dword ptr [rsp + 8]       // the flags
         and r10d, {unusual}
         or r10, rdx                         // the copy function
-        jnz 2f
+        jnz 9f
         test r9b, r9b                       // the if clause
-        jz 3f
-        cmp rcx, {slot_bytes}
-        ja 2f
-        test cl, {word} - 1
-        jnz 2f
+        jz 8f
+        test rcx, {unfit_size}
+        jnz 9f
         cmp r8, {slot_alignment}
-        ja 2f
+        ja 9f
         ", find_plain_stack!(), "
-        mov rdx, rax
-        jnz {push}
-        ", note_caller!(), "
+        jz 7f
+
+        mov byte ptr [rax + {is_in_use}], 1
+        test byte ptr [rax + {state}], {needs_care}
+        jnz 6f
+        mov rdx, qword ptr [rax + {top}]
+        cmp rdx, qword ptr [rax + {limit}]
+        jae 6f
+        mov r10, qword ptr [rax + {current}]
+        mov qword ptr [rdx + {below}], r10
+        mov qword ptr [rdx + {body}], rdi
+        mov dword ptr [rdx + {size}], ecx
+        cmp ecx, 16
+        jb 4f
+        ", copy_four_words!("0"), "
+        ja 3f
+    2:  add rdx, {slot}
+        mov qword ptr [rax + {top}], rdx
+        mov byte ptr [rax + {is_in_use}], 0
+        ret
+
+    3:  ", copy_four_words!("rcx - 16"), " // from the end, until that overlaps the first four
+        sub ecx, 16
+        cmp ecx, 16
+        ja 3b
+        add rdx, {slot}
+        mov qword ptr [rax + {top}], rdx
+        mov byte ptr [rax + {is_in_use}], 0
+        ret
+
+    4:  test cl, 4
+        jz 5f
+        mov r10d, dword ptr [rsi + rcx - 4]
+        mov dword ptr [rdx + {data} + rcx - 4], r10d
+    5:  test cl, 8
+        jz 2b
+        movd xmm0, dword ptr [rsi]
+        movd xmm1, dword ptr [rsi + 4]
+        punpckldq xmm0, xmm1
+        movq qword ptr [rdx + {data}], xmm0
+        jmp 2b
+
+    6:  mov byte ptr [rax + {is_in_use}], 0
+        jmp {spawn}
+    7:  ", note_caller!(), "
         jmp {push_with_care}
-    3:  ", find_plain_stack!(), "
-        jz 2f
+    8:  ", find_plain_stack!(), "
+        jz 9f
         mov rdx, rax
         jmp {call}
-    2:  ", note_caller!()
+    9:  ", note_caller!()
     ),
     task,
     plain_stack = const PLAIN_STACK,
     unusual = const UNUSUAL,
-    slot_bytes = const SLOT_BYTES,
-    word = const WORD,
+    unfit_size = const !(SLOT_BYTES as isize),
     slot_alignment = const SLOT_ALIGNMENT,
-    push = sym push,
+    is_in_use = const LOCK + Lock::IS_IN_USE_OFFSET,
+    state = const LOCK + Lock::STATE_OFFSET,
+    needs_care = const Lock::NEEDS_CARE,
+    top = const LOCK + Lock::VALUE_OFFSET + slots::offsets::TOP,
+    limit = const LOCK + Lock::VALUE_OFFSET + slots::offsets::LIMIT,
+    current = const offset_of!(TaskStack, current),
+    below = const offset_of!(Frame, below),
+    body = const slots::offsets::BODY,
+    size = const slots::offsets::SIZE,
+    data = const slots::offsets::DATA,
+    slot = const slots::offsets::NEXT,
+    spawn = sym spawn,
     push_with_care = sym push_with_care,
     call = sym call,
 );
 
+/// One mask tests both conditions on a size.
+const _: () = assert!((SLOT_BYTES + WORD).is_power_of_two());
+
 /// # Safety
-/// As for [`crate::task::try_push`].
-unsafe extern "C" fn push(body: Body, data: *mut c_void, stack: &TaskStack, size: usize) {
+/// `body` may be called with `data`, or with a copy of its `size` bytes, which fit a slot.
+unsafe extern "C" fn spawn(body: Body, data: *mut c_void, _: usize, size: usize) {
     // SAFETY: the caller's contract.
-    unsafe {
-        if !crate::task::try_push(stack, body, data, size) {
-            crate::task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true);
-        }
-    }
+    unsafe { task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true) }
 }
 
 /// # Safety
-/// As for [`crate::task::try_push_folded`].
+/// As for [`spawn`].
 unsafe extern "C" fn push_with_care(body: Body, data: *mut c_void, _: usize, size: usize) {
     // SAFETY: the caller's contract.
     unsafe {
-        if !crate::task::try_push_folded(body, data, size) {
-            crate::task::spawn_plain(body, data, size, SLOT_ALIGNMENT, true);
+        if !task::try_push_folded(body, data, size) {
+            spawn(body, data, 0, size);
         }
     }
 }
@@ -83,21 +168,106 @@ unsafe extern "C" fn push_with_care(body: Body, data: *mut c_void, _: usize, siz
 /// `stack` is the thread's plain one, and `body` may be called with `data`.
 unsafe extern "C" fn call(body: Body, data: *mut c_void, stack: &TaskStack) {
     // SAFETY: the caller's contract.
-    crate::task::run_in_place(stack, || unsafe { body(data) });
+    task::run_in_place(stack, || unsafe { body(data) });
 }
 
+// `rbx` is the stack, `r14` the child's slot and `r15` the parent's frame.
 trampoline!(
     "GOMP_taskwait", "@@", "GOMP_2.0",
-    concat!(find_plain_stack!(), "\n mov rdi, rax \n jnz {plain} \n", note_caller!()),
+    concat!(find_plain_stack!(), "
+        jz 9f
+        push rbx
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset rbx, 0
+        push r14
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset r14, 0
+        push r15
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset r15, 0
+        mov rbx, rax
+        mov r15, qword ptr [rax + {current}]
+        mov byte ptr [rax + {is_in_use}], 1
+        test byte ptr [rax + {state}], {needs_care}
+        jnz 5f
+        mov r14, qword ptr [rax + {top}]
+        cmp qword ptr [r14 - {slot} + {below}], r15
+        jne 4f
+
+    2:  sub r14, {slot}
+        mov dword ptr [r14 + {size}], {running}
+        mov byte ptr [rbx + {is_in_use}], 0
+    3:  mov qword ptr [rbx + {current}], r14
+        lea rdi, [r14 + {data}]
+        call qword ptr [r14 + {body}]
+        mov byte ptr [rbx + {is_in_use}], 1
+        test byte ptr [rbx + {state}], {needs_care}
+        jnz 6f
+        mov rax, qword ptr [r14 + {family}]
+        or rax, qword ptr [r14 + {environment}]
+        jnz 6f
+        lea rax, [r14 + {slot}]
+        cmp rax, qword ptr [rbx + {top}]
+        jne 6f
+        mov qword ptr [rbx + {top}], r14
+        cmp qword ptr [r14 - {slot} + {below}], r15
+        je 2b
+
+    4:  mov byte ptr [rbx + {is_in_use}], 0
+        mov qword ptr [rbx + {current}], r15
+        cmp qword ptr [r15 + {family}], 0
+        .cfi_remember_state
+        pop r15
+        .cfi_adjust_cfa_offset -8
+        .cfi_restore r15
+        pop r14
+        .cfi_adjust_cfa_offset -8
+        .cfi_restore r14
+        pop rbx
+        .cfi_adjust_cfa_offset -8
+        .cfi_restore rbx
+        jne {wait_for_published}
+        ret
+
+        .cfi_restore_state
+    5:  xor r14d, r14d
+    6:  mov byte ptr [rbx + {is_in_use}], 0
+        mov rdi, r14
+        call {start_child_slowly}
+        mov r14, rax
+        test rax, rax
+        jnz 3b
+        jmp 4b
+
+        .cfi_def_cfa_offset 8
+        .cfi_restore r15
+        .cfi_restore r14
+        .cfi_restore rbx
+    9:  ", note_caller!()
+    ),
     taskwait_with_care,
     plain_stack = const PLAIN_STACK,
-    plain = sym plain_taskwait,
+    is_in_use = const LOCK + Lock::IS_IN_USE_OFFSET,
+    state = const LOCK + Lock::STATE_OFFSET,
+    needs_care = const Lock::NEEDS_CARE,
+    top = const LOCK + Lock::VALUE_OFFSET + slots::offsets::TOP,
+    current = const offset_of!(TaskStack, current),
+    family = const offset_of!(Frame, family),
+    environment = const offset_of!(Frame, environment),
+    below = const offset_of!(Frame, below),
+    body = const slots::offsets::BODY,
+    size = const slots::offsets::SIZE,
+    data = const slots::offsets::DATA,
+    slot = const slots::offsets::NEXT,
+    running = const slots::RUNNING,
+    start_child_slowly = sym task::start_child_slowly,
+    wait_for_published = sym wait_for_published,
 );
 
-extern "C" fn taskwait_with_care() {
-    crate::task::taskwait_with_care();
+extern "C" fn wait_for_published() {
+    task::wait_for_published(Thread::current(), None);
 }
 
-extern "C" fn plain_taskwait(stack: &TaskStack) {
-    crate::task::plain_taskwait(stack);
+extern "C" fn taskwait_with_care() {
+    task::taskwait_with_care();
 }

@@ -39,7 +39,7 @@ fn clamp_priority(priority: i32) -> u32 {
 /// Flags that rule out the shortest way of running a task.
 pub const UNUSUAL: u32 = FINAL | DEPEND | PRIORITY | DETACH;
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(has_shortcuts))]
 export!(with_caller "GOMP_task", "GOMP_2.0", task);
 /// Older compilers pass fewer arguments, so each of the last three is read only if a flag says so.
 pub unsafe extern "C" fn task(
@@ -179,9 +179,9 @@ unsafe fn begin_taskloop(
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(has_shortcuts))]
 export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(has_shortcuts))]
 extern "C" fn taskwait() {
     match Thread::plain_stack() {
         Some(stack) => task::plain_taskwait(stack),

@@ -14,7 +14,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 /// The most data that a slot holds, and its alignment. The size is a multiple of [`WORD`].
-pub const SLOT_BYTES: usize = 112;
+pub const SLOT_BYTES: usize = 124;
 pub const SLOT_ALIGNMENT: usize = 16;
 pub const WORD: usize = size_of::<u32>();
 
@@ -24,11 +24,11 @@ pub fn fits_slot(size: usize, alignment: usize) -> bool {
 }
 
 /// In place of a size: the task has started.
-const RUNNING: u32 = u32::MAX;
+pub const RUNNING: u32 = u32::MAX;
 /// The task has been published, and the slot is only in the way.
 const VACATED: u32 = u32::MAX - 1;
 
-#[repr(C, align(64))]
+#[repr(C)]
 struct Slot {
     /// `below` is the task's parent. The rest is bare unless the task is running.
     frame: Frame,
@@ -43,10 +43,25 @@ struct Slot {
 #[repr(C, align(16))]
 struct Data(MaybeUninit<[u8; SLOT_BYTES]>);
 
-const _: () = assert!(align_of::<Data>() == SLOT_ALIGNMENT && size_of::<Slot>() == 192);
+const _: () = assert!(align_of::<Data>() == SLOT_ALIGNMENT);
+
+/// For the assembly. A slot begins with its frame.
+#[cfg(has_shortcuts)]
+pub mod offsets {
+    use super::{Slot, Slots};
+    use std::mem::offset_of;
+
+    pub const BODY: usize = offset_of!(Slot, body);
+    pub const SIZE: usize = offset_of!(Slot, size);
+    pub const DATA: usize = offset_of!(Slot, data);
+    pub const NEXT: usize = size_of::<Slot>();
+    pub const TOP: usize = offset_of!(Slots, top);
+    pub const LIMIT: usize = offset_of!(Slots, limit);
+}
 
 /// A slot whose task has been created, and has neither ended nor been vacated.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Occupied(NonNull<Slot>);
 
 impl Occupied {

@@ -42,7 +42,18 @@ pub struct Request<'a, T> {
     state: u64,
 }
 
+/// For the assembly that repeats [`BiasedLock::try_with`].
+#[cfg(has_shortcuts)]
 impl<T> BiasedLock<T> {
+    pub const STATE_OFFSET: usize = std::mem::offset_of!(Self, state);
+    pub const IS_IN_USE_OFFSET: usize = std::mem::offset_of!(Self, is_in_use);
+    pub const VALUE_OFFSET: usize = std::mem::offset_of!(Self, value);
+}
+
+impl<T> BiasedLock<T> {
+    /// With none of these bits in the state, the owner just goes ahead.
+    pub const NEEDS_CARE: u64 = REQUESTED | SYMMETRIC;
+
     pub fn new(value: T) -> Self {
         Self {
             is_in_use: AtomicBool::new(false),
@@ -59,7 +70,7 @@ impl<T> BiasedLock<T> {
     pub unsafe fn try_with<R>(&self, access: impl FnOnce(&mut T) -> R) -> Option<R> {
         self.is_in_use.store(true, Relaxed);
         light_fence();
-        let is_free = self.state.load(Acquire) & (REQUESTED | SYMMETRIC) == 0;
+        let is_free = self.state.load(Acquire) & Self::NEEDS_CARE == 0;
         // SAFETY: (1).
         let result = is_free.then(|| self.value.with_mut(|value| access(unsafe { &mut *value })));
         self.is_in_use.store(false, Release);
@@ -78,7 +89,7 @@ impl<T> BiasedLock<T> {
     ) -> R {
         self.is_in_use.store(true, Relaxed);
         light_fence();
-        if self.state.load(Acquire) & (REQUESTED | SYMMETRIC) != 0 {
+        if self.state.load(Acquire) & Self::NEEDS_CARE != 0 {
             // SAFETY: the caller's contract.
             unsafe { self.enter_slowly(hand_over) };
         }

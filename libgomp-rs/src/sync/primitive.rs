@@ -26,6 +26,7 @@ impl<T> std::ops::Deref for Line<T> {
 }
 
 /// `std`'s cell, with accesses that the model checker can see the end of.
+#[repr(transparent)]
 pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
 impl<T> UnsafeCell<T> {

@@ -39,11 +39,16 @@ pub use record::{CopyFunction, Request};
 pub use run::is_cancelled;
 pub use spawn::{create, spawn_plain, try_push};
 pub use taskloop::Taskloop;
+#[cfg(not(has_shortcuts))]
+pub use taskwait::plain_taskwait;
 pub use taskwait::{
-    DependenceWait, close_group, plain_taskwait, taskwait_with_care, taskyield,
-    wait_for_dependences,
+    DependenceWait, close_group, taskwait_with_care, taskyield, wait_for_dependences,
 };
 pub use undeferred::Undeferred;
 pub use wait::{wait_at_barrier, wait_for_descendants};
-#[cfg(target_arch = "x86_64")]
-pub use {in_place::run_in_place, spawn::try_push_folded};
+#[cfg(has_shortcuts)]
+pub use {
+    in_place::run_in_place,
+    spawn::try_push_folded,
+    taskwait::{start_child_slowly, wait_for_published},
+};

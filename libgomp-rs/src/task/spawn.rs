@@ -35,7 +35,7 @@ pub unsafe fn try_push(stack: &TaskStack, body: Body, data: *mut c_void, size: u
 ///
 /// # Safety
 /// As for [`try_push`].
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[cfg_attr(not(has_shortcuts), allow(dead_code))]
 #[inline(always)]
 pub unsafe fn try_push_folded(body: Body, data: *mut c_void, size: usize) -> bool {
     let Some((stack, tracer)) = Thread::existing().and_then(Thread::recorded_stack) else {

@@ -37,6 +37,7 @@ pub fn record_wait(thread: &Thread, awaited: Awaited, id: u64, wait: Option<impl
 }
 
 /// `stack` is [`Thread::plain_stack`].
+#[cfg_attr(has_shortcuts, allow(dead_code))]
 #[inline(always)]
 pub fn plain_taskwait(stack: &TaskStack) {
     run_private_children(stack, call);
@@ -141,7 +142,7 @@ fn run_private_children(stack: &TaskStack, run: impl Fn(Occupied)) {
 /// Ends the current task if it has `ended`, and starts the next private child of its parent.
 #[cold]
 #[inline(never)]
-fn start_child_slowly(ended: Option<Occupied>) -> Option<Occupied> {
+pub extern "C" fn start_child_slowly(ended: Option<Occupied>) -> Option<Occupied> {
     let thread = Thread::current();
     let Some(ended) = ended else {
         return with_slots(thread, |slots| slots.start_child(thread.frame()));
@@ -174,7 +175,7 @@ fn published<'a>(thread: &'a Thread, group: Option<&'a Taskgroup>) -> Option<&'a
 
 /// The rest of a wait, whose event it closes.
 #[inline(never)]
-fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
+pub fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
     if let Some(join) = published(thread, group).filter(|join| join.unfinished() != 0) {
         let reach = begin_waiting(thread, group);
         join.publish();

@@ -5,7 +5,7 @@ mod local;
 mod process;
 
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
-#[cfg(target_arch = "x86_64")]
+#[cfg(has_shortcuts)]
 pub use local::PLAIN_STACK;
 pub use local::{caller, set_caller};
 
