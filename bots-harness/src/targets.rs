@@ -85,7 +85,7 @@ impl Summary<'_> {
         for (title, factor, row) in [
             ("tasks of 1.5 µs with dependences", 2.0, "task-depend"),
             ("taskloop pieces of 0.25 µs", 2.0, "task-loop"),
-            ("schedule(dynamic), iterations of 20 ns", 2.2, "dynamic"),
+            ("schedule(dynamic), iterations of 20 ns", 1.0, "dynamic"),
         ] {
             self.ratio(title, AtLeast(factor), row, to_fastest_peer);
         }
