@@ -108,6 +108,24 @@ static void produce_by_taskloop(long count) {
 
 CASE(a_taskloop_of_ten_million_pieces) { expect_tasks(10000000, produce_by_taskloop); }
 
+static void produce_by_many_taskloops(long count) {
+  for (long loop = 0; loop < count / 2; loop++) {
+#pragma omp taskloop grainsize(1) nogroup
+    for (int i = 0; i < 2; i++) ran_here++;
+  }
+}
+
+CASE(a_million_taskloops_with_no_group) { expect_tasks(2000000, produce_by_many_taskloops); }
+
+static void nest_regions_with_a_task(int levels) {
+  if (levels == 0) return;
+#pragma omp parallel num_threads(1)
+#pragma omp task
+  nest_regions_with_a_task(levels - 1);
+}
+
+CASE(five_thousand_nested_regions_with_a_task) { nest_regions_with_a_task(5000); }
+
 /* One thread runs far ahead of another that never reaches a barrier in between. */
 CASE(a_million_loops_without_a_barrier) {
   static int arrived;

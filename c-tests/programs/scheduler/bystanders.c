@@ -32,14 +32,6 @@ static void wait_under_the_mutex(int milliseconds) {
 
 TEAM_CASE(in_single, a_taskwait_under_a_mutex_leaves_grandchildren) { wait_under_the_mutex(50); }
 
-TEAM_CASE(in_single, a_taskwait_leaves_grandchildren_beside_a_detached_task) {
-  omp_event_handle_t event = 0;
-#pragma omp task detach(event)
-  omp_fulfill_event(event);
-#pragma omp taskwait
-  wait_under_the_mutex(500);
-}
-
 static void start_a_monitor(void) {
 #pragma omp task
   AWAIT(LOAD(may_end));
@@ -145,4 +137,25 @@ TEAM_CASE(in_single, a_forked_child_waits_for_no_lost_thread) {
   queue_ten();
   wait_in_a_child(10);
   STORE(may_end, 1);
+}
+
+TEAM_CASE(in_single, a_taskwait_leaves_grandchildren_after_an_event_has_come) {
+  omp_event_handle_t event = 0;
+#pragma omp task detach(event)
+  churn(1);
+  omp_fulfill_event(event);
+  wait_under_the_mutex(500);
+}
+
+/* The opposite: libgomp runs any child there, and so a program may count on it. */
+TEAM_CASE(in_single, a_wait_for_dependences_runs_a_child_that_has_none) {
+#pragma omp task depend(out : count)
+  {
+    STORE(started, 1);
+    AWAIT(LOAD(may_end));
+  }
+  AWAIT(LOAD(started));
+#pragma omp task
+  STORE(may_end, 1);
+#pragma omp taskwait depend(in : count)
 }

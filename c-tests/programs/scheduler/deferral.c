@@ -193,3 +193,43 @@ TEAM_CASE(in_single, a_task_may_catch_a_jump_out_of_its_own_region) {
 #pragma omp taskwait
   CHECK_EQ(steps, 60);
 }
+
+static __attribute__((noipa)) void catch_a_jump_from_a_task(void) {
+  jmp_buf target, *pointer = &target;
+  if (setjmp(target)) return;
+#pragma omp task if (0)
+  {
+#pragma omp task
+    ADD(steps, 1);
+    longjmp(*pointer, 1);
+  }
+}
+
+TEAM_CASE(in_single, a_task_may_catch_a_jump_out_of_an_undeferred_child) {
+#pragma omp taskgroup
+  for (int i = 0; i < 50; i++) {
+#pragma omp task
+    catch_a_jump_from_a_task();
+  }
+  CHECK_EQ(steps, 50);
+}
+
+static void make_tasks_under_a_mutex_of_their_own(int count) {
+  pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&own);
+  for (int i = 0; i < count; i++) {
+#pragma omp task shared(own)
+    pthread_mutex_lock(&own), pthread_mutex_unlock(&own);
+  }
+  pthread_mutex_unlock(&own);
+#pragma omp taskwait
+}
+
+TEAM_CASE(in_single, a_large_taskloop_brings_on_no_cutoff) {
+  /* An array gives the second loop a copy function. */
+  int counts[2] = {60, 60};
+#pragma omp taskloop grainsize(1)
+  for (int i = 0; i < 5000; i++) make_tasks_under_a_mutex_of_their_own(60);
+#pragma omp taskloop grainsize(1) firstprivate(counts)
+  for (int i = 0; i < 1000; i++) make_tasks_under_a_mutex_of_their_own(counts[i % 2]);
+}

@@ -117,6 +117,8 @@ mod every_task_is_deferred {
         an_idle_thread_takes_tasks_from_a_creator_in_a_nested_region.threads(&[2, 7]),
         a_stolen_task_keeps_its_creators_variables_and_group.threads(&[2, 7]),
         pieces_of_a_small_taskloop_may_wait_for_each_other.threads(&[3]),
+        a_large_taskloop_brings_on_no_cutoff.except(Runtime::Global).threads(&[1, 2]),
+        a_task_may_catch_a_jump_out_of_an_undeferred_child.ours_only().threads(&[1, 2, 7]),
         a_task_may_catch_a_jump_out_of_its_own_region.ours_only().threads(&[1, 2, 7]),
     }
 }
@@ -126,7 +128,8 @@ mod a_wait_runs_no_bystander {
 
     cases! { Source::new("programs/scheduler/bystanders.c");
         a_taskwait_under_a_mutex_leaves_grandchildren.threads(&[2]),
-        a_taskwait_leaves_grandchildren_beside_a_detached_task.threads(&[2]),
+        a_taskwait_leaves_grandchildren_after_an_event_has_come.threads(&[2]),
+        a_wait_for_dependences_runs_a_child_that_has_none.threads(&[2]),
         a_taskgroup_leaves_earlier_children.except(Runtime::Global).threads(&[2]),
         a_wait_for_an_event_leaves_siblings.except(Runtime::Global),
         a_producer_far_ahead_leaves_an_independent_child,
@@ -197,6 +200,8 @@ mod within_64_mib {
         two_million_in_one_chain_on_one_thread.threads(&[1]),
         a_waiter_beside_a_chain_of_two_million,
         a_taskloop_of_ten_million_pieces,
+        a_million_taskloops_with_no_group.threads(&[1, 2]),
+        five_thousand_nested_regions_with_a_task,
         every_thread_produces.threads(&[64]),
         every_thread_produces_a_chain.threads(&[64]),
         a_million_loops_without_a_barrier.except(Runtime::Global),

@@ -23,6 +23,9 @@ pub fn fits_slot(size: usize, alignment: usize) -> bool {
     size <= SLOT_BYTES && size.is_multiple_of(WORD) && alignment <= SLOT_ALIGNMENT
 }
 
+/// Spares the slots' memory in a team that has only a few tasks, as in a recursion of regions.
+const PUBLIC_TASKS_AT_FIRST: u32 = 16;
+
 /// In place of a size: the task has started.
 pub const RUNNING: u32 = u32::MAX;
 /// The task has been published, and the slot is only in the way.
@@ -129,6 +132,8 @@ pub struct Slots {
     fresh: *mut Slot,
     floor: *mut Slot,
     capacity: usize,
+    /// The slots from here on are yet to be zeroed, so that they take no memory.
+    untouched: *mut Slot,
     /// Whose they are, for the thread that publishes them. Set by [`Slots::open`].
     pub team: *const Team,
     pub thread_num: u32,
@@ -146,10 +151,11 @@ impl Slots {
             fresh: floor.wrapping_add(1),
             floor,
             capacity: 0,
+            untouched: ptr::null_mut(),
             team: ptr::null(),
             thread_num: 0,
             is_recorded: false,
-            public_tasks_due: 0,
+            public_tasks_due: PUBLIC_TASKS_AT_FIRST,
         }
     }
 
@@ -271,6 +277,13 @@ impl Slots {
         self.drop_vacated();
         let end = self.floor.wrapping_add(self.capacity);
         self.limit = end.min(self.top.wrapping_add(pushes as usize));
+        if self.limit > self.untouched {
+            // SAFETY: those slots lie within the memory, and are free.
+            unsafe {
+                (self.untouched).write_bytes(0, self.limit.offset_from_unsigned(self.untouched))
+            };
+            self.untouched = self.limit;
+        }
         self.has_room()
     }
 
@@ -279,11 +292,13 @@ impl Slots {
         let layout = Self::layout(capacity);
         // SAFETY: the layout is not empty.
         unsafe {
-            self.floor = alloc::alloc_zeroed(layout).cast();
+            self.floor = alloc::alloc(layout).cast();
             if self.floor.is_null() {
                 out_of_memory(layout.size());
             }
-            (self.top, self.fresh) = (self.floor.add(1), self.floor.add(1));
+            self.floor.write_bytes(0, 1);
+            self.top = self.floor.add(1);
+            (self.fresh, self.untouched) = (self.top, self.top);
         }
         self.capacity = capacity;
     }

@@ -97,6 +97,8 @@ pub struct Task {
     pub alignment_log2: u8,
     pub shape: Shape,
     pub is_final: bool,
+    /// It counts among its team's `queued_pieces` until it starts.
+    pub is_piece: bool,
     /// How often a thread that had nothing else to do has left it in its queue.
     pub passed_over: u8,
     /// Whether it also holds a unit of `group`.

@@ -208,6 +208,9 @@ pub struct Team {
     pub setup: CachePadded<UnsafeCell<Option<Setup>>>,
     pub global_queue: CachePadded<Queue<Ready>>,
     pub backlog: Arc<CachePadded<Backlog>>,
+    /// The queued tasks that stand for pieces of taskloops. libgomp runs a large loop in place, so
+    /// they must not bring on the cut-off.
+    pub queued_pieces: CachePadded<AtomicU32>,
     /// The unfinished deferred tasks, counted only by the global scheduler.
     pub outstanding: CachePadded<AtomicU32>,
     /// The threads that have declared an [`Interest`].
@@ -255,6 +258,7 @@ impl Team {
             setup: CachePadded::new(UnsafeCell::new(None)),
             global_queue: CachePadded::new(queue()),
             backlog,
+            queued_pieces: CachePadded::default(),
             outstanding: CachePadded::default(),
             waiters_asleep: CachePadded::default(),
             large_families: CachePadded::default(),
@@ -307,7 +311,7 @@ impl Team {
         self.has_detached.load(Relaxed)
     }
 
-    /// Wakes those whose wait for dependences must now run more.
+    /// Wakes the waiters, which must now look for overdue tasks.
     pub fn note_detached_task(&self) {
         if !self.has_detached() {
             self.has_detached.store(true, Relaxed);

@@ -9,7 +9,7 @@ const ORPHANED: u64 = 1;
 const UNIT: u64 = 2;
 
 /// 1. The unfinished units are `shared + unpublished`, wrapping. Only the owner touches
-///    `unpublished`, so a producer does not write the line that its consumers do.
+///    `unpublished`, or a thread that has seized its private tasks. So a producer does not write the line that its consumers do.
 /// 2. The owner publishes before it sleeps or leaves. From then on `shared` is exact, and the
 ///    thread that takes it to zero wakes the owner or, if `ORPHANED`, frees the count.
 /// 3. A finisher's decrement (Release) pairs with the owner's load and with the last decrement

@@ -2,7 +2,7 @@
 //! no single thread has to create them all.
 
 use super::defer::record_creation;
-use super::enqueue::enqueue;
+use super::enqueue::enqueue_piece;
 use super::in_place::run_in_place;
 use super::pieces::Pieces;
 use super::record::{self, Parent, Request, too_large};
@@ -56,7 +56,7 @@ impl Carrier {
             ptr::copy_nonoverlapping(saved, data.cast(), size);
             task.data().cast::<Self>().write(self);
         }
-        enqueue(thread, task);
+        enqueue_piece(thread, task);
     }
 }
 

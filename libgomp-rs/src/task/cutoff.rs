@@ -17,12 +17,13 @@ pub fn room(thread: &Thread) -> u32 {
     let (team, member) = (thread.context().team(), thread.context().member());
     let grants = 1 + thread.stack().cut_off.get() / NESTED_PER_LIMIT;
     let allowed = team.task_limit.saturating_mul(grants).saturating_add(1);
-    match team.scheduler {
-        Scheduler::Global => allowed.saturating_sub(team.outstanding.load(Relaxed)),
+    let unfinished = match team.scheduler {
+        Scheduler::Global => team.outstanding.load(Relaxed),
         Scheduler::Steal => {
             // This comes first, since it may move tasks to the queue.
             let private = with_slots(thread, |slots| slots.len());
-            allowed.saturating_sub(private + member.queue.len().max(team.backlog.get()))
+            private + member.queue.len().max(team.backlog.get())
         }
-    }
+    };
+    allowed.saturating_sub(unfinished.saturating_sub(team.queued_pieces.load(Relaxed)))
 }

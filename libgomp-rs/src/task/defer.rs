@@ -72,8 +72,6 @@ pub unsafe fn build(thread: &Thread, request: &Request, creation: Creation) -> R
     // the task only once its body has given it up.
     unsafe {
         if request.detach.is_some() {
-            task.parent().wait.note_detached();
-            (task.group().outwards()).for_each(|group| group.wait.note_detached());
             let record = task.into_raw();
             task = Ready::new(record);
             let (body_half, event) = Event::pair(Sequel::Complete(record, thread.context().team()));

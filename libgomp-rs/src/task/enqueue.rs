@@ -103,6 +103,13 @@ pub fn enqueue(thread: &Thread, task: Ready) {
     }
 }
 
+/// As [`enqueue`], for a part of a taskloop.
+pub fn enqueue_piece(thread: &Thread, mut task: Ready) {
+    thread.context().team().queued_pieces.fetch_add(1, Relaxed);
+    task.is_piece = true;
+    enqueue(thread, task);
+}
+
 /// Puts a task of the thread's current team on the global queue.
 pub fn enqueue_for_all(thread: &Thread, task: Ready) {
     let since = thread.tracer().map(|tracer| (tracer, clock::now()));

@@ -49,7 +49,7 @@ pub fn run_in_place(stack: &TaskStack, task: impl FnOnce()) {
 pub unsafe fn clear_frame(frame: &Frame) {
     let thread = Thread::current();
     // SAFETY: the caller's contract.
-    unsafe { thread.return_to(frame) };
+    unsafe { return_to(thread, frame) };
     publish_children(thread);
     end_family(thread, frame);
     if let Some(own) = NonNull::new(frame.environment.take().cast_mut()) {
@@ -58,6 +58,33 @@ pub unsafe fn clear_frame(frame: &Frame) {
             thread.set_environment(own.as_ref().below);
             thread.blocks.destroy(own);
         }
+    }
+}
+
+/// Gives up the regions and undeferred tasks that the program has left by a `longjmp` to the task
+/// that has `frame`. Their records are never freed.
+///
+/// # Safety
+/// That task has just ended on this thread.
+#[inline]
+pub unsafe fn return_to(thread: &Thread, frame: &Frame) {
+    #[cold]
+    unsafe fn give_up_innermost(thread: &Thread) {
+        let left = thread.frame();
+        // SAFETY: what has been left lies above a task that is still there.
+        unsafe {
+            if left.below.is_null() {
+                return thread.give_up_region.get()(thread);
+            }
+            publish_children(thread);
+            end_family(thread, left);
+            (left.own_environment()).inspect(|own| thread.set_environment(own.below));
+        }
+        thread.stack().current.set(left.below);
+    }
+    while !ptr::eq(thread.frame(), frame) {
+        // SAFETY: the caller's contract.
+        unsafe { give_up_innermost(thread) };
     }
 }
 

@@ -33,7 +33,7 @@ pub use crate::state::dependences::Dependences;
 pub use closure::{spawn_closure, spawn_detached_closure};
 pub use event::Event;
 pub use group::{map_reduction, open_group, register_reductions};
-pub use in_place::{own_environment, update_controls};
+pub use in_place::{own_environment, return_to, update_controls};
 pub use pieces::Division;
 pub use record::{CopyFunction, Request};
 pub use run::is_cancelled;

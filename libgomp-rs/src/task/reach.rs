@@ -32,8 +32,12 @@ pub enum Reach {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Children {
     All,
+    /// All, but for preference the awaited, and then those with dependences.
+    AwaitedFirst,
     WithDependences,
-    /// Those that others are blocked behind, and the detached, which no cut-off bounds.
+    /// Those that others are blocked behind, and those that no cut-off bounds.
+    Unbounded,
+    /// Those that others are blocked behind.
     HoldingUp,
     Awaited,
     None,
@@ -44,9 +48,12 @@ impl Children {
     fn include(self, child: &Task) -> bool {
         let node = child.node.as_deref();
         match self {
-            Self::All => true,
+            Self::All | Self::AwaitedFirst => true,
             Self::WithDependences => node.is_some(),
-            Self::HoldingUp => child.event != 0 || node.is_some_and(|node| node.has_successors()),
+            Self::Unbounded => {
+                child.event != 0 || child.is_piece || node.is_some_and(|node| node.has_successors())
+            }
+            Self::HoldingUp => node.is_some_and(|node| node.has_successors()),
             Self::Awaited => node.is_some_and(|node| node.is_awaited.load(Relaxed)),
             Self::None => false,
         }
@@ -127,6 +134,25 @@ impl Reach {
             || follows_waits && task.and_held_up().skip(1).any(is_awaited)
     }
 
+    #[inline]
+    pub fn prefers(&self, task: &Task, thread: &Thread) -> bool {
+        (self.preferences(thread).next().unwrap_or(*self)).admits(task)
+    }
+
+    /// The narrower reaches that a search tries first.
+    #[inline]
+    pub fn preferences(&self, thread: &Thread) -> impl Iterator<Item = Self> {
+        let has_any = matches!(
+            self,
+            Self::Own {
+                children: Children::AwaitedFirst,
+                ..
+            }
+        );
+        let kinds = has_any.then_some([Children::Awaited, Children::WithDependences]);
+        (kinds.into_iter().flatten()).map(|children| Self::children(thread, children))
+    }
+
     /// The waits that the waiter is in, as in [`Task::waits`].
     pub fn waits(&self) -> [Option<&Wait>; 2] {
         let Self::Own {
@@ -155,7 +181,11 @@ impl Reach {
                 awaits_event: true,
                 ..
             }
-        ) || self.waits().into_iter().flatten().any(Wait::has_detached)
+        ) || self
+            .waits()
+            .into_iter()
+            .flatten()
+            .any(Wait::has_pending_event)
     }
 }
 

@@ -170,6 +170,7 @@ impl<'a> Parent<'a> {
                 false => Shape::Plain,
             },
             is_final: request.is_final,
+            is_piece: false,
             passed_over: 0,
             counted_in_group: open_group.is_some(),
         };

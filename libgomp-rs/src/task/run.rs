@@ -3,6 +3,7 @@
 use super::completion::{complete, end_family};
 use super::enqueue::{enqueue, enqueue_for_all};
 use super::event::Event;
+use super::in_place::return_to;
 use super::publish::publish_all;
 use crate::settings::Scheduler;
 use crate::state::environment::Environment;
@@ -54,6 +55,9 @@ impl Started {
     #[inline]
     pub fn new(thread: &Thread, task: Ready, kind: Kind) -> Self {
         let (context, below) = (thread.context(), thread.environment());
+        if task.is_piece {
+            context.team().queued_pieces.fetch_sub(1, Relaxed);
+        }
         let stamp = context.member().next_stamp();
         let environment = Environment {
             // Only its parent waits for a child, and that is on this thread.
@@ -106,7 +110,7 @@ impl Started {
         // SAFETY: the block is this handle's. Nothing points to it once the task is not current.
         let record = unsafe {
             let record = self.0.as_ref();
-            thread.return_to(&record.frame);
+            return_to(thread, &record.frame);
             publish_all(thread);
             end_family(thread, &record.frame);
             thread.stack().current.set(record.frame.below);
@@ -141,6 +145,7 @@ impl Started {
 fn end_detached_body(task: Ready, is_discarded: bool) -> Option<Ready> {
     // SAFETY: the record holds the body's half, and its body ends once.
     let body_half = unsafe { Event::from_handle(task.event) };
+    task.set_event_pending(true);
     // A discarded body may have been the one to arrange for the event. Since this half never
     // arrives, fulfilling it anyway does nothing.
     (is_discarded || body_half.arrive()).then_some(task)

@@ -2,7 +2,7 @@
 
 use super::carrier::send_carrier;
 use super::defer::{build, record_creation};
-use super::enqueue::enqueue;
+use super::enqueue::enqueue_piece;
 use super::group::{open_group, register_reductions};
 use super::in_place::{copy_data, required_in_place};
 use super::pieces::{Division, Pieces};
@@ -10,6 +10,7 @@ use super::record::Request;
 use super::run::is_cancelled;
 use super::spawn::create;
 use super::taskwait::close_group;
+use super::throttle::throttle;
 use super::undeferred::Undeferred;
 use crate::settings::Scheduler;
 use crate::state::plan::Iterations;
@@ -141,7 +142,10 @@ impl Record {
                     let create =
                         |piece| record_creation(thread, &piece, |it| build(thread, &piece, it));
                     let tasks: Vec<Ready> = requests.map(create).collect();
-                    tasks.into_iter().for_each(|task| enqueue(thread, task));
+                    tasks
+                        .into_iter()
+                        .for_each(|task| enqueue_piece(thread, task));
+                    throttle(thread);
                     self.left = 0..0;
                 }
                 (Some(_), false) => {

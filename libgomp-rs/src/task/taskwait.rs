@@ -2,12 +2,12 @@
 
 use super::completion::end_family;
 use super::enqueue::{enqueue, wake_held_up};
-use super::in_place::clear_frame;
+use super::in_place::{clear_frame, return_to};
 use super::overdue::{BETWEEN_LOOKS_AT_YIELD, take_overdue};
 use super::publish::{publish_all, publish_children, with_slots};
 use super::reach::{Children, Reach};
 use super::run::Started;
-use super::wait::{run_ready, run_until};
+use super::wait::run_until;
 use crate::diagnostic;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
@@ -89,7 +89,7 @@ fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) {
         tracer.enter_private(slot.creation(), has_event);
         call(slot);
         // SAFETY: the task has just ended.
-        unsafe { thread.return_to(slot.frame()) };
+        unsafe { return_to(thread, slot.frame()) };
         tracer.leave();
     });
     if !has_event {
@@ -242,30 +242,14 @@ impl DependenceWait {
         node.map(Self)
     }
 
-    /// Runs those children first, and then the ones that may hold them up. Once the team has
-    /// detached a task, that is any child: it may be the one to fulfil the event.
     #[inline(never)]
     pub fn finish(self, thread: &Thread) {
-        let (node, team, tracer) = (&*self.0, thread.context().team(), thread.tracer());
-        let only = |children| Reach::children(thread, children);
-        let is_over = || node.is_ready();
-        run_ready(
+        run_until(
             thread,
-            only(Children::Awaited),
-            Kind::TaskInTaskwait,
-            is_over,
+            Reach::children(thread, Children::AwaitedFirst),
+            || self.0.is_ready(),
         );
-        run_until(thread, only(Children::WithDependences), || {
-            is_over() || team.has_detached()
-        });
-        run_ready(
-            thread,
-            only(Children::WithDependences),
-            Kind::TaskInTaskwait,
-            is_over,
-        );
-        run_until(thread, only(Children::All), is_over);
-        tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
+        close_event(thread);
     }
 }
 

@@ -73,7 +73,7 @@ fn catch_up(thread: &Thread, family: &Family, soft_limit: u64) {
     let unfinished = || family.unfinished.unfinished();
     let is_over = || unfinished() <= soft_limit - soft_limit / 8;
     let may_pause = unfinished() > hard_limit && thread.context().team_size > 1;
-    let reach = Reach::children(thread, Children::HoldingUp);
+    let reach = Reach::children(thread, Children::Unbounded);
     loop {
         run_ready(thread, reach, Kind::TaskExecution, is_over);
         if is_over() || !may_pause || unfinished() <= hard_limit - hard_limit / 8 {

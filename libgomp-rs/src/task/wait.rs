@@ -76,7 +76,7 @@ fn advance<const WAITS: bool>(
 ) -> Option<Started> {
     match last.map(|last| last.finish(thread)) {
         None => publish_all(thread),
-        Some(Some(successor)) if reach.admits(&successor) && !is_over() => {
+        Some(Some(successor)) if reach.prefers(&successor, thread) && !is_over() => {
             return Some(Started::new(thread, successor, kind));
         }
         Some(Some(successor)) => enqueue(thread, successor),
@@ -86,7 +86,9 @@ fn advance<const WAITS: bool>(
         return None;
     }
     let mut search = Search::new(thread, *reach);
-    let found = find(thread, &mut search, is_over);
+    let preferred = |reach| find(thread, &mut Search::new(thread, reach), is_over);
+    let found = reach.preferences(thread).find_map(preferred);
+    let found = found.or_else(|| find(thread, &mut search, is_over));
     let task = found.or_else(|| WAITS.then(|| idle(thread, &mut search, is_over))?)?;
     Some(Started::new(thread, task, kind))
 }

@@ -4,7 +4,6 @@
 //! then stays in that region, as under libgomp. A recursion through regions gains the room too.
 
 use super::implicit::{self, Entered};
-use crate::state::context::Context;
 use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Setup, Team};
 use crate::thread::Thread;
@@ -41,8 +40,8 @@ impl<T> Primary<T> {
         if thread.in_explicit_task() {
             // Its end then takes the long way, which looks for regions that it has left open.
             task::own_environment(thread);
-            thread.give_up_region.set(give_up_innermost);
         }
+        thread.give_up_region.set(give_up_innermost);
         let block = thread.blocks.allocate(Layout::new::<Self>()).cast::<Self>();
         let this = block.as_ptr();
         // SAFETY: the caller's contract. Each field is written once, and the block never moves.
@@ -80,7 +79,7 @@ impl<T> Primary<T> {
         // SAFETY: the caller's contract. Nothing points to a task that has ended.
         unsafe {
             let primary = this.as_ref();
-            return_to(thread, &primary.task.context);
+            task::return_to(thread, &primary.task.frame);
             leave(thread, &primary.entered);
             (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
             let kept = ptr::read(&primary.kept);
@@ -91,19 +90,9 @@ impl<T> Primary<T> {
     }
 }
 
-/// Gives up the regions inside `context` that the program has left by `longjmp`. Their tasks may
-/// use stack frames that are gone, so they never run, and their records are never freed.
+/// Gives up a region that the program has left by `longjmp`. Its tasks may use stack frames that are
+/// gone, so they never run.
 ///
-/// # Safety
-/// The thread has entered `context`, and has not left it.
-#[inline(always)]
-pub unsafe fn return_to(thread: &Thread, context: &Context) {
-    while !ptr::eq(thread.context(), context) {
-        // SAFETY: by the caller's contract, the current context lies inside `context`.
-        unsafe { give_up_innermost(thread) };
-    }
-}
-
 /// # Safety
 /// The thread's current context came from [`Primary::begin`].
 #[cold]

@@ -1,6 +1,6 @@
 //! Starts worker threads, and is what they run.
 
-use super::{implicit, primary};
+use super::implicit;
 use crate::diagnostic;
 use crate::settings;
 use crate::state::crew::{Crew, Pool, Worker};
@@ -131,7 +131,7 @@ impl State {
             let mut task = ImplicitTask::new(team, assignment.thread_num, setup);
             let entered = implicit::enter(thread, &mut task, assignment, setup);
             (assignment.body)(assignment.data);
-            primary::return_to(thread, &task.context);
+            crate::task::return_to(thread, &task.frame);
             implicit::leave(thread, &entered);
         }
     }

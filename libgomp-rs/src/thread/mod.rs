@@ -162,18 +162,6 @@ impl Thread {
         self.refresh_plain_stack();
     }
 
-    /// Gives up any region that the program has left by `longjmp` to the task that has `frame`.
-    ///
-    /// # Safety
-    /// That task has just ended on this thread.
-    #[inline]
-    pub unsafe fn return_to(&self, frame: *const Frame) {
-        while self.stack().current.get() != frame {
-            // SAFETY: the task has opened that region, or one around it.
-            unsafe { self.give_up_region.get()(self) };
-        }
-    }
-
     #[inline]
     pub fn controls(&self) -> Controls {
         self.environment().controls.get()
