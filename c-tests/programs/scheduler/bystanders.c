@@ -139,12 +139,41 @@ TEAM_CASE(in_single, a_forked_child_waits_for_no_lost_thread) {
   STORE(may_end, 1);
 }
 
-TEAM_CASE(in_single, a_taskwait_leaves_grandchildren_after_an_event_has_come) {
+TEAM_CASE(in_single, a_taskwait_leaves_grandchildren_while_an_event_is_due) {
+  pthread_t thread;
   omp_event_handle_t event = 0;
-#pragma omp task detach(event)
-  churn(1);
-  omp_fulfill_event(event);
-  wait_under_the_mutex(500);
+#pragma omp task detach(event) shared(thread)
+  CHECK_EQ(pthread_create(&thread, NULL, fulfil_later, (void *)(uintptr_t)event), 0);
+  wait_under_the_mutex(50);
+  pthread_join(thread, NULL);
+}
+
+TEAM_CASE(in_single, a_producer_may_hold_a_mutex_over_each_batch) {
+  for (int batch = 0; batch < 100; batch++) {
+    pthread_mutex_lock(&mutex);
+    for (int i = 0; i < 200; i++) {
+#pragma omp task depend(inout : count)
+      churn(2000), count_under_the_mutex();
+    }
+    pthread_mutex_unlock(&mutex);
+  }
+#pragma omp taskwait
+  CHECK_EQ(count, 20000);
+}
+
+/* The group's task follows one that only a child from before the group can let end. */
+TEAM_CASE(in_single, a_blocked_taskgroup_runs_an_earlier_child) {
+#pragma omp task depend(out : count)
+  {
+    STORE(started, 1);
+    AWAIT(LOAD(may_end));
+  }
+  AWAIT(LOAD(started));
+#pragma omp task
+  STORE(may_end, 1);
+#pragma omp taskgroup
+#pragma omp task depend(inout : count)
+  count++;
 }
 
 /* The opposite: libgomp runs any child there, and so a program may count on it. */

@@ -233,3 +233,32 @@ TEAM_CASE(in_single, a_large_taskloop_brings_on_no_cutoff) {
 #pragma omp taskloop grainsize(1) firstprivate(counts)
   for (int i = 0; i < 1000; i++) make_tasks_under_a_mutex_of_their_own(counts[i % 2]);
 }
+
+enum { LENGTH_OF_STRIP = 1500 };
+static char *reached;
+static int width;
+
+static void flood_fill(int x, int y) {
+  pthread_mutex_lock(&mutex);
+  steps++;
+  for (int way = 0; way < 4; way++) {
+    int a = x + (way == 0) - (way == 1), b = y + (way == 2) - (way == 3);
+    if (a < 0 || b < 0 || a == width || b == LENGTH_OF_STRIP || reached[b * width + a]) continue;
+    reached[b * width + a] = 1;
+#pragma omp task
+    flood_fill(a, b);
+  }
+  pthread_mutex_unlock(&mutex);
+}
+
+/* In order, the frontier is as long as the strip is wide. Out of order it grows past the cut-off. */
+CASE(a_search_in_breadth_brings_on_no_cutoff) {
+  width = 45 * omp_get_max_threads();
+  reached = calloc(width, LENGTH_OF_STRIP);
+  CHECK(reached);
+  reached[0] = 1;
+#pragma omp parallel
+#pragma omp single
+  flood_fill(0, 0);
+  CHECK_EQ(steps, width * LENGTH_OF_STRIP);
+}

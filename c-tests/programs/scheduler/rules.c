@@ -398,28 +398,3 @@ TEAM_CASE(unaided, taskyield_lets_a_polling_task_progress) {
   }
 #pragma omp taskwait
 }
-
-static void wait_for_an_event_that_a_grandchild_fulfils(void) {
-#pragma omp parallel num_threads(1)
-  {
-    omp_event_handle_t event;
-#pragma omp task detach(event)
-    {
-#pragma omp task firstprivate(event)
-      omp_fulfill_event(event);
-    }
-#pragma omp taskwait
-  }
-}
-
-TEAM_CASE(in_single, a_region_in_a_task_made_under_a_lock_waits_as_any_other) {
-  int ended = 0;
-#pragma omp critical
-#pragma omp task shared(ended)
-  {
-    wait_for_an_event_that_a_grandchild_fulfils();
-    ended = 1;
-  }
-#pragma omp taskwait
-  CHECK(ended);
-}

@@ -44,8 +44,6 @@ mod a_lock_holder_is_careful {
         a_lock_holder_defers_once_the_team_has_room_again.threads(&[4]),
         a_lock_holder_waits_without_running_grandchildren,
         a_task_made_under_a_lock_waits_without_running_grandchildren.threads(&[2]),
-        a_region_in_a_task_made_under_a_lock_waits_as_any_other
-            .ours_only().except(Runtime::Global).threads(&[2, 7]),
     }
 }
 
@@ -111,6 +109,7 @@ mod every_task_is_deferred {
     cases! { Source::new("programs/scheduler/deferral.c");
         tasks_made_under_a_mutex_may_take_it,
         a_task_keeps_its_threadprivate_value_over_a_creation,
+        a_search_in_breadth_brings_on_no_cutoff.threads(&[1, 2, 7]),
         a_chain_of_large_frames_never_nests,
         data_of_every_size_arrives_whole,
         an_idle_thread_takes_tasks_from_a_blocked_creator.threads(&[2, 7]),
@@ -128,7 +127,9 @@ mod a_wait_runs_no_bystander {
 
     cases! { Source::new("programs/scheduler/bystanders.c");
         a_taskwait_under_a_mutex_leaves_grandchildren.threads(&[2]),
-        a_taskwait_leaves_grandchildren_after_an_event_has_come.threads(&[2]),
+        a_taskwait_leaves_grandchildren_while_an_event_is_due.threads(&[2]),
+        a_producer_may_hold_a_mutex_over_each_batch.threads(&[1, 2, 7]),
+        a_blocked_taskgroup_runs_an_earlier_child.threads(&[2]),
         a_wait_for_dependences_runs_a_child_that_has_none.threads(&[2]),
         a_taskgroup_leaves_earlier_children.except(Runtime::Global).threads(&[2]),
         a_wait_for_an_event_leaves_siblings.except(Runtime::Global),

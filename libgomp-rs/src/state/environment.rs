@@ -20,6 +20,8 @@ pub struct Environment {
     pub lineage: *const Lineage,
     pub stamp: Cell<Stamp>,
     pub is_final: Cell<bool>,
+    /// It is running its private children for a taskgroup's end, and so their orphans too.
+    pub adopts_orphans: Cell<bool>,
     /// The one that the task which this one has suspended sees.
     pub below: *const Environment,
 }
@@ -41,6 +43,7 @@ impl Environment {
             lineage,
             stamp: Cell::new(stamp),
             is_final: Cell::new(false),
+            adopts_orphans: Cell::new(false),
             below: std::ptr::null(),
         }
     }
@@ -51,6 +54,7 @@ impl Environment {
         Self {
             inherited_group: self.group.get(),
             stamp: Cell::new(stamp),
+            adopts_orphans: Cell::new(false),
             below: self,
             ..self.clone()
         }

@@ -47,6 +47,11 @@ impl Frame {
         unsafe { self.environment.get().as_ref() }
     }
 
+    #[inline]
+    pub fn adopts_orphans(&self) -> bool {
+        (self.own_environment()).is_some_and(|own| own.adopts_orphans.get())
+    }
+
     /// The environment that the task sees. Its own thread finds that quicker in its record.
     pub fn visible_environment(&self) -> &Environment {
         let mut frame = self;

@@ -28,15 +28,17 @@ const PUBLIC_TASKS_AT_FIRST: u32 = 16;
 
 /// In place of a size: the task has started.
 pub const RUNNING: u32 = u32::MAX;
+/// It had started when everything below it was published.
+const SETTLED: u32 = u32::MAX - 1;
 /// The task has been published, and the slot is only in the way.
-const VACATED: u32 = u32::MAX - 1;
+const VACATED: u32 = u32::MAX - 2;
 
 #[repr(C)]
 struct Slot {
     /// `below` is the task's parent. The rest is bare unless the task is running.
     frame: Frame,
     body: Body,
-    /// The bytes of data, `RUNNING` or `VACATED`.
+    /// The bytes of data, or one of the states above.
     size: u32,
     data: UnsafeCell<Data>,
     /// Set only while the thread is recorded.
@@ -98,7 +100,7 @@ impl Occupied {
     pub fn pending_size(self) -> Option<usize> {
         // SAFETY: the slot is occupied.
         let size = unsafe { (*self.0.as_ptr()).size };
-        (size != RUNNING).then_some(size as usize)
+        (size < VACATED).then_some(size as usize)
     }
 
     #[inline(always)]
@@ -121,7 +123,7 @@ unsafe impl Sync for Floor {}
 /// For a stack that has no memory yet.
 static FLOOR: Floor = Floor(MaybeUninit::zeroed());
 
-/// A pending slot lies above its parent's, if that has one, and above every vacated slot.
+/// A pending slot lies above its parent's, if that has one, and above every settled or vacated one.
 #[repr(C)]
 pub struct Slots {
     /// The first free slot.
@@ -329,13 +331,14 @@ impl Slots {
         // SAFETY: all slots between the floor and the top have been written.
         unsafe {
             let mut slot = self.top;
-            while slot > self.floor.add(1) && (*slot.sub(1)).size != VACATED {
+            while slot > self.floor.add(1) && !matches!((*slot.sub(1)).size, SETTLED | VACATED) {
                 slot = slot.sub(1);
             }
             while slot < self.top {
                 visit(Occupied(NonNull::new_unchecked(slot)));
-                if (*slot).size != RUNNING {
-                    ((*slot).size, (*slot).frame.below) = (VACATED, ptr::null());
+                match (*slot).size {
+                    RUNNING => (*slot).size = SETTLED,
+                    _ => ((*slot).size, (*slot).frame.below) = (VACATED, ptr::null()),
                 }
                 slot = slot.add(1);
             }

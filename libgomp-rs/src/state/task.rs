@@ -16,9 +16,11 @@ use crate::settings::Controls;
 use crate::sync::join::Join;
 use crate::sync::node::Node;
 use crate::sync::parker::Parker;
+use crate::sync::queue::Timed;
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
+use std::num::NonZeroU32;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -49,10 +51,8 @@ pub struct Family {
     pub environment: *const Environment,
     pub table: RefCell<Option<Box<Table<Waiter>>>>,
     pub deferred: Cell<u32>,
-    /// How many had finished when the producer got far ahead. `None` while it is not.
-    pub finished_earlier: Cell<Option<u32>>,
-    /// How often the throttle has given up waiting for these children.
-    pub throttle_doublings: Cell<u8>,
+    /// The throttle has given up waiting, and allows this many unfinished children.
+    pub unthrottled: Cell<u64>,
     /// It counts among its team's `large_families`.
     pub is_large: Cell<bool>,
 }
@@ -94,12 +94,14 @@ pub struct Task {
     /// For the trace.
     pub depth: u32,
     pub data_offset: u32,
+    /// See [`queue_time`]. Only a task that has been made by another task has it.
+    pub queued_at: Option<NonZeroU32>,
     pub alignment_log2: u8,
     pub shape: Shape,
     pub is_final: bool,
     /// It counts among its team's `queued_pieces` until it starts.
     pub is_piece: bool,
-    /// How often a thread that had nothing else to do has left it in its queue.
+    /// How often a `taskyield` has left it in its queue.
     pub passed_over: u8,
     /// Whether it also holds a unit of `group`.
     pub counted_in_group: bool,
@@ -162,6 +164,19 @@ impl Ready {
             .as_ptr()
             .cast()
     }
+}
+
+impl Timed for Ready {
+    #[inline]
+    fn queued_at(&self) -> Option<NonZeroU32> {
+        self.queued_at
+    }
+}
+
+/// Now, in steps of some tens of nanoseconds. It wraps after a minute or so.
+#[inline]
+pub fn queue_time() -> NonZeroU32 {
+    NonZeroU32::MIN | (instr::clock::now() >> 5) as u32
 }
 
 impl std::ops::Deref for Ready {

@@ -28,8 +28,10 @@ pub struct Taskgroup {
     pub outer: *const Taskgroup,
     pub origin: Origin,
     pub wait: Wait,
-    /// The opener has deferred a child with dependences in it. Only the opener touches this.
-    pub has_dependences: Cell<bool>,
+    /// Whether the opener had children with dependences before the group, and whether one in it
+    /// has been blocked. Only the opener touches these.
+    pub had_dependences: Cell<bool>,
+    pub has_blocked_child: Cell<bool>,
     /// Set by the opener, before the group has a task.
     pub reductions: Cell<Option<Descriptor>>,
     /// Keeps a worksharing construct's private copies alive. Only the opener touches it.
@@ -45,11 +47,17 @@ impl Taskgroup {
             outer,
             origin,
             wait,
-            has_dependences: Cell::new(false),
+            had_dependences: Cell::new(false),
+            has_blocked_child: Cell::new(false),
             reductions: Cell::new(None),
             shared_storage: Cell::new(None),
             cancelled: AtomicBool::new(false),
         }
+    }
+
+    /// Whether a task in it may be blocked behind one that is not.
+    pub fn follows_earlier_children(&self) -> bool {
+        self.had_dependences.get() && self.has_blocked_child.get()
     }
 
     /// This group and those around it.

@@ -133,6 +133,8 @@ pub struct Counts {
     stamps: Cell<u64>,
     /// The member that it last stole from.
     pub victim: Cell<u32>,
+    /// The member whose deque it compares with its own next, counted from the one after it.
+    pub neighbour: Cell<u32>,
     pub restraint: Restraint,
     /// When it last looked for overdue tasks, and whether it found one.
     pub last_look: Cell<(u64, bool)>,
@@ -195,7 +197,7 @@ pub struct Team {
     pub stragglers: Stragglers,
     /// The process has forked, and this child has none of the other threads.
     pub is_abandoned: AtomicBool,
-    /// For the rest of the region, a task may be waiting for any other to fulfil its event.
+    /// For the rest of the region, a wait may be for an event from outside the team.
     has_detached: AtomicBool,
     /// Some thread's stamps are about to run out.
     is_worn: AtomicBool,
@@ -311,11 +313,9 @@ impl Team {
         self.has_detached.load(Relaxed)
     }
 
-    /// Wakes the waiters, which must now look for overdue tasks.
     pub fn note_detached_task(&self) {
         if !self.has_detached() {
             self.has_detached.store(true, Relaxed);
-            self.wake_all();
         }
     }
 

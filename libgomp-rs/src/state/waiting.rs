@@ -4,7 +4,7 @@
 //! waiter holds, or the program would hang on every runtime.
 
 use super::task::Task;
-use crate::sync::primitive::{AtomicBool, AtomicU32};
+use crate::sync::primitive::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A waiter further away than this merely cannot help.
@@ -18,8 +18,6 @@ pub struct Wait {
     holds_up: *const Task,
     pub thread_num: u32,
     has_begun: AtomicBool,
-    /// Its tasks that wait only for their event, which any task at all may be the one to fulfil.
-    pending_events: AtomicU32,
 }
 
 impl Wait {
@@ -30,7 +28,6 @@ impl Wait {
             holds_up,
             thread_num,
             has_begun: AtomicBool::new(false),
-            pending_events: AtomicU32::new(0),
         }
     }
 
@@ -43,10 +40,6 @@ impl Wait {
     pub fn has_begun(&self) -> bool {
         self.has_begun.load(Relaxed)
     }
-
-    pub fn has_pending_event(&self) -> bool {
-        self.pending_events.load(Relaxed) != 0
-    }
 }
 
 impl Task {
@@ -54,17 +47,6 @@ impl Task {
     #[inline]
     pub fn waits(&self) -> [&Wait; 2] {
         [&self.parent().wait, &self.group().wait]
-    }
-
-    /// Counts a detached task from the end of its body until it is complete.
-    pub fn set_event_pending(&self, is_pending: bool) {
-        let groups = self.group().outwards().map(|group| &group.wait);
-        for wait in groups.chain([&self.parent().wait]) {
-            match is_pending {
-                true => wait.pending_events.fetch_add(1, Relaxed),
-                false => wait.pending_events.fetch_sub(1, Relaxed),
-            };
-        }
     }
 
     /// This unfinished task, and then the running ones that cannot go on before it is complete.

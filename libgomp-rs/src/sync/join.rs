@@ -57,6 +57,12 @@ impl Join {
         (self.shared.load(Acquire)).wrapping_add(self.unpublished.get()) / UNIT
     }
 
+    /// Whether the owner has left. The caller holds a unit.
+    #[inline]
+    pub fn is_orphaned(&self) -> bool {
+        self.shared.load(Relaxed) & ORPHANED != 0
+    }
+
     /// Asks for a wake-up at zero. Only the owner calls this.
     #[inline]
     pub fn publish(&self) {

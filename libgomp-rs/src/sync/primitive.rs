@@ -1,7 +1,6 @@
 //! What the protocols are built from, and what the model checker replaces.
 
 use std::ptr;
-use std::time::Duration;
 
 pub use super::membarrier::{heavy_fence, light_fence};
 #[cfg(feature = "watched-atomics")]
@@ -47,35 +46,22 @@ impl<T> UnsafeCell<T> {
 
 /// Sleeps if `word` holds `expected`. It may return early, as it does after a signal.
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
-    futex(word, libc::FUTEX_WAIT, expected, ptr::null());
-}
-
-/// As [`futex_wait`], for no longer than `time`.
-pub fn futex_wait_for(word: &AtomicU32, expected: u32, time: Duration) {
-    let timeout = libc::timespec {
-        tv_sec: time.as_secs() as _,
-        tv_nsec: time.subsec_nanos() as _,
-    };
-    futex(word, libc::FUTEX_WAIT, expected, &timeout);
+    futex(word, libc::FUTEX_WAIT, expected);
 }
 
 pub fn futex_wake(word: &AtomicU32, threads: u32) {
-    futex(
-        word,
-        libc::FUTEX_WAKE,
-        threads.min(i32::MAX as u32),
-        ptr::null(),
-    );
+    futex(word, libc::FUTEX_WAKE, threads.min(i32::MAX as u32));
 }
 
 #[cold]
-fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: *const libc::timespec) {
+fn futex(word: &AtomicU32, operation: i32, value: u32) {
     let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-    // SAFETY: the kernel only reads `word` and `timeout`, and `errno` is this thread's own.
+    let no_timeout = ptr::null::<libc::timespec>();
+    // SAFETY: the kernel only reads `word`, and `errno` is this thread's own.
     unsafe {
         // A barrier must not change the program's `errno`.
         let errno = *libc::__errno_location();
-        libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, timeout);
+        libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, no_timeout);
         *libc::__errno_location() = errno;
     }
 }

@@ -8,13 +8,20 @@ use super::primitive::{Arc, AtomicU32};
 use super::spin_lock::SpinLock;
 use crossbeam_utils::CachePadded;
 use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZeroU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// `len` and `pushes` are written under the lock and read without it, as hints. The fences of the
+pub trait Timed {
+    /// When it was queued, on a clock that wraps, if that was noted.
+    fn queued_at(&self) -> Option<NonZeroU32>;
+}
+
+/// `len`, `pushes` and `oldest` are written under the lock and read without it, as hints. The fences of the
 /// sleep protocol make them exact for a thread that is about to sleep.
 pub struct Queue<T> {
     len: AtomicU32,
     pushes: AtomicU32,
+    oldest: AtomicU32,
     tasks: SpinLock<Tasks<T>>,
     backlog: Arc<CachePadded<Backlog>>,
 }
@@ -37,11 +44,12 @@ impl<T> Default for Tasks<T> {
     }
 }
 
-impl<T> Queue<T> {
+impl<T: Timed> Queue<T> {
     pub fn new(backlog: Arc<CachePadded<Backlog>>) -> Self {
         Self {
             len: AtomicU32::new(0),
             pushes: AtomicU32::new(0),
+            oldest: AtomicU32::new(0),
             tasks: SpinLock::default(),
             backlog,
         }
@@ -63,6 +71,19 @@ impl<T> Queue<T> {
         self.pushes.load(Relaxed)
     }
 
+    /// When its first ordinary task was queued.
+    #[inline]
+    pub fn oldest(&self) -> Option<NonZeroU32> {
+        NonZeroU32::new(self.oldest.load(Relaxed))
+    }
+
+    #[inline]
+    fn note_oldest(&self, tasks: &Tasks<T>) {
+        let oldest = tasks.ordinary.front().and_then(T::queued_at);
+        self.oldest
+            .store(oldest.map_or(0, NonZeroU32::get), Relaxed);
+    }
+
     #[inline]
     pub fn push(&self, task: T, priority: u32) {
         self.tasks.with(|tasks| {
@@ -76,13 +97,17 @@ impl<T> Queue<T> {
 
     pub fn extend(&self, batch: impl ExactSizeIterator<Item = T>) {
         self.tasks.with(|tasks| {
-            self.note_pushed(tasks, batch.len() as u32);
+            let count = batch.len() as u32;
             tasks.ordinary.extend(batch);
+            self.note_pushed(tasks, count);
         });
     }
 
     #[inline]
     fn note_pushed(&self, tasks: &mut Tasks<T>, count: u32) {
+        if self.is_empty() {
+            self.note_oldest(tasks);
+        }
         self.len.store(self.len() + count, Relaxed);
         self.backlog.report(&mut tasks.reported, self.len());
         self.pushes.store(self.version().wrapping_add(1), Relaxed);
@@ -111,7 +136,9 @@ impl<T> Queue<T> {
                     return Some(picked);
                 }
             }
-            pick_and_count(&mut tasks.ordinary)
+            let picked = pick_and_count(&mut tasks.ordinary)?;
+            self.note_oldest(tasks);
+            Some(picked)
         })
     }
 

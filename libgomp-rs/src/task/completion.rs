@@ -14,9 +14,6 @@ use std::sync::atomic::Ordering::Relaxed;
 /// ready goes to `release`. The task's team may end as soon as this returns.
 #[inline]
 pub fn complete(thread: &Thread, team: &Team, mut task: Ready, mut release: impl FnMut(Ready)) {
-    if task.event != 0 {
-        task.set_event_pending(false);
-    }
     if let Some(node) = task.node.take() {
         node.finish(|waiter| match *waiter {
             // SAFETY: a node that has become ready gives up its task.

@@ -9,7 +9,7 @@ use super::throttle::throttle;
 use crate::settings::Scheduler;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
-use crate::state::task::{Creation, Ready, Waiter};
+use crate::state::task::{Creation, Ready, Waiter, queue_time};
 use crate::sync::node::Node;
 use crate::thread::Thread;
 use instr::event::Kind;
@@ -21,10 +21,14 @@ use std::sync::atomic::Ordering::Relaxed;
 pub unsafe fn defer(thread: &Thread, request: &Request) {
     record_creation(thread, request, |creation| {
         // SAFETY: the caller's contract.
-        let task = unsafe { build(thread, request, creation) };
+        let mut task = unsafe { build(thread, request, creation) };
         let ready = match request.dependences {
             Some(dependences) => place_in_graph(thread, task, dependences),
-            None => Some(task),
+            None => {
+                let is_timed = thread.in_explicit_task() && thread.context().team_size > 1;
+                task.queued_at = is_timed.then(queue_time);
+                Some(task)
+            }
         };
         if let Some(task) = ready {
             enqueue(thread, task);
@@ -85,13 +89,6 @@ pub unsafe fn build(thread: &Thread, request: &Request, creation: Creation) -> R
 
 /// Returns the new `task` if it is ready. Otherwise its last predecessor will release it.
 fn place_in_graph(thread: &Thread, task: Ready, dependences: &Dependences) -> Option<Ready> {
-    if let Some(group) = thread
-        .frame()
-        .own_environment()
-        .and_then(Environment::open_group)
-    {
-        group.has_dependences.set(true);
-    }
     let record = task.into_raw();
     let node = Node::new(Waiter::Task(record));
     // SAFETY: nobody else gets the task before the node is sealed.
@@ -99,5 +96,13 @@ fn place_in_graph(thread: &Thread, task: Ready, dependences: &Dependences) -> Op
     task.node = Some(node.clone());
     let edges =
         (task.parent().table.borrow_mut().get_or_insert_default()).insert(dependences, &node);
-    node.seal(edges).then_some(task)
+    if node.seal(edges) {
+        return Some(task);
+    }
+    let group = thread
+        .frame()
+        .own_environment()
+        .and_then(Environment::open_group);
+    group.inspect(|group| group.has_blocked_child.set(true));
+    None
 }

@@ -11,6 +11,8 @@ pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
     let environment = own_environment(thread);
     let wait = Wait::new(thread.context().thread_num, environment.awaited);
     let group = Taskgroup::new(origin, environment.group.get(), wait, thread.parker);
+    let family = thread.frame().family();
+    (group.had_dependences).set(family.is_some_and(|family| family.table.borrow().is_some()));
     environment.group.set(thread.blocks.create(group).as_ptr());
     thread.tracer().inspect(|tracer| tracer.open_taskgroup());
     environment.group()

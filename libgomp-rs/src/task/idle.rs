@@ -2,7 +2,6 @@
 //! and at last sleeps.
 
 use super::enqueue::wake_one_idle;
-use super::overdue::{BETWEEN_LOOKS_FOR_EVENT, take_overdue};
 use super::publish::request_private_tasks;
 use super::reach::Reach;
 use super::search::{Found, Search};
@@ -27,7 +26,7 @@ pub fn idle(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -
     let kind = match search.reach {
         Reach::Any => Kind::BarrierIdle,
         Reach::Own { .. }
-            if search.team.is_abandoned.load(Relaxed) && !search.reach.may_need_event() =>
+            if search.team.is_abandoned.load(Relaxed) && !search.team.has_detached() =>
         {
             return give_up(is_over);
         }
@@ -109,11 +108,6 @@ fn search_everywhere(
         search.remember_failures();
         found = try_again(search);
     }
-    if found.is_none() && search.reach.may_need_event() {
-        let was_shared = false;
-        found =
-            take_overdue(thread, BETWEEN_LOOKS_FOR_EVENT).map(|task| Found { task, was_shared });
-    }
     found
 }
 
@@ -153,12 +147,7 @@ fn sleep(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -> O
                 .map(|wait| wait.map_or(ptr::null(), ptr::from_ref));
             member.interest.declare(waits);
             team.waiters_asleep.fetch_add(1, Relaxed);
-            // Nobody announces that a task is overdue. The team's first detached task wakes all.
-            if team.has_detached() {
-                (member.parker).park_for(BETWEEN_LOOKS_FOR_EVENT, || last_search(search));
-            } else {
-                (member.parker).park_unless(|| team.has_detached() || last_search(search));
-            }
+            member.parker.park_unless(|| last_search(search));
             team.waiters_asleep.fetch_sub(1, Relaxed);
             member.interest.declare([ptr::null(); 2]);
         }

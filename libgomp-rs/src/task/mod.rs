@@ -1,10 +1,11 @@
 //! Explicit tasks: their creation, the two schedulers, and every wait for them.
 //!
 //! Imports run one way: `taskloop, closure → carrier, spawn → private, undeferred → defer →
-//! throttle, group → taskwait → wait → idle → overdue, run → search, cutoff, in_place → reach,
+//! throttle, group → taskwait → wait → idle, children → overdue, run → search, cutoff, in_place → reach,
 //! publish → event → enqueue, record, completion, pieces`.
 
 mod carrier;
+mod children;
 mod closure;
 mod completion;
 mod cutoff;
@@ -48,7 +49,6 @@ pub use undeferred::Undeferred;
 pub use wait::{wait_at_barrier, wait_for_descendants};
 #[cfg(has_shortcuts)]
 pub use {
-    in_place::run_in_place,
-    spawn::try_push_folded,
-    taskwait::{start_child_slowly, wait_for_published},
+    children::start_child_slowly, in_place::run_in_place, spawn::try_push_folded,
+    taskwait::wait_for_published,
 };

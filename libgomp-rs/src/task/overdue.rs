@@ -1,4 +1,4 @@
-//! Finds a descendant that has long gone untaken, for a task that may be polling or waiting for it.
+//! Finds a long untaken descendant, for a task that may be polling for it with `taskyield`.
 //!
 //! libgomp would never run it there, and would hang if the task does depend on it. But the
 //! descendant may just as well want a lock that the task holds. Time is all that tells them apart.
@@ -9,23 +9,20 @@ use crate::state::task::{Ready, Task};
 use crate::thread::Thread;
 use instr::clock;
 use std::collections::VecDeque;
-use std::time::Duration;
 
 /// Looks are counted, and not time, so that a thread that has been off its core is no less patient.
-const LOOKS: u8 = 16;
-pub const BETWEEN_LOOKS_AT_YIELD: Duration = Duration::from_millis(1);
-/// Most events come from outside the team, and take their time.
-pub const BETWEEN_LOOKS_FOR_EVENT: Duration = Duration::from_millis(16);
+const LOOKS: u8 = 50;
+const MICROSECONDS_BETWEEN_LOOKS: u64 = 1000;
 
-/// Looks at the current task's descendants, unless the last look was less than `between` ago.
+/// Looks at the current task's descendants, if it is time for that.
 #[inline]
-pub fn take_overdue(thread: &Thread, between: Duration) -> Option<Ready> {
+pub fn take_overdue(thread: &Thread) -> Option<Ready> {
     let (team, counts) = (thread.context().team(), &thread.context().member().counts);
     if team.scheduler == Scheduler::Global || thread.holds_lock() {
         return None;
     }
     let (now, (looked_at, has_found)) = (clock::now(), counts.last_look.get());
-    let is_due = now >= looked_at + thread.patience.ticks(between.as_micros() as u64);
+    let is_due = now >= looked_at + thread.patience.ticks(MICROSECONDS_BETWEEN_LOOKS);
     if !is_due && !has_found {
         return None;
     }

@@ -40,7 +40,7 @@ pub fn make_room(thread: &Thread, room: u32) -> bool {
     }
     publish_all(thread);
     // Tasks stay private only behind a public one, and behind none that has a priority.
-    let is_first = team.size() > 1 && member.queue.is_empty();
+    let is_first = member.queue.is_empty();
     let is_outranked = team.has_priorities && !team.global_queue.is_empty();
     !is_first && !is_outranked && offer(thread, MOST_UNCOUNTED.min(room), capacity)
 }

@@ -2,10 +2,9 @@
 
 use super::enqueue::{Audience, wake_held_up};
 use super::record::{Parent, Request};
-use crate::state::environment::Environment;
 use crate::state::frame::Frame;
 use crate::state::slots::{Occupied, SLOT_ALIGNMENT, Slots};
-use crate::state::task::{Creation, Ready};
+use crate::state::task::{Creation, Ready, queue_time};
 use crate::state::team::{Member, Team};
 use crate::sync::biased;
 use crate::thread::Thread;
@@ -74,11 +73,10 @@ fn hand_over(thread: &Thread, slots: &mut Slots) {
 /// `parent` runs a private child, so it is in a wait, which the shortest path has not announced.
 /// Returns whether that wait is for anything else.
 fn note_wait(parent: &Frame) -> bool {
-    let group = parent.own_environment().and_then(Environment::open_group);
     let Some(family) = parent.family() else {
         return false;
     };
-    if !group.is_some_and(|group| group.wait.has_begun()) {
+    if !parent.adopts_orphans() {
         family.wait.begin();
     }
     true
@@ -135,7 +133,11 @@ impl<'a> Batch<'a> {
         self.tasks.push(task);
     }
 
-    fn enqueue(self) {
+    fn enqueue(mut self) {
+        if !self.tasks.is_empty() && self.team.size() > 1 {
+            let now = Some(queue_time());
+            self.tasks.iter_mut().for_each(|task| task.queued_at = now);
+        }
         // The groups of later tasks are the same, or were opened on the owner's thread.
         if let Some(audience) = self.tasks.first().map(|oldest| Audience::of(oldest)) {
             self.owner.queue.extend(self.tasks.into_iter());

@@ -23,8 +23,6 @@ pub enum Reach {
         children: Children,
         /// It also takes the tasks that those wait for in their turn.
         follows_waits: bool,
-        /// What it waits for is an event.
-        awaits_event: bool,
     },
 }
 
@@ -37,8 +35,6 @@ pub enum Children {
     WithDependences,
     /// Those that others are blocked behind, and those that no cut-off bounds.
     Unbounded,
-    /// Those that others are blocked behind.
-    HoldingUp,
     Awaited,
     None,
 }
@@ -53,7 +49,6 @@ impl Children {
             Self::Unbounded => {
                 child.event != 0 || child.is_piece || node.is_some_and(|node| node.has_successors())
             }
-            Self::HoldingUp => node.is_some_and(|node| node.has_successors()),
             Self::Awaited => node.is_some_and(|node| node.is_awaited.load(Relaxed)),
             Self::None => false,
         }
@@ -74,7 +69,6 @@ impl Reach {
             group,
             children,
             follows_waits,
-            awaits_event: false,
         }
     }
 
@@ -90,27 +84,24 @@ impl Reach {
 
     #[inline]
     pub fn of_group(thread: &Thread, group: &Taskgroup) -> Self {
-        match (is_classic(thread), group.has_dependences.get()) {
+        match (is_classic(thread), group.follows_earlier_children()) {
             (true, _) => Self::own(thread, group, Children::All, false),
-            // A child from before the group may come before one in it.
-            (false, true) => Self::own(thread, group, Children::HoldingUp, true),
+            // libgomp runs any child while those of the group are blocked.
+            (false, true) => Self::own(thread, group, Children::AwaitedFirst, true),
             (false, false) => Self::own(thread, group, Children::None, true),
         }
     }
 
     /// For the creator of an undeferred task that has yet to be fulfilled.
     pub fn of_event(thread: &Thread) -> Self {
-        Self::Own {
-            family: thread.frame().family.get(),
-            group: ptr::null(),
-            children: if is_classic(thread) {
+        Self::children(
+            thread,
+            if is_classic(thread) {
                 Children::All
             } else {
                 Children::None
             },
-            follows_waits: false,
-            awaits_event: true,
-        }
+        )
     }
 }
 
@@ -135,13 +126,13 @@ impl Reach {
     }
 
     #[inline]
-    pub fn prefers(&self, task: &Task, thread: &Thread) -> bool {
-        (self.preferences(thread).next().unwrap_or(*self)).admits(task)
+    pub fn prefers(&self, task: &Task) -> bool {
+        (self.preferences().next().unwrap_or(*self)).admits(task)
     }
 
     /// The narrower reaches that a search tries first.
     #[inline]
-    pub fn preferences(&self, thread: &Thread) -> impl Iterator<Item = Self> {
+    pub fn preferences(&self) -> impl Iterator<Item = Self> {
         let has_any = matches!(
             self,
             Self::Own {
@@ -150,7 +141,13 @@ impl Reach {
             }
         );
         let kinds = has_any.then_some([Children::Awaited, Children::WithDependences]);
-        (kinds.into_iter().flatten()).map(|children| Self::children(thread, children))
+        kinds.into_iter().flatten().map(|kind| {
+            let mut narrower = *self;
+            if let Self::Own { children, .. } = &mut narrower {
+                *children = kind;
+            }
+            narrower
+        })
     }
 
     /// The waits that the waiter is in, as in [`Task::waits`].
@@ -171,21 +168,6 @@ impl Reach {
             family.map(|family| &family.wait),
             group.map(|group| &group.wait),
         ]
-    }
-
-    /// Whether the wait may hang on an event, which a task that is out of reach has to fulfil.
-    pub fn may_need_event(&self) -> bool {
-        matches!(
-            self,
-            Self::Own {
-                awaits_event: true,
-                ..
-            }
-        ) || self
-            .waits()
-            .into_iter()
-            .flatten()
-            .any(Wait::has_pending_event)
     }
 }
 

@@ -125,8 +125,7 @@ impl<'a> Parent<'a> {
                 environment,
                 table: RefCell::new(None),
                 deferred: Cell::new(0),
-                finished_earlier: Cell::new(None),
-                throttle_doublings: Cell::new(0),
+                unthrottled: Cell::new(0),
                 is_large: Cell::new(false),
             });
             self.frame.family.set(family.as_ptr());
@@ -164,6 +163,7 @@ impl<'a> Parent<'a> {
             priority: request.priority,
             depth: creation.depth,
             data_offset: 0,
+            queued_at: None,
             alignment_log2: 0,
             shape: match request.owns_objects {
                 true => Shape::Constructed,

@@ -103,6 +103,19 @@ impl Started {
         }
     }
 
+    /// Whether nothing but the end of `group` waits for the task, whose body has returned.
+    #[inline]
+    pub fn is_awaited_only_by(&self, thread: &Thread, group: *const Taskgroup) -> bool {
+        // SAFETY: the block is this handle's, and the task below is suspended.
+        let (record, below) = unsafe { (self.0.as_ref(), &*self.0.as_ref().frame.below) };
+        let task = &record.task;
+        std::ptr::eq(thread.frame(), &record.frame)
+            && task.group == group
+            && task.node.is_none()
+            && task.event == 0
+            && (task.parent == below.family.get() || task.parent().unfinished.is_orphaned())
+    }
+
     /// Completes the task. Returns a successor that this has made ready, whose inputs are in this
     /// thread's cache; the caller runs or queues it.
     #[inline]
@@ -145,7 +158,6 @@ impl Started {
 fn end_detached_body(task: Ready, is_discarded: bool) -> Option<Ready> {
     // SAFETY: the record holds the body's half, and its body ends once.
     let body_half = unsafe { Event::from_handle(task.event) };
-    task.set_event_pending(true);
     // A discarded body may have been the one to arrange for the event. Since this half never
     // arrives, fulfilling it anyway does nothing.
     (is_discarded || body_half.arrive()).then_some(task)

@@ -3,13 +3,14 @@
 use super::enqueue::{Audience, wake_one_idle};
 use super::reach::Reach;
 use crate::settings::Scheduler;
-use crate::state::task::{Ready, Shape, Task};
+use crate::state::task::{Ready, Shape, Task, queue_time};
 use crate::state::team::{Member, Team};
 use crate::sync::queue::Queue;
 use crate::thread::Thread;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The most tasks that one steal takes.
@@ -84,6 +85,9 @@ impl<'a> Search<'a> {
         {
             return Some(shared(task));
         }
+        if let Some(task) = self.steal_neglected(is_over) {
+            return Some(shared(task));
+        }
         let pick = |tasks: &mut VecDeque<Ready>| pick_own(tasks, reach);
         if let Some(task) = self.take(&member.queue, member.thread_num, is_over, pick) {
             let was_shared = false;
@@ -92,6 +96,32 @@ impl<'a> Search<'a> {
         self.steal(is_over)
             .or_else(|| self.take_global(is_over))
             .map(shared)
+    }
+
+    /// Keeps the deques of a work list near the order of libgomp's one queue. A search that is
+    /// breadth first there would otherwise stray, and its frontier grow until tasks are cut off.
+    /// So at a barrier a thread looks at one other deque in turn, and prefers a task that has
+    /// waited twice as long as its own.
+    #[inline]
+    fn steal_neglected(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
+        let own = (self.member.queue.oldest()).filter(|_| matches!(self.reach, Reach::Any))?;
+        let (team, neighbour) = (self.team, &self.member.counts.neighbour);
+        let others = team.size() - 1;
+        let victim = team.member((self.member.thread_num + 1 + neighbour.get()) % team.size());
+        let has_waited_longer = |theirs: NonZeroU32| {
+            let lead = own.get().wrapping_sub(theirs.get()).cast_signed();
+            lead > 0 && lead.cast_unsigned() > queue_time().get().wrapping_sub(own.get())
+        };
+        if victim.queue.oldest().is_some_and(has_waited_longer) {
+            return self.take(
+                &victim.queue,
+                victim.thread_num,
+                is_over,
+                VecDeque::pop_front,
+            );
+        }
+        neighbour.set((neighbour.get() + 1) % others);
+        None
     }
 
     /// As [`Search::take_global`], but does not look behind many strangers.
@@ -222,10 +252,7 @@ impl<'a> Search<'a> {
             self.member.queue.extend(siblings.into_iter());
             Audience::of(&task).wake(self.team);
         }
-        if victim.queue.is_empty() {
-            // The next thief then need not wait for the victim's private tasks.
-            victim.stack.slots.request();
-        } else {
+        if !victim.queue.is_empty() {
             wake_one_idle(self.team);
         }
         Some(task)

@@ -3,7 +3,7 @@
 use super::cutoff;
 use super::defer::defer;
 use super::event::{Event, Sequel};
-use super::in_place::{own_environment, required_in_place, run_in_place};
+use super::in_place::{required_in_place, run_in_place};
 use super::private::{defer_privately, make_room, push};
 use super::publish::{publish_children, with_slots};
 use super::record::Request;
@@ -166,8 +166,6 @@ pub unsafe fn create(thread: &Thread, request: &Request) -> Option<Undeferred> {
         return None;
     }
     if request.detach.is_some() {
-        // Its stamp tells the descendants that may have to fulfil the event.
-        own_environment(thread);
         thread.context().team().note_detached_task();
     }
     if let Some(why) = required_in_place(thread, request.deferrable) {

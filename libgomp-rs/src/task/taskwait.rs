@@ -1,9 +1,9 @@
 //! The places where a task stops for its children: taskwait, the end of a taskgroup, and taskyield.
 
+use super::children::{call, run_private_children, run_recorded_children};
 use super::completion::end_family;
 use super::enqueue::{enqueue, wake_held_up};
-use super::in_place::{clear_frame, return_to};
-use super::overdue::{BETWEEN_LOOKS_AT_YIELD, take_overdue};
+use super::overdue::take_overdue;
 use super::publish::{publish_all, publish_children, with_slots};
 use super::reach::{Children, Reach};
 use super::run::Started;
@@ -11,7 +11,6 @@ use super::wait::run_until;
 use crate::diagnostic;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
-use crate::state::slots::{Occupied, Slots};
 use crate::state::stack::TaskStack;
 use crate::state::task::{Family, Waiter};
 use crate::state::taskgroup::Taskgroup;
@@ -64,42 +63,42 @@ pub fn close_group(thread: &Thread) {
         diagnostic::fatal("a taskgroup ends that has not begun");
     };
     group.wait.begin();
+    with_slots(thread, |_| thread.environment().adopts_orphans.set(true));
     wait(thread, Some(group));
 }
 
 /// Waits for `group`, or else for the children. The private ones belong to either.
 #[inline(always)]
 fn wait(thread: &Thread, group: Option<&Taskgroup>) {
-    if let Some(tracer) = thread.tracer() {
-        return wait_recorded(thread, tracer, group);
-    }
-    run_private_children(thread.stack(), call);
-    if group.is_some() || thread.frame().family().is_some() {
+    let goes_on = match thread.tracer() {
+        Some(tracer) => wait_recorded(thread, tracer, group),
+        None => {
+            run_private_children(thread.stack(), call);
+            group.is_some() || thread.frame().family().is_some()
+        }
+    };
+    if goes_on {
         wait_for_published(thread, group);
     }
 }
 
-/// A wait has an event if it orders any recorded task, or has to go to the queues.
+/// A wait has an event if it orders any recorded task, or has to go to the queues. Returns whether
+/// it has one.
 #[inline(never)]
-fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) {
+fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) -> bool {
     let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
-    let (stack, caller) = (thread.stack(), thread::caller());
+    let caller = thread::caller();
     let has_event = tracer.has_recorded_children() && begin_event(thread, tracer, awaited);
-    run_private_children(stack, |slot| {
-        tracer.enter_private(slot.creation(), has_event);
-        call(slot);
-        // SAFETY: the task has just ended.
-        unsafe { return_to(thread, slot.frame()) };
-        tracer.leave();
-    });
+    run_recorded_children(thread, tracer, has_event);
     if !has_event {
         if published(thread, group).is_none_or(|join| join.unfinished() == 0) {
             tracer.skip_wait(caller, awaited, 0);
-            return end_wait(thread, group);
+            end_wait(thread, group);
+            return false;
         }
         tracer.begin_wait(caller, awaited, 0);
     }
-    wait_for_published(thread, group);
+    true
 }
 
 /// Opens the event of a wait that has private children to run, and returns whether it has.
@@ -110,60 +109,6 @@ fn begin_event(thread: &Thread, tracer: &Tracer, awaited: Awaited) -> bool {
         tracer.begin_wait(thread::caller(), awaited, 0);
     }
     has_private
-}
-
-#[inline(always)]
-fn call(slot: Occupied) {
-    // SAFETY: the task's creator gave this body for this data, and the task has just started.
-    unsafe { slot.body()(slot.data()) }
-}
-
-/// Gives `run` each private child of the current task, newest first.
-#[inline(always)]
-fn run_private_children(stack: &TaskStack, run: impl Fn(Occupied)) {
-    let parent = stack.current.get();
-    // SAFETY: the stack is this thread's.
-    let first = unsafe { stack.slots.try_with(|slots| slots.start_child(parent)) };
-    let mut next = first.unwrap_or_else(|| start_child_slowly(None));
-    while let Some(slot) = next {
-        stack.current.set(slot.frame());
-        run(slot);
-        // SAFETY: as above.
-        let quickly = unsafe {
-            (stack.slots).try_with(|slots| slots.try_free(slot).then(|| slots.start_child(parent)))
-        };
-        next = quickly
-            .flatten()
-            .unwrap_or_else(|| start_child_slowly(Some(slot)));
-    }
-    stack.current.set(parent);
-}
-
-/// Ends the current task if it has `ended`, and starts the next private child of its parent.
-#[cold]
-#[inline(never)]
-pub extern "C" fn start_child_slowly(ended: Option<Occupied>) -> Option<Occupied> {
-    let thread = Thread::current();
-    let Some(ended) = ended else {
-        return with_slots(thread, |slots| slots.start_child(thread.frame()));
-    };
-    let parent = ended.parent();
-    // The end of a taskgroup awaits what the task leaves just as it does its own children.
-    let group = parent.own_environment().and_then(Environment::open_group);
-    let adopt = |slots: &mut Slots| {
-        (slots.try_free_with_children(ended)).then(|| slots.start_child(parent))
-    };
-    if group.is_some_and(|group| group.wait.has_begun())
-        && let Some(next) = with_slots(thread, adopt)
-    {
-        return next;
-    }
-    // SAFETY: the task has just ended.
-    unsafe { clear_frame(ended.frame()) };
-    with_slots(thread, |slots| {
-        slots.free(ended);
-        slots.start_child(parent)
-    })
 }
 
 /// The count of `group`, or else of the current task's published children if it has had any.
@@ -198,6 +143,7 @@ fn end_wait(thread: &Thread, group: Option<&Taskgroup>) {
         // No later child can depend on these, and the next wait can take the shortest path.
         return end_family(thread, thread.frame());
     };
+    thread.environment().adopts_orphans.set(false);
     let ended = thread.environment().group.replace(group.outer);
     // SAFETY: `open_group` created it, and none of its tasks will run any more.
     unsafe {
@@ -278,7 +224,7 @@ pub fn taskyield(thread: &Thread) {
     if !thread.context().is_in_region() {
         return;
     }
-    let Some(task) = take_overdue(thread, BETWEEN_LOOKS_AT_YIELD) else {
+    let Some(task) = take_overdue(thread) else {
         return;
     };
     let run_one = || {

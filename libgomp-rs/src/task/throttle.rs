@@ -1,4 +1,7 @@
 //! Holds back a task that defers children faster than the team can run them.
+//!
+//! libgomp lets blocked tasks pile up without end, and a producer may hold a lock that its tasks
+//! want. So this waits until memory is at stake.
 
 use super::reach::{Children, Reach};
 use super::taskwait::record_wait;
@@ -13,15 +16,11 @@ use std::time::Duration;
 
 /// Reading the count of unfinished children costs a cache miss.
 const DEFERRALS_PER_CHECK: u32 = 16;
-/// Past this many unfinished children, a producer runs those that the others wait for.
-const SOFT_LIMIT: u64 = 1024;
-const SOFT_LIMIT_PER_THREAD: u64 = 256;
-/// Past this many, it also gives other threads time to run them.
-const HARD_LIMIT: u64 = 16384;
-/// While no child finishes, they may all want a lock that the producer holds, or something that it
-/// has yet to do. The team's producers then run none until they have this many between them.
-const STALLED_LIMIT: u64 = 65536;
-/// If none finishes in this time, they may be waiting for the producer, which goes on.
+/// A task with this many unfinished children is one of its team's large producers.
+const LARGE: u64 = 1024;
+/// They share this many, which take up to 30 MB.
+const TEAM_LIMIT: u64 = 32768;
+/// If none finishes in this time, they may be waiting for the producer, which goes on for a while.
 const LONGEST_PAUSE_MICROSECONDS: u64 = 20_000;
 
 /// Keeps a producer of tasks that cannot run in place from filling the memory. It has no private
@@ -32,55 +31,52 @@ pub fn throttle(thread: &Thread) {
         return;
     };
     family.deferred.update(|deferred| deferred.wrapping_add(1));
-    if family.deferred.get().is_multiple_of(DEFERRALS_PER_CHECK) {
-        let soft_limit = soft_limit(thread.context().team(), family);
-        if family.unfinished.unfinished() <= soft_limit {
-            family.throttle_doublings.set(0);
-        } else if !thread.holds_lock() && !is_stalled(thread.context().team(), family) {
-            let wait = || catch_up(thread, family, soft_limit);
-            record_wait(thread, Awaited::Throttle, 0, Some(wait));
-        }
+    if family.deferred.get().is_multiple_of(DEFERRALS_PER_CHECK)
+        && let Some(limit) = limit_passed(thread.context().team(), family)
+        && !thread.holds_lock()
+    {
+        record_wait(
+            thread,
+            Awaited::Throttle,
+            0,
+            Some(|| catch_up(thread, family, limit)),
+        );
     }
 }
 
-/// One producer may run far ahead of a large team, but many must share that lead.
 #[inline]
-fn soft_limit(team: &Team, family: &Family) -> u64 {
+fn limit_passed(team: &Team, family: &Family) -> Option<u64> {
     let unfinished = family.unfinished.unfinished();
-    if unfinished <= SOFT_LIMIT / 2 {
+    if unfinished <= LARGE / 2 {
         team.count_family(family, false);
-        family.finished_earlier.set(None);
-        return SOFT_LIMIT;
+        family.unthrottled.set(0);
     }
-    if unfinished > SOFT_LIMIT {
-        team.count_family(family, true);
+    if unfinished <= LARGE {
+        return None;
     }
-    let producers = team.large_families().max(1);
-    SOFT_LIMIT.max(SOFT_LIMIT_PER_THREAD * u64::from(team.size() / producers))
+    team.count_family(family, true);
+    let share = LARGE.max(TEAM_LIMIT / u64::from(team.large_families().max(1)));
+    (unfinished > share.max(family.unthrottled.get())).then_some(share)
 }
 
-fn is_stalled(team: &Team, family: &Family) -> bool {
-    let unfinished = family.unfinished.unfinished();
-    let finished = family.deferred.get().wrapping_sub(unfinished as u32);
-    let earlier = family.finished_earlier.get().unwrap_or(finished);
-    family.finished_earlier.set(Some(earlier));
-    finished == earlier && unfinished <= STALLED_LIMIT / u64::from(team.large_families().max(1))
-}
-
+/// Runs what the blocked children wait for, but only once other threads show that this is safe, or
+/// if they may be too busy producing.
 #[cold]
-fn catch_up(thread: &Thread, family: &Family, soft_limit: u64) {
-    let hard_limit = HARD_LIMIT.max(4 * soft_limit) << family.throttle_doublings.get();
-    let unfinished = || family.unfinished.unfinished();
-    let is_over = || unfinished() <= soft_limit - soft_limit / 8;
-    let may_pause = unfinished() > hard_limit && thread.context().team_size > 1;
+fn catch_up(thread: &Thread, family: &Family, limit: u64) {
+    let (team, unfinished) = (thread.context().team(), || family.unfinished.unfinished());
+    let is_over = || unfinished() <= limit - limit / 8;
     let reach = Reach::children(thread, Children::Unbounded);
+    let mut may_run = team.size() == 1 || team.large_families() > 1;
     loop {
-        run_ready(thread, reach, Kind::TaskExecution, is_over);
-        if is_over() || !may_pause || unfinished() <= hard_limit - hard_limit / 8 {
-            return;
+        if may_run {
+            run_ready(thread, reach, Kind::TaskExecution, is_over);
         }
-        if !pause_for_progress(thread, family) {
-            return family.throttle_doublings.update(|doublings| doublings + 1);
+        if is_over() {
+            return family.unthrottled.set(0);
+        }
+        may_run = team.size() > 1 && pause_for_progress(thread, family);
+        if !may_run {
+            return family.unthrottled.set(unfinished() + unfinished() / 8);
         }
     }
 }

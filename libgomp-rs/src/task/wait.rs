@@ -1,5 +1,6 @@
 //! The one loop in which a thread runs queued tasks until something has happened.
 
+use super::children::run_orphans;
 use super::completion::end_family;
 use super::enqueue::enqueue;
 use super::idle::idle;
@@ -61,7 +62,20 @@ fn run_tasks<const WAITS: bool>(
     while let Some(task) = advance::<WAITS>(thread, last, reach, kind, is_over) {
         // SAFETY: it has just been started.
         unsafe { task.call() };
+        if let Reach::Own { .. } = reach {
+            run_awaited_orphans(thread, &task, reach);
+        }
         last = Some(task);
+    }
+}
+
+/// Spares a taskgroup's end from queueing a tree of tasks that wait for nothing.
+#[inline(never)]
+fn run_awaited_orphans(thread: &Thread, task: &Started, reach: &Reach) {
+    if let Reach::Own { group, .. } = *reach
+        && task.is_awaited_only_by(thread, group)
+    {
+        run_orphans(thread);
     }
 }
 
@@ -76,7 +90,7 @@ fn advance<const WAITS: bool>(
 ) -> Option<Started> {
     match last.map(|last| last.finish(thread)) {
         None => publish_all(thread),
-        Some(Some(successor)) if reach.prefers(&successor, thread) && !is_over() => {
+        Some(Some(successor)) if reach.prefers(&successor) && !is_over() => {
             return Some(Started::new(thread, successor, kind));
         }
         Some(Some(successor)) => enqueue(thread, successor),
@@ -87,7 +101,7 @@ fn advance<const WAITS: bool>(
     }
     let mut search = Search::new(thread, *reach);
     let preferred = |reach| find(thread, &mut Search::new(thread, reach), is_over);
-    let found = reach.preferences(thread).find_map(preferred);
+    let found = reach.preferences().find_map(preferred);
     let found = found.or_else(|| find(thread, &mut search, is_over));
     let task = found.or_else(|| WAITS.then(|| idle(thread, &mut search, is_over))?)?;
     Some(Started::new(thread, task, kind))

@@ -104,9 +104,6 @@ pub fn heavy_fence() {
     fence(Ordering::SeqCst);
 }
 
-/// The time is up at once.
-pub fn futex_wait_for(_word: &AtomicU32, _expected: u32, _time: std::time::Duration) {}
-
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
     let kernel = word.1.kernel.lock().unwrap();
     if word.load(Relaxed) == expected {

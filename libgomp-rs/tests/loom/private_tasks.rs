@@ -108,7 +108,10 @@ fn a_slow_thief_does_not_mistake_a_later_offer_for_the_one_that_it_fenced() {
             0 => {
                 owner.offer(1);
                 // As another thief would, in the middle of a use.
-                owner.with(|tasks| drop((owner.private.request(), tasks.push(2))));
+                owner.with(|tasks| {
+                    owner.private.request();
+                    tasks.push(2);
+                });
             }
             _ => owner.force(),
         });
@@ -128,5 +131,23 @@ fn a_thief_sees_what_the_owner_did_before_its_offer() {
             _ => owner.force(),
         });
         owner.assert_each_went_once(2);
+    });
+}
+
+/// Handing over is no use of the lock, so only the next offer can make it visible.
+#[test]
+fn a_thief_sees_what_the_owner_did_as_it_withdrew() {
+    check(3, || {
+        let owner = Owner::new(true);
+        owner.offer(0);
+        let owner = team(2, owner, |owner, thread| match thread {
+            0 => {
+                owner.withdraw();
+                // SAFETY: this is thread 0, which has just withdrawn.
+                unsafe { owner.private.offer(false) };
+            }
+            _ => owner.force(),
+        });
+        owner.assert_each_went_once(1);
     });
 }

@@ -53,3 +53,10 @@ pub fn team<T: 'static>(threads: u32, shared: T, body: fn(&T, u32)) -> Arc<T> {
     others.into_iter().for_each(|other| other.join().unwrap());
     shared
 }
+
+/// The models do not compare the ages of tasks.
+impl<T> crate::queue::Timed for T {
+    fn queued_at(&self) -> Option<std::num::NonZeroU32> {
+        None
+    }
+}
