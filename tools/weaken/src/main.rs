@@ -40,7 +40,7 @@ impl Model {
 }
 
 fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     env::set_current_dir(root).expect("the workspace");
     let lines = lines_with_orderings();
     let changes = possible_changes();
