@@ -11,7 +11,7 @@ use std::process::Command;
 const SWITCH: &str = "GOMPROF_CARRY";
 const PACKAGES: [&str; 2] = ["libgomp-rs", "mpi-layer"];
 /// What the libraries are made from, besides their own packages.
-const OTHER_SOURCES: [&str; 3] = ["instr", "Cargo.toml", "Cargo.lock"];
+const OTHER_SOURCES: [&str; 4] = ["host-process", "instr", "Cargo.toml", "Cargo.lock"];
 
 fn main() {
     println!("cargo:rerun-if-env-changed={SWITCH}");

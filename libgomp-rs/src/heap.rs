@@ -54,7 +54,7 @@ impl Reserve {
             })
     }
 
-    fn holds(&self, block: *mut u8) -> bool {
+    fn contains(&self, block: *mut u8) -> bool {
         block.addr().wrapping_sub(self.bytes.get().addr()) < RESERVE_BYTES
     }
 }
@@ -101,7 +101,7 @@ unsafe impl GlobalAlloc for Glibc {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if RESERVE.holds(block) {
+        if RESERVE.contains(block) {
             return;
         }
         // SAFETY: `aligned` gave the block, for this layout.
@@ -116,7 +116,7 @@ unsafe impl GlobalAlloc for Glibc {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the trait's contract, by which the new layout is valid too.
         unsafe {
-            if layout.align() <= ALIGNMENT && !RESERVE.holds(block) {
+            if layout.align() <= ALIGNMENT && !RESERVE.contains(block) {
                 let resized = __libc_realloc(block.cast(), size.max(ALIGNMENT));
                 if !resized.is_null() {
                     return resized.cast();

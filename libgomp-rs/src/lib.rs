@@ -9,8 +9,6 @@
 #[cfg(not(test))]
 mod abi;
 mod device;
-mod diagnostic;
-mod fork;
 mod heap;
 mod locks;
 mod memory;
@@ -22,5 +20,4 @@ mod task;
 mod team;
 mod thread;
 mod trace;
-mod uncancellable;
 mod worksharing;

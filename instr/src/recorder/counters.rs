@@ -1,28 +1,16 @@
 //! The calling thread's hardware counters.
 
-use super::host;
+use super::descriptor::above_standard_streams;
+use perf_event_open_sys::bindings::{self as perf, perf_event_attr};
+use perf_event_open_sys::{ioctls, perf_event_open};
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
 
-/// `PERF_COUNT_HW_CPU_CYCLES`, `_INSTRUCTIONS` and `_CACHE_MISSES`.
-const EVENTS: [u64; 3] = [0, 1, 3];
-const PERF_FORMAT_GROUP: u64 = 1 << 3;
-const PERF_FLAG_FD_CLOEXEC: libc::c_ulong = 1 << 3;
-const PERF_EVENT_IOC_ID: libc::Ioctl = libc::_IOR::<*mut u64>(b'$' as u32, 7);
-const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 1 << 5 | 1 << 6;
-
-/// The first version of `perf_event_attr`, whose `type` of 0 means hardware.
-#[repr(C)]
-#[derive(Default)]
-struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    sampling: [u64; 2],
-    read_format: u64,
-    flags: u64,
-    unused: [u64; 2],
-}
+const EVENTS: [perf::perf_hw_id; 3] = [
+    perf::PERF_COUNT_HW_CPU_CYCLES,
+    perf::PERF_COUNT_HW_INSTRUCTIONS,
+    perf::PERF_COUNT_HW_CACHE_MISSES,
+];
 
 /// The program may close the descriptor and reuse its number, so each use checks the event's id.
 struct Counter {
@@ -31,30 +19,26 @@ struct Counter {
 }
 
 impl Counter {
-    fn open(config: u64, group: RawFd) -> io::Result<Self> {
-        let attributes = Attributes {
-            size: size_of::<Attributes>() as u32,
-            config,
-            read_format: PERF_FORMAT_GROUP,
-            flags: EXCLUDE_KERNEL_AND_HYPERVISOR,
-            ..Attributes::default()
+    fn open(event: perf::perf_hw_id, group: RawFd) -> io::Result<Self> {
+        let mut attributes = perf_event_attr {
+            type_: perf::PERF_TYPE_HARDWARE,
+            // Every kernel knows the first version, which has all the fields that are set here.
+            size: perf::PERF_ATTR_SIZE_VER0,
+            config: event.into(),
+            read_format: perf::PERF_FORMAT_GROUP.into(),
+            ..perf_event_attr::default()
         };
-        let (this_thread, any_cpu) = (0, -1);
+        attributes.set_exclude_kernel(1);
+        attributes.set_exclude_hv(1);
+        let (this_thread, any_cpu, flags) = (0, -1, perf::PERF_FLAG_FD_CLOEXEC.into());
         // SAFETY: `attributes` outlives the call, and the new descriptor has no other owner.
         let descriptor = unsafe {
-            match libc::syscall(
-                libc::SYS_perf_event_open,
-                &attributes,
-                this_thread,
-                any_cpu,
-                group,
-                PERF_FLAG_FD_CLOEXEC,
-            ) {
+            match perf_event_open(&mut attributes, this_thread, any_cpu, group, flags) {
                 -1 => return Err(io::Error::last_os_error()),
-                descriptor => OwnedFd::from_raw_fd(descriptor as RawFd),
+                descriptor => OwnedFd::from_raw_fd(descriptor),
             }
         };
-        let descriptor = host::above_standard_streams(descriptor)?.into_raw_fd();
+        let descriptor = above_standard_streams(descriptor)?.into_raw_fd();
         let counter = Self {
             descriptor,
             id: event_id(descriptor).unwrap_or(0),
@@ -83,7 +67,7 @@ impl Drop for Counter {
 fn event_id(descriptor: RawFd) -> Option<u64> {
     let mut id = 0_u64;
     // SAFETY: the request writes one `u64`; other kinds of file refuse it.
-    (unsafe { libc::ioctl(descriptor, PERF_EVENT_IOC_ID, &mut id) } == 0).then_some(id)
+    (unsafe { ioctls::ID(descriptor, &mut id) } == 0).then_some(id)
 }
 
 fn descriptor_limit() -> u64 {

@@ -1,8 +1,9 @@
 //! The trace's file: claimed so that no two processes share it, and checked before every write.
 
-use super::host;
+use super::descriptor::above_standard_streams;
 use crate::reader::peek_process;
 use crate::writer::Sink;
+use host_process::signals::quietly;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::mem::ManuallyDrop;
@@ -64,7 +65,7 @@ impl Write for TraceFile {
         if !self.is_ours(&self.file) {
             self.reopen()?;
         }
-        match host::write_quietly(self.file.as_raw_fd(), bytes) {
+        match quietly(|| self.file.write(bytes)) {
             // Closed since the check; `write_all` will try again.
             Err(error) if error.raw_os_error() == Some(libc::EBADF) => {
                 self.reopen().and(Err(io::ErrorKind::Interrupted.into()))
@@ -87,7 +88,7 @@ impl Sink for TraceFile {
         let attempt = |file: &File| {
             // Linux ignores the offset while the descriptor appends.
             set_flags(file, 0)?;
-            let written = host::quietly(|| file.write_all_at(bytes, offset));
+            let written = quietly(|| file.write_all_at(bytes, offset));
             set_flags(file, libc::O_APPEND).and(written)
         };
         loop {
@@ -125,7 +126,7 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
         .append(true)
         .create(create)
         .custom_flags(libc::O_NOCTTY);
-    host::above_standard_streams(options.open(path)?.into()).map(File::from)
+    above_standard_streams(options.open(path)?.into()).map(File::from)
 }
 
 fn identity(file: &File) -> io::Result<(u64, u64)> {

@@ -1,8 +1,8 @@
 //! The thread that writes the trace while the program runs.
 
-use super::host::Undisturbed;
-use super::process;
 use super::session::Session;
+use host_process::affinity::CpuMask;
+use host_process::signals::Undisturbed;
 use std::ffi::c_void;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -17,11 +17,11 @@ pub fn spawn(session: &'static Session) -> io::Result<()> {
     let _undisturbed = Undisturbed::enter();
     let mut thread = 0;
     let argument = std::ptr::from_ref(session).cast_mut().cast();
-    session.lookout.set_has_flusher(true);
+    session.module_watcher.set_has_flusher(true);
     // SAFETY: `run` gets the `Session` that it expects, which lives for ever.
     let code = unsafe { libc::pthread_create(&mut thread, null(), run, argument) };
     if code != 0 {
-        session.lookout.set_has_flusher(false);
+        session.module_watcher.set_has_flusher(false);
         return Err(io::Error::from_raw_os_error(code));
     }
     Ok(())
@@ -33,17 +33,18 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
     unsafe { libc::pthread_detach(libc::pthread_self()) };
     // SAFETY: `spawn` passes a `&'static Session`.
     let session = unsafe { &*session.cast::<Session>() };
-    process::unpin();
+    // The thread that started this one may be pinned.
+    CpuMask::at_load().map(CpuMask::bind_this_thread);
     // SAFETY: the name is a C string of under 16 bytes.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"gomp-rs-flusher".as_ptr()) };
     let mut due = Instant::now() + PERIOD;
     while session.is_recording() {
         session
-            .doorbell
+            .flusher_wake_up
             .wait(due.saturating_duration_since(Instant::now()));
         let is_due = Instant::now() >= due;
-        if is_due || session.lookout.has_request() {
-            session.lookout.look();
+        if is_due || session.module_watcher.has_request() {
+            session.module_watcher.look();
         }
         if !is_due {
             session.drain();
@@ -55,7 +56,7 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
             break;
         }
     }
-    session.lookout.set_has_flusher(false);
+    session.module_watcher.set_has_flusher(false);
     null_mut()
 }
 

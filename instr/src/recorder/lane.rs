@@ -2,14 +2,15 @@
 
 use super::counters::Counters;
 use super::drainer::{RING_WORDS, Shared};
-use super::headroom::ensure_headroom;
 use super::held::Held;
-use super::host::{self, Undisturbed};
 use super::ring::{MAX_RECORD_WORDS, Ring};
 use super::session::Session;
 use crate::event::{Kind, Phase};
 use crate::format::records::Tag;
 use crate::{LaneInfo, clock};
+use host_process::diagnostic;
+use host_process::headroom::ensure_headroom;
+use host_process::signals::Undisturbed;
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -46,9 +47,7 @@ impl Lane {
         let Some(ring) = has_room.then(Ring::new).flatten() else {
             static WARNED: AtomicBool = AtomicBool::new(false);
             if !WARNED.swap(true, Ordering::Relaxed) {
-                host::warn(format_args!(
-                    "out of memory, so the trace lacks some threads"
-                ));
+                diagnostic::warn("out of memory, so the trace lacks some threads");
             }
             return None;
         };
@@ -175,7 +174,7 @@ impl Lane {
                 .ring
                 .push(clock::now(), Tag::new(Kind::RingFull, Phase::End), []);
         } else if room <= RING_WORDS as u64 / 2 {
-            self.session.doorbell.ring();
+            self.session.flusher_wake_up.send();
         }
     }
 }
@@ -186,6 +185,6 @@ impl Drop for Lane {
         self.counters = None;
         self.shared.ring.close();
         // The flusher frees the ring.
-        self.session.doorbell.ring();
+        self.session.flusher_wake_up.send();
     }
 }

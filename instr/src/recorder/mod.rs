@@ -3,36 +3,35 @@
 //! Each thread fills a ring through its [`Lane`](crate::Lane). Whoever holds the session's lock
 //! drains the rings: usually the flusher, but also a caller of [`flush`] or [`finish`], or a
 //! thread whose ring is full. So no thread depends on the flusher to go on.
+//!
+//! Given [`host_process::fork::register_handlers`], a forked child starts a trace of its own when
+//! it opens a lane. It must never use or drop a lane of its parent's.
 
 mod adder;
 mod counters;
-mod doorbell;
+mod descriptor;
 mod drainer;
 mod file;
 mod flusher;
-mod fork_gate;
-mod headroom;
 mod held;
-mod host;
 pub(crate) mod lane;
-mod leaked;
-mod lookout;
+mod module_watcher;
 mod modules;
 mod names;
 mod process;
 mod ring;
 mod session;
 mod slots;
+mod wake_up;
 mod word;
 
-pub use fork_gate::{after_fork_in_parent, before_fork};
-pub use headroom::ensure_headroom;
 pub use names::name_id;
 
 use crate::naming::Pattern;
 use crate::{Detail, clock};
-use host::Undisturbed;
-use leaked::Leaked;
+use host_process::diagnostic;
+use host_process::fork::{Inherited, PerProcess};
+use host_process::signals::Undisturbed;
 use session::Session;
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -57,9 +56,9 @@ struct Settings {
     pid: u32,
 }
 
-static SETTINGS: Leaked<Settings> = Leaked::new();
+static SETTINGS: Inherited<Settings> = Inherited::new();
 /// This process's session, or `None` if it never will have one.
-static SESSION: Leaked<OnceLock<Option<&'static Session>>> = Leaked::new();
+static SESSION: PerProcess<OnceLock<Option<&'static Session>>> = PerProcess::new();
 
 /// Starts recording; later calls are ignored. A failure costs one warning on stderr.
 pub fn start(options: Options) {
@@ -96,24 +95,16 @@ pub fn finish() {
     }
 }
 
-/// Forgets the parent's trace. The child's own starts when it opens a lane; it must never use or
-/// drop a lane of its parent's. This takes no lock and allocates nothing.
-pub fn after_fork_in_child() {
-    fork_gate::after_fork_in_child();
-    SESSION.forget();
-    names::after_fork_in_child();
-}
-
 fn current_session() -> Option<&'static Session> {
-    *SESSION.get()?.get()?
+    *SESSION.existing()?.get()?
 }
 
 fn open_session() -> Option<&'static Session> {
     let settings = SETTINGS.get()?;
-    *SESSION.get_or_init(OnceLock::new).get_or_init(|| {
+    *SESSION.get().get_or_init(|| {
         let session = Session::open(settings)?;
         if let Err(error) = flusher::spawn(session) {
-            host::warn(format_args!(
+            diagnostic::warn(format_args!(
                 "cannot start the thread that writes the trace ({error}), so a crash would lose the latest events"
             ));
         }

@@ -1,9 +1,11 @@
 //! Notices the programs and libraries that the process has loaded.
 
-use super::fork_gate::between_forks;
 use crate::Module;
+use host_process::fork::NoFork;
+use host_process::modules::{self, Loaded};
 use std::collections::HashSet;
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -11,34 +13,24 @@ const RUNTIME_NAMES: [&str; 5] = ["libgomp", "libomp", "libomp5", "libiomp5", "l
 const NT_GNU_BUILD_ID: usize = 3;
 
 #[derive(Default)]
-pub struct Watcher {
-    /// The loader's count of loads at the last look.
-    loads: u64,
-    seen: HashSet<(u64, PathBuf, Vec<u8>)>,
+pub struct Seen {
+    /// The loader's, at the last look.
+    generation: u64,
+    modules: HashSet<(u64, PathBuf, Vec<u8>)>,
 }
 
-struct Survey {
-    earlier_loads: u64,
-    loads: u64,
-    modules: Vec<Module>,
-}
-
-impl Watcher {
+impl Seen {
     /// The modules that no earlier call returned. During a `fork` they are left for the next call.
     pub fn new_modules(&mut self) -> Vec<Module> {
-        let mut survey = Survey {
-            earlier_loads: self.loads,
-            loads: self.loads,
-            modules: Vec::new(),
-        };
-        between_forks(|| {
-            // SAFETY: `visit` gets the `Survey` that it expects.
-            unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut survey).cast()) };
-        });
-        self.loads = survey.loads;
-        let mut modules = survey.modules;
+        let mut modules = Vec::new();
+        if let Some(no_fork) = NoFork::try_new() {
+            let generation = modules::generation(&no_fork);
+            if std::mem::replace(&mut self.generation, generation) != generation {
+                modules::each(&no_fork, |loaded| modules.extend(describe(&loaded)));
+            }
+        }
         modules.retain(|module| {
-            self.seen
+            self.modules
                 .insert((module.start, module.path.clone(), module.build_id.clone()))
         });
         for module in modules
@@ -53,63 +45,28 @@ impl Watcher {
     }
 }
 
-/// # Safety
-/// `info` comes from `dl_iterate_phdr`, and `survey` points to a [`Survey`].
-unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, survey: *mut c_void) -> c_int {
-    // SAFETY: the caller's contract.
-    let (info, survey) = unsafe { (&*info, &mut *survey.cast::<Survey>()) };
-    survey.loads = info.dlpi_adds;
-    if survey.loads == survey.earlier_loads {
-        return 1;
-    }
-    // SAFETY: the caller's contract.
-    survey.modules.extend(unsafe { describe(info) });
-    0
-}
-
-/// # Safety
-/// `info` comes from a `dl_iterate_phdr` that is still running.
-unsafe fn describe(info: &libc::dl_phdr_info) -> Option<Module> {
-    // SAFETY: the loader keeps the name and the program headers valid meanwhile.
-    let (name, headers) = unsafe {
-        (
-            CStr::from_ptr(info.dlpi_name),
-            std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-        )
-    };
-    let bias = info.dlpi_addr;
-    let ranges = |kind| {
-        let segments = headers.iter().filter(move |header| header.p_type == kind);
-        segments.map(move |header| {
-            (
-                bias.wrapping_add(header.p_vaddr),
-                header.p_memsz,
-                header.p_align,
-            )
-        })
-    };
-    let start = ranges(libc::PT_LOAD).map(|(start, ..)| start).min()?;
-    let end = ranges(libc::PT_LOAD)
-        .map(|(start, size, _)| start + size)
-        .max()?;
-    let is_loaded = |at, length| {
-        ranges(libc::PT_LOAD).any(|(start, size, _)| start <= at && at + length <= start + size)
-    };
-    let mut notes = ranges(libc::PT_NOTE).filter(|&(at, length, _)| is_loaded(at, length));
-    let build_id = notes.find_map(|(at, length, alignment)| {
+fn describe(module: &Loaded) -> Option<Module> {
+    let mapped = || module.segments(libc::PT_LOAD).map(|it| it.addresses);
+    let start = mapped().map(|range| range.start).min()?;
+    let end = mapped().map(|range| range.end).max()?;
+    let is_mapped =
+        |part: &Range<usize>| mapped().any(|it| it.start <= part.start && part.end <= it.end);
+    let notes = module.segments(libc::PT_NOTE);
+    let build_id = notes.filter(|it| is_mapped(&it.addresses)).find_map(|it| {
+        let (first, length) = (it.addresses.start as *const u8, it.addresses.len());
         // SAFETY: the notes lie within a loaded segment.
-        let notes = unsafe { std::slice::from_raw_parts(at as *const u8, length as usize) };
-        build_id(notes, alignment.max(4) as usize)
+        let notes = unsafe { std::slice::from_raw_parts(first, length) };
+        build_id(notes, it.alignment.max(4))
     });
-    let path = PathBuf::from(OsStr::from_bytes(name.to_bytes()));
-    let is_ours = (start..end).contains(&(visit as *const () as u64));
+    let path = PathBuf::from(OsStr::from_bytes(module.name()));
+    let is_ours = (start..end).contains(&(describe as *const ()).addr());
     Some(Module {
         is_other_runtime: !is_ours && has_runtime_name(&path),
         build_id: build_id.unwrap_or_default().to_vec(),
         path,
-        start,
-        end,
-        bias,
+        start: start as u64,
+        end: end as u64,
+        bias: module.bias() as u64,
     })
 }
 

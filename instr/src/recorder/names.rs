@@ -1,7 +1,7 @@
 //! Gives each name of a user event a number, which holds across `fork`.
 
-use super::host::lock;
-use super::leaked::Leaked;
+use host_process::fork::{Inherited, PerProcess};
+use host_process::lock;
 use std::collections::HashMap;
 use std::sync::Mutex;
 
@@ -15,15 +15,17 @@ pub struct Name {
 }
 
 /// The head of an immutable list, which is therefore whole at any fork. Set under `INDEX`'s lock.
-static NEWEST: Leaked<Name> = Leaked::new();
+static NEWEST: Inherited<Name> = Inherited::new();
 /// A child rebuilds it from the list.
-static INDEX: Leaked<Mutex<HashMap<&'static [u8], u32>>> = Leaked::new();
+static INDEX: PerProcess<Mutex<HashMap<&'static [u8], u32>>> = PerProcess::new();
 
 /// The id of a user event's name: never 0, and the same for the same first 4,096 bytes.
 pub fn name_id(text: &[u8]) -> u32 {
     let text = &text[..text.len().min(MAX_NAME_BYTES)];
-    let rebuild = || Mutex::new(newest_first().map(|name| (&*name.text, name.id)).collect());
-    let mut index = lock(INDEX.get_or_init(rebuild));
+    let mut index = lock(INDEX.get());
+    if index.is_empty() {
+        index.extend(newest_first().map(|name| (&*name.text, name.id)));
+    }
     if let Some(&id) = index.get(text) {
         return id;
     }
@@ -41,8 +43,4 @@ pub fn name_id(text: &[u8]) -> u32 {
 
 pub fn newest_first() -> impl Iterator<Item = &'static Name> {
     std::iter::successors(NEWEST.get(), |name| name.previous)
-}
-
-pub fn after_fork_in_child() {
-    INDEX.forget();
 }

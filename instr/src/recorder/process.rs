@@ -3,43 +3,13 @@
 use super::Settings;
 use crate::naming::{self, RUN_VARIABLE};
 use crate::{Launch, Process, clock};
+use host_process::affinity::CpuMask;
 use std::ffi::{CStr, c_char};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-/// An affinity mask for as many CPUs as Linux supports.
-type CpuMask = [u64; 128];
-
-/// The CPUs that the launcher gave the process, before anything in it pinned a thread.
-static LAUNCH_CPUS: OnceLock<CpuMask> = OnceLock::new();
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: extern "C" fn() = remember_launch_cpus;
-
-extern "C" fn remember_launch_cpus() {
-    let mut mask: CpuMask = [0; _];
-    // SAFETY: the size is that of `mask`.
-    if unsafe { libc::sched_getaffinity(0, size_of::<CpuMask>(), mask.as_mut_ptr().cast()) } == 0 {
-        let _ = LAUNCH_CPUS.set(mask);
-    }
-}
-
-/// Lets the calling thread run on any CPU that the process started with.
-pub fn unpin() {
-    if let Some(mask) = LAUNCH_CPUS.get() {
-        // SAFETY: the size is that of `mask`.
-        unsafe { libc::sched_setaffinity(0, size_of::<CpuMask>(), mask.as_ptr().cast()) };
-    }
-}
-
 pub fn describe(settings: &Settings) -> Process {
-    // Another library's constructor may start the recorder before ours has run.
-    remember_launch_cpus();
     let launch = Launch::current();
-    let words = LAUNCH_CPUS.get().into_iter().flatten();
-    let mut cpu_mask: Vec<_> = words.flat_map(|word| word.to_le_bytes()).collect();
-    while cpu_mask.pop_if(|byte| *byte == 0).is_some() {}
+    let cpu_mask = CpuMask::at_load().map_or_else(Vec::new, CpuMask::to_bytes);
     Process {
         run: settings.run,
         pid: std::process::id(),

@@ -1,26 +1,28 @@
 //! One process's trace, and who may drain its rings.
 
-use super::doorbell::Doorbell;
 use super::drainer::{Drainer, Shared};
 use super::file::TraceFile;
-use super::host::{self, Undisturbed, lock};
-use super::lookout::Lookout;
+use super::module_watcher::ModuleWatcher;
+use super::wake_up::WakeUp;
 use super::{Settings, process};
 use crate::format::chunk::{Label, content};
 use crate::{LaneInfo, Process, clock};
+use crossbeam_queue::SegQueue;
+use host_process::signals::Undisturbed;
+use host_process::{diagnostic, lock};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub struct Session {
-    pub doorbell: Doorbell,
-    pub lookout: Lookout,
+    pub flusher_wake_up: WakeUp,
+    pub module_watcher: ModuleWatcher,
     pid: u32,
     path: PathBuf,
     recording: AtomicBool,
     /// Lanes that the drainer has yet to see. A new thread thus never waits for the disk.
-    arrivals: Mutex<Vec<(Arc<Shared>, LaneInfo)>>,
+    arrivals: SegQueue<(Arc<Shared>, LaneInfo)>,
     /// `None` once the trace has finished or failed.
     drainer: Mutex<Option<Drainer>>,
 }
@@ -33,12 +35,12 @@ impl Session {
             .map_err(|error| warn(&path, &error))
             .ok()?;
         Some(Box::leak(Box::new(Self {
-            doorbell: Doorbell::default(),
-            lookout: Lookout::default(),
+            flusher_wake_up: WakeUp::default(),
+            module_watcher: ModuleWatcher::default(),
             pid: std::process::id(),
             path,
             recording: AtomicBool::new(true),
-            arrivals: Mutex::default(),
+            arrivals: SegQueue::new(),
             drainer: Mutex::new(Some(drainer)),
         })))
     }
@@ -48,7 +50,7 @@ impl Session {
     }
 
     pub fn add_lane(&self, shared: Arc<Shared>, info: LaneInfo) {
-        lock(&self.arrivals).push((shared, info));
+        self.arrivals.push((shared, info));
     }
 
     /// Empties the rings, writing only full chunks. False means that nobody will do so again.
@@ -75,14 +77,14 @@ impl Session {
             drainer.output.chunk(Label::of(content::FINISHED), &[]);
             false
         });
-        self.doorbell.ring();
+        self.flusher_wake_up.send();
     }
 
     fn request_look(&self) {
         // Draining outwaits a slow write, which would otherwise use up the time for the look.
         if self.drain() {
             let _undisturbed = Undisturbed::enter();
-            self.lookout.request_look(&self.doorbell);
+            self.module_watcher.request_look(&self.flusher_wake_up);
         }
     }
 
@@ -97,7 +99,7 @@ impl Session {
         let Some(drainer) = slot.as_mut() else {
             return false;
         };
-        for module in self.lookout.take_found() {
+        for module in self.module_watcher.take_found() {
             drainer.output.module(&module);
         }
         let was_past_limit = drainer.is_past_limit();
@@ -119,8 +121,7 @@ impl Session {
 
     fn drain_once(&self, drainer: &mut Drainer) {
         let now = clock::now();
-        let arrivals = std::mem::take(&mut *lock(&self.arrivals));
-        for (shared, info) in arrivals {
+        while let Some((shared, info)) = self.arrivals.pop() {
             drainer.add_lane(shared, &info);
         }
         drainer.drain(now);
@@ -128,7 +129,7 @@ impl Session {
 }
 
 fn warn(path: &Path, error: &io::Error) {
-    host::warn(format_args!(
+    diagnostic::warn(format_args!(
         "cannot write the trace {path:?}: {error}; the program goes on unrecorded"
     ));
 }

@@ -249,17 +249,15 @@ fn a_forked_child_writes_a_trace_of_its_own() {
     let recorded = record("t.gomptrace", || {
         let id = recorder::name_id(b"before the fork");
         run_tasks(0..3);
-        recorder::before_fork();
         // SAFETY: the child uses only the recorder, which is made for this, and never returns.
         unsafe {
+            host_process::fork::register_handlers();
             let child = libc::fork();
             if child == 0 {
-                recorder::after_fork_in_child();
                 run_tasks(10..15);
                 recorder::finish();
                 libc::_exit((recorder::name_id(b"before the fork") != id).into());
             }
-            recorder::after_fork_in_parent();
             let mut status = -1;
             libc::waitpid(child, &mut status, 0);
             assert_eq!(status, 0);

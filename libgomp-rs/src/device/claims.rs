@@ -10,9 +10,10 @@
 
 use std::ops::Range;
 
+use host_process::fork::Process;
+
 use super::fork::{Guard, Monitor};
 use super::mapping::{MappingId, Table, overlap};
-use crate::fork::Process;
 
 pub struct SharedTable(Monitor<State>);
 
@@ -111,7 +112,7 @@ pub struct Claim<'a> {
 }
 
 impl Claim<'_> {
-    pub fn is_held(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.id.is_some()
     }
 

@@ -2,18 +2,18 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use host_process::diagnostic;
+use host_process::fork::Mutex;
 use instr::event::TargetConstruct;
 
 use super::driver::{Result, Waiting};
 use super::instance::Device;
 use super::item::{Item, Items, Kind};
-use super::mapping::{Held, Purpose};
+use super::mapping::{Purpose, References};
 use super::operation::Operation;
 use super::record::{self, Cause};
 use super::region::Region;
 use super::{Place, deferred, hybrid, modules};
-use crate::diagnostic;
-use crate::fork::Mutex;
 use crate::settings::{self, TargetOffload};
 use crate::task::{self, Dependences};
 use crate::thread::Thread;
@@ -140,7 +140,7 @@ struct DataRegion {
     thread: usize,
     caller: usize,
     /// `None` on the host.
-    mapped: Option<(&'static Device, Held)>,
+    mapped: Option<(&'static Device, References)>,
 }
 
 /// Empty while there are no devices.
@@ -168,7 +168,7 @@ pub unsafe fn begin_data(
                 translated(index, entered.values[index]);
             }
         }
-        (device, entered.held)
+        (device, entered.references)
     });
     if !super::all().is_empty() {
         DATA_REGIONS.lock().push(DataRegion {
@@ -190,10 +190,10 @@ pub fn end_data(thread: &'static Thread) {
         index.map(|index| regions.remove(index))
     };
     if let Some(region) = region
-        && let Some((device, held)) = region.mapped
+        && let Some((device, references)) = region.mapped
     {
         // SAFETY: the contract of `begin_data`.
-        let exit = |cause| Operation::perform(device, cause, |it| unsafe { it.exit(held) });
+        let exit = |cause| Operation::perform(device, cause, |it| unsafe { it.exit(references) });
         perform(device, TargetConstruct::ExitData, region.caller, exit);
     }
 }
@@ -237,7 +237,7 @@ pub unsafe fn move_data(
     if directive.nowait && !directive.dependences.is_empty() {
         let cause = Cause::handed_over(device, construct, site);
         deferred::spawn(thread, site, &directive.dependences, move |completion| {
-            device.attend(Box::new(move || {
+            device.run_on_helper(Box::new(move || {
                 work(cause).unwrap_or_else(|error| record::stop(device, site, &error));
                 completion.finish();
             }));

@@ -5,7 +5,8 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use super::lock;
+use host_process::lock;
+
 use crate::task::{self, Dependences, Event};
 use crate::thread::Thread;
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use host_process::fork::Mutex;
+
 use super::modules;
-use crate::fork::Mutex;
 
 /// The first release that follows OpenMP 5.2 here.
 const FIRST_TO_KEEP_POINTERS: u32 = 14;

@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
+use host_process::diagnostic;
+use host_process::fork::{Inherited, PerProcess};
+
 use super::driver::{Driver, Result};
 use super::emulated::Emulated;
 use super::host::Role;
 use super::instance::Device;
 use super::{cuda, image};
-use crate::diagnostic;
-use crate::fork::{Hold, PerProcess};
 use crate::settings::{self, Devices, TargetOffload};
 
 const NO_IMAGE: &str = "the program was not built with -foffload=nvptx-none";
@@ -26,13 +27,12 @@ pub fn so_far() -> Found {
 }
 
 pub fn for_good() -> Found {
-    static FOUND: OnceLock<Found> = OnceLock::new();
+    static FOUND: Inherited<Found> = Inherited::new();
     /// A child whose parent was still searching starts again.
     static SEARCH: PerProcess<OnceLock<Result<Vec<Device>>>> = PerProcess::new();
-    *FOUND.get().unwrap_or_else(|| {
+    *FOUND.get_or_init(|| {
         let found = SEARCH.get().get_or_init(search);
-        let _hold = Hold::new();
-        FOUND.get_or_init(|| found.as_deref().map_err(String::as_str))
+        found.as_deref().map_err(String::as_str)
     })
 }
 

@@ -8,12 +8,12 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::lock;
-use crate::fork::{Hold, PerProcess};
+use host_process::fork::{NoFork, PerProcess};
+use host_process::lock;
 
 /// A device's data behind a lock, with a condition to wait for.
 ///
-/// Threads queue for their turn before they hold off a `fork`, so a crowd cannot starve one.
+/// Threads queue for their turn before they put off a `fork`, so a crowd cannot starve one.
 pub struct Monitor<T> {
     turn: PerProcess<(Mutex<()>, Condvar)>,
     /// Never contended, since it is locked only in a turn.
@@ -24,7 +24,7 @@ pub struct Monitor<T> {
 /// The fields are let go of in this order.
 pub struct Guard<'a, T> {
     value: MutexGuard<'a, T>,
-    hold: Option<Hold>,
+    no_fork: Option<NoFork>,
     turn: MutexGuard<'a, ()>,
 }
 
@@ -42,14 +42,25 @@ impl<T> Monitor<T> {
     }
 
     fn enter<'a>(&'a self, turn: MutexGuard<'a, ()>) -> Guard<'a, T> {
-        let hold = self.survives_fork.then(Hold::new);
+        let no_fork = self.survives_fork.then(NoFork::new);
         let value = lock(&self.value);
-        Guard { value, hold, turn }
+        Guard {
+            value,
+            no_fork,
+            turn,
+        }
     }
 
     /// Unlocks until [`Self::notify_all`], or a spurious wake-up.
-    pub fn wait<'a>(&'a self, Guard { value, hold, turn }: Guard<'a, T>) -> Guard<'a, T> {
-        drop((value, hold));
+    pub fn wait<'a>(
+        &'a self,
+        Guard {
+            value,
+            no_fork,
+            turn,
+        }: Guard<'a, T>,
+    ) -> Guard<'a, T> {
+        drop((value, no_fork));
         let woken = self.turn.get().1.wait(turn);
         self.enter(woken.unwrap_or_else(PoisonError::into_inner))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::fork::Mutex;
+use host_process::fork::Mutex;
 
 /// GCC's number for NVIDIA's devices.
 const NVPTX: i32 = 5;

@@ -2,15 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use host_process::fork::{Mutex, PerProcess, Process};
 use instr::Lane;
 
-use super::attendants::{Attendants, Job};
 use super::claims::SharedTable;
 use super::driver::{Driver, Queue, Result};
 use super::fork::Monitor;
+use super::helper_threads::{HelperThreads, Job};
 use super::image::Image;
 use super::item::Body;
-use crate::fork::{Mutex, PerProcess, Process};
 
 /// A queue, and its lane if it has been used while recording.
 pub struct Channel {
@@ -28,7 +28,7 @@ pub struct Device {
     /// A construct has named it, so hybrid scheduling no longer borrows it for other devices.
     is_named: AtomicBool,
     found_in: Process,
-    attendants: PerProcess<Attendants>,
+    helper_threads: PerProcess<HelperThreads>,
     idle_channels: Mutex<Vec<Channel>>,
     images: Monitor<Vec<Image>>,
     /// The driver's generation that `images` is up to date with. Stored under their lock.
@@ -44,7 +44,7 @@ impl Device {
             gave_out_pointers: AtomicBool::new(false),
             is_named: AtomicBool::new(false),
             found_in: Process::current(),
-            attendants: PerProcess::new(),
+            helper_threads: PerProcess::new(),
             idle_channels: Mutex::new(Vec::new()),
             images: Monitor::new(Vec::new(), driver.survives_fork()),
             generation: AtomicU64::new(0),
@@ -70,8 +70,10 @@ impl Device {
     }
 
     /// Runs `job` on a thread that may wait for this device.
-    pub fn attend(&'static self, job: Job) {
-        self.attendants.get().post(self.driver.concurrency(), job);
+    pub fn run_on_helper(&'static self, job: Job) {
+        self.helper_threads
+            .get()
+            .post(self.driver.concurrency(), job);
     }
 
     pub fn take_channel(&self) -> Result<Channel> {

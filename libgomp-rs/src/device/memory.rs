@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
+use host_process::diagnostic;
 use instr::event::TargetConstruct;
 
 use super::driver::{Command, Result};
@@ -13,7 +14,6 @@ use super::record::Cause;
 pub use super::volume::Window;
 use super::volume::{Row, Volume};
 use super::{Place, modules};
-use crate::diagnostic;
 
 /// A copy between two devices passes through the host in pieces of this size.
 const RELAY_BYTES: usize = 16 << 20;

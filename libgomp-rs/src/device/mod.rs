@@ -4,7 +4,6 @@
 //! changes the device's `mapping` table and hands the resulting copies to its `driver`.
 //! `fork` says what a child process keeps of all this.
 
-mod attendants;
 mod claims;
 pub mod construct;
 mod cuda;
@@ -14,6 +13,7 @@ mod discovery;
 mod driver;
 mod emulated;
 mod fork;
+mod helper_threads;
 mod host;
 mod hybrid;
 pub mod image;
@@ -29,11 +29,10 @@ pub mod region;
 mod volume;
 
 use std::ffi::CStr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use host_process::diagnostic;
 use instr::calibration::Calibration;
 
-use crate::diagnostic;
 use crate::settings::{self, Controls, TargetOffload};
 pub use host::emulated_device;
 use instance::Device;
@@ -44,11 +43,6 @@ const INITIAL: i32 = -1;
 pub const DEFAULT: i32 = -5;
 
 const HOST_UID: &CStr = c"OMP_INITIAL_DEVICE";
-
-/// Nothing panics while it holds a lock, since a panic aborts.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn all() -> &'static [Device] {
     discovery::so_far().unwrap_or_default()

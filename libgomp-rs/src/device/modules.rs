@@ -1,16 +1,15 @@
 //! Reads what the loader does not map from the files of the program and its libraries.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::slice;
 
-use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym, dl_phdr_info};
-
-use crate::fork::Hold;
+use host_process::fork::NoFork;
+use host_process::modules;
+use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
 
 const OWN_FILE: &str = "/proc/self/exe";
 
@@ -21,59 +20,30 @@ pub struct Module {
     segments: Vec<Range<usize>>,
 }
 
-/// Calls `visit` for each module until it returns false.
-fn each<F: FnMut(&dl_phdr_info) -> bool>(mut visit: F) {
-    unsafe extern "C" fn call<F: FnMut(&dl_phdr_info) -> bool>(
-        info: *mut dl_phdr_info,
-        _size: usize,
-        visit: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid record, and the closure that it was given below.
-        unsafe { c_int::from(!(*visit.cast::<F>())(&*info)) }
-    }
-    // The call takes a lock of the loader's, which glibc does not renew in a child.
-    let _hold = Hold::new();
-    // SAFETY: `call` takes the closure for what it is.
-    unsafe { libc::dl_iterate_phdr(Some(call::<F>), (&raw mut visit).cast()) };
-}
-
 /// Grows whenever a library is loaded or unloaded.
 pub fn generation() -> u64 {
-    let mut generation = 0;
-    each(|info| {
-        generation = info.dlpi_adds + info.dlpi_subs;
-        false
-    });
-    generation
+    modules::generation(&NoFork::new())
 }
 
 pub fn loaded() -> Vec<Module> {
     let mut modules = Vec::new();
-    each(|info| {
-        // SAFETY: the loader's record has a name and that many program headers.
-        let (name, headers) = unsafe {
-            let headers = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            (CStr::from_ptr(info.dlpi_name).to_bytes(), headers)
-        };
-        let bias = info.dlpi_addr as usize;
-        let segments = headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
-        let range = |start: u64, size: u64| bias + start as usize..bias + (start + size) as usize;
+    modules::each(&NoFork::new(), |module| {
+        let segments = module.segments(libc::PT_LOAD);
         modules.push(Module {
-            path: match name {
+            path: match module.name() {
                 [] => OWN_FILE.into(),
                 name => OsStr::from_bytes(name).into(),
             },
-            bias,
-            segments: segments.map(|it| range(it.p_vaddr, it.p_memsz)).collect(),
+            bias: module.bias(),
+            segments: segments.map(|it| it.addresses).collect(),
         });
-        true
     });
     modules
 }
 
 pub fn containing(address: usize) -> Option<Module> {
-    let holds = |module: &Module| module.holds(&(address..address + 1));
-    loaded().into_iter().find(holds)
+    let contains = |module: &Module| module.contains(&(address..address + 1));
+    loaded().into_iter().find(contains)
 }
 
 /// Names the code at `address` for a message, with what `addr2line` needs to find its line.
@@ -92,9 +62,9 @@ pub fn describe(address: usize) -> String {
 }
 
 impl Module {
-    fn holds(&self, range: &Range<usize>) -> bool {
-        let holds = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
-        self.segments.iter().any(holds)
+    fn contains(&self, range: &Range<usize>) -> bool {
+        let contains = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
+        self.segments.iter().any(contains)
     }
 
     /// The names of the tools that built it, each ending with a zero byte.
@@ -112,7 +82,7 @@ impl Module {
                 let start = self.bias.checked_add(section.sh_addr as usize)?;
                 // The file may have been replaced since it was loaded.
                 Some(start..start.checked_add(section.sh_size as usize)?)
-                    .filter(|it| self.holds(it))
+                    .filter(|it| self.contains(it))
             })
             .map(Option::unwrap_or_default)
     }
@@ -172,8 +142,8 @@ impl Elf {
 
     fn function_at(&self, offset: u64) -> Option<String> {
         let symbols: Vec<Elf64_Sym> = contents(&self.file, self.section(".symtab")?)?;
-        let holds = |symbol: &&Elf64_Sym| offset.wrapping_sub(symbol.st_value) < symbol.st_size;
-        let name = symbols.iter().find(holds)?.st_name;
+        let contains = |symbol: &&Elf64_Sym| offset.wrapping_sub(symbol.st_value) < symbol.st_size;
+        let name = symbols.iter().find(contains)?.st_name;
         let names = contents(&self.file, self.section(".strtab")?)?;
         string_at(&names, name).map(str::to_owned)
     }

@@ -14,7 +14,7 @@ use super::dialect;
 use super::driver::{Block, Command, Launch, Queue, Result, Waiting};
 use super::instance::{Channel, Device};
 use super::item::{Body, Item, Limits, POINTER_SIZE};
-use super::mapping::{self, Entered, Held, Plan, Purpose, Step, UNSET_BYTE};
+use super::mapping::{self, Entered, Plan, Purpose, References, Step, UNSET_BYTE};
 use super::record::{self, Cause};
 
 /// Holds one of the device's queues. After an error, the program must end.
@@ -203,11 +203,11 @@ impl<'a> Operation<'a> {
         self.finish(in_flight).map(|()| entered)
     }
 
-    pub unsafe fn exit(&mut self, held: Held) -> Result {
+    pub unsafe fn exit(&mut self, references: References) -> Result {
         // SAFETY: the caller's contract.
         let ((), in_flight) = unsafe {
-            self.change(held.ranges(), |_, state| {
-                Ok(((), mapping::exit(&mut state.table, &held)))
+            self.change(references.ranges(), |_, state| {
+                Ok(((), mapping::exit(&mut state.table, &references)))
             })?
         };
         self.finish(in_flight)
@@ -217,8 +217,8 @@ impl<'a> Operation<'a> {
         // SAFETY: the caller's contract.
         let ((), in_flight) = unsafe {
             self.change(items.iter().map(Item::range), |_, state| {
-                let held = Held::named(&state.table, items)?;
-                Ok(((), mapping::exit(&mut state.table, &held)))
+                let references = References::named(&state.table, items)?;
+                Ok(((), mapping::exit(&mut state.table, &references)))
             })?
         };
         self.finish(in_flight)
@@ -247,7 +247,7 @@ impl<'a> Operation<'a> {
             waiting,
             timed: start.is_some(),
         };
-        let is_claimed = in_flight.claim.is_held();
+        let is_claimed = in_flight.claim.is_active();
         let mut arrived = || in_flight.claim.release();
         let arrived = is_claimed.then_some(&mut arrived as _);
         // SAFETY: the arguments were made from the body's items.
@@ -257,7 +257,7 @@ impl<'a> Operation<'a> {
             self.record_kernel(start, elapsed);
         }
         // SAFETY: the caller's contract.
-        unsafe { self.exit(entered.held) }
+        unsafe { self.exit(entered.references) }
     }
 
     /// The device tells only how long the kernel took, so it is taken to have ended just now.

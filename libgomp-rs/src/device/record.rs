@@ -4,13 +4,13 @@ use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use host_process::diagnostic;
+use host_process::fork::Process;
 use instr::event::{Kind, TargetConstruct};
 use instr::{Lane, clock};
 
 use super::instance::Device;
 use super::modules;
-use crate::diagnostic;
-use crate::fork::Process;
 use crate::thread::Thread;
 
 /// Why a device does something.

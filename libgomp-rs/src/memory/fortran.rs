@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::fork::{Guard, Mutex};
+use host_process::fork::{Guard, Mutex};
 
 fn addresses() -> Guard<'static, BTreeSet<usize>> {
     static ADDRESSES: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());

@@ -12,8 +12,9 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::diagnostic;
-use crate::fork::Lazy;
+use host_process::diagnostic;
+use host_process::fork::Lazy;
+
 use crate::settings::allocator::{self, Fallback, Traits};
 use block::Block;
 

@@ -4,7 +4,8 @@ use std::ffi::{c_int, c_uint, c_ulong};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::diagnostic;
+use host_process::diagnostic;
+
 use crate::settings::allocator::{Partition, Traits};
 
 /// The most NUMA nodes that Linux supports.

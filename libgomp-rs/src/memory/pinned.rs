@@ -4,7 +4,7 @@
 
 use std::ptr::NonNull;
 
-use crate::fork::{Guard, Mutex};
+use host_process::fork::{Guard, Mutex};
 
 use super::pages;
 use crate::settings::allocator::Traits;

@@ -5,7 +5,7 @@
 //! reply came, which bounds the offset whatever the network does.
 
 use super::library::{Library, Word, out};
-use crate::diagnostic;
+use host_process::diagnostic;
 use instr::Lane;
 use instr::event::Kind;
 use std::ffi::c_int;

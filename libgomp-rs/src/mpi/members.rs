@@ -2,7 +2,7 @@
 
 use super::library::{Library, SUCCESS, Word, out};
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// The ranks that a communicator's calls can name.
 #[derive(Clone)]
@@ -97,7 +97,7 @@ impl Directory {
     /// As [`Directory::members`].
     #[cold]
     unsafe fn set(&self, library: &Library, comm: Word) -> Arc<Group> {
-        let _setting = self.setting.lock().unwrap_or_else(PoisonError::into_inner);
+        let _setting = host_process::lock(&self.setting);
         // SAFETY: the caller's contract. `drop_group` gives up the attribute's count.
         unsafe {
             self.get(library, comm).unwrap_or_else(|| {

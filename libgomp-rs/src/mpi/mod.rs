@@ -10,10 +10,11 @@ mod members;
 mod record;
 mod requests;
 
+use crate::settings;
 use crate::thread::Thread;
-use crate::{diagnostic, settings};
 use calls::{Description, Shape};
 use clocks::Channel;
+use host_process::diagnostic;
 use instr::event::Kind;
 use instr::recorder;
 use library::{Finder, Function, Library, MAX_ARGUMENTS, SUCCESS, Word, out};

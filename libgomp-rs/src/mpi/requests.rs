@@ -3,7 +3,7 @@
 use super::library::Word;
 use super::members::Members;
 use rustc_hash::FxHashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 /// A message, with the other end's rank in `MPI_COMM_WORLD`.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub struct Entries {
 impl Table {
     /// Never hold this during a call that may wait.
     pub fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        host_process::lock(&self.0)
     }
 }
 

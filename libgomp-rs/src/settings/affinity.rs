@@ -3,10 +3,10 @@
 use std::ffi::CStr;
 use std::iter;
 
-use crate::fork::Mutex;
+use host_process::diagnostic;
+use host_process::fork::Mutex;
 
 use super::Place;
-use crate::diagnostic;
 
 pub(super) const DEFAULT_FORMAT: &[u8] = b"level %L thread %i affinity %A";
 pub(super) const VALID: &str = "text with fields of the form %[[0].][WIDTH]TYPE, where WIDTH is \

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+
+use host_process::affinity::CpuMask;
 
 use super::places::{self, Place, Unit};
 use super::quota;
@@ -96,12 +97,12 @@ fn cache_level(cache: &Path) -> Option<u32> {
 }
 
 pub fn thread_cpus() -> Option<Place> {
-    Place::allowed_for(0)
+    CpuMask::of_this_thread().map(|mask| mask.cpus().collect())
 }
 
 /// The main thread's mask. The calling thread may have a narrower one.
 pub fn process_cpus() -> Place {
-    let cpus = Place::allowed_for(std::process::id().cast_signed()).or_else(thread_cpus);
+    let cpus = CpuMask::of_process().map(|mask| mask.cpus().collect());
     cpus.unwrap_or_else(|| {
         // SAFETY: `sysconf` has no preconditions.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
@@ -109,21 +110,9 @@ pub fn process_cpus() -> Place {
     })
 }
 
-static CPUS_AT_LOAD: OnceLock<Place> = OnceLock::new();
-
-/// The process's mask as it was before any library that was loaded after this one could change it.
-pub fn cpus_at_load() -> Option<&'static Place> {
-    CPUS_AT_LOAD.get()
+pub fn cpus_at_load() -> Option<Place> {
+    CpuMask::at_load().map(|mask| mask.cpus().collect())
 }
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static NOTE_CPUS_AT_LOAD: extern "C" fn() = {
-    extern "C" fn note() {
-        CPUS_AT_LOAD.get_or_init(process_cpus);
-    }
-    note
-};
 
 #[cfg(test)]
 mod tests {
@@ -143,7 +132,7 @@ mod tests {
 
     #[test]
     fn binding_by_another_runtime_does_not_shrink_the_machine() {
-        let all = cpus_at_load().expect("the constructor ran");
+        let all = cpus_at_load().expect("the process has a mask");
         let first = Machine::with_cpus(all.clone()).places(Unit::Threads)[0].clone();
         let bound = |name: &str| (name == "OMP_PROC_BIND").then(|| "true".into());
         let cpus = |lookup| crate::settings::read_unpinned(lookup, first.clone()).0;

@@ -20,12 +20,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use host_process::diagnostic;
+use host_process::fork::Lazy;
+
 pub use controls::{Controls, ProcBind, Schedule, ScheduleKind};
 pub use places::{Place, Placement};
 pub use snapshot::notice_new_modules;
 
-use crate::diagnostic;
-use crate::fork::Lazy;
 use machine::Machine;
 use snapshot::Snapshot;
 
@@ -128,8 +129,8 @@ fn load() -> Settings {
 /// thread. Python wheels bundle renamed copies of libgomp, whose constructors do that; taking
 /// the one place that they leave for the whole machine would give every region one thread.
 fn read_unpinned(lookup: environment::Lookup, cpus: Place) -> (Settings, Vec<String>) {
-    if let Some(at_load) = machine::cpus_at_load().filter(|&at_load| *at_load != cpus) {
-        let unpinned = environment::read(lookup, &Machine::with_cpus(at_load.clone()));
+    if let Some(at_load) = machine::cpus_at_load().filter(|at_load| *at_load != cpus) {
+        let unpinned = environment::read(lookup, &Machine::with_cpus(at_load));
         if unpinned.0.places.first() == Some(&cpus) {
             return unpinned;
         }

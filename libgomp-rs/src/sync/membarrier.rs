@@ -1,6 +1,8 @@
 //! A fence in two halves, of which the light one costs nothing: Linux's `membarrier`.
 
-use crate::uncancellable::Uncancellable;
+use ctor::ctor;
+use host_process::errno::SavedErrno;
+use host_process::uncancellable::Uncancellable;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, compiler_fence, fence};
 use std::time::Duration;
@@ -33,23 +35,15 @@ pub fn is_available() -> bool {
 }
 
 fn membarrier(command: libc::c_int) -> bool {
-    // SAFETY: the call touches no memory, and `errno` is this thread's own.
-    unsafe {
-        let errno = *libc::__errno_location();
-        let result = libc::syscall(libc::SYS_membarrier, command, 0, 0);
-        *libc::__errno_location() = errno;
-        result == 0
-    }
+    let _errno = SavedErrno::new();
+    // SAFETY: the call touches no memory.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
 }
 
 /// Registering takes microseconds while a process has one thread, and milliseconds later. It
 /// lasts through a `fork`.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static REGISTER_AT_LOAD: extern "C" fn() = {
-    extern "C" fn register() {
-        let is_registered = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-        IS_AVAILABLE.store(is_registered, Relaxed);
-    }
-    register
-};
+#[ctor(unsafe)]
+fn register() {
+    let is_registered = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    IS_AVAILABLE.store(is_registered, Relaxed);
+}

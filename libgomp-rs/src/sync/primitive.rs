@@ -1,6 +1,6 @@
 //! What the protocols are built from, and what the model checker replaces.
 
-use std::ptr;
+use host_process::futex;
 use std::time::Duration;
 
 pub use super::membarrier::{heavy_fence, light_fence};
@@ -45,39 +45,24 @@ impl<T> UnsafeCell<T> {
     }
 }
 
-/// Sleeps if `word` holds `expected`. It may return early, as it does after a signal.
+#[inline]
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
-    futex(word, libc::FUTEX_WAIT, expected, ptr::null());
+    futex::wait(unwatched(word), expected);
 }
 
-/// As [`futex_wait`], for no longer than `time`.
+#[inline]
 pub fn futex_wait_for(word: &AtomicU32, expected: u32, time: Duration) {
-    let timeout = libc::timespec {
-        tv_sec: time.as_secs() as _,
-        tv_nsec: time.subsec_nanos() as _,
-    };
-    futex(word, libc::FUTEX_WAIT, expected, &timeout);
+    futex::wait_for(unwatched(word), expected, time);
 }
 
+#[inline]
 pub fn futex_wake(word: &AtomicU32, threads: u32) {
-    futex(
-        word,
-        libc::FUTEX_WAKE,
-        threads.min(i32::MAX as u32),
-        ptr::null(),
-    );
+    futex::wake(unwatched(word), threads);
 }
 
-#[cold]
-fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: *const libc::timespec) {
-    let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-    // SAFETY: the kernel only reads `word` and `timeout`, and `errno` is this thread's own.
-    unsafe {
-        // A barrier must not change the program's `errno`.
-        let errno = *libc::__errno_location();
-        libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, timeout);
-        *libc::__errno_location() = errno;
-    }
+fn unwatched(word: &AtomicU32) -> &std::sync::atomic::AtomicU32 {
+    // SAFETY: the pointer is to such an atomic, which lives as long as `word`.
+    unsafe { std::sync::atomic::AtomicU32::from_ptr(word.as_ptr()) }
 }
 
 /// Waits a moment for a thread that holds a lock for a few instructions, but may be preempted.

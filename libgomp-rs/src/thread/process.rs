@@ -1,27 +1,15 @@
 //! What the runtime does when the process forks or exits.
 
 use super::Thread;
-use crate::fork;
 use crate::settings;
 use crate::trace;
+use ctor::ctor;
+use dtor::dtor;
+use host_process::fork;
 use std::mem;
-
-extern "C" fn before_fork() {
-    fork::before_fork();
-    trace::before_fork();
-}
-
-unsafe extern "C" fn after_fork_in_parent() {
-    trace::after_fork_in_parent();
-    // SAFETY: glibc ran `before_fork` on this thread.
-    unsafe { fork::after_fork_in_parent() };
-}
 
 /// Forgets the threads that the child lacks, and whatever they may have been changing.
 unsafe extern "C" fn after_fork_in_child() {
-    // SAFETY: this is the child's only thread, and the runtime itself never forks.
-    unsafe { fork::after_fork_in_child() };
-    trace::after_fork_in_child();
     let Some(thread) = Thread::existing() else {
         return;
     };
@@ -42,28 +30,18 @@ unsafe extern "C" fn after_fork_in_child() {
 }
 
 /// A `fork` that has begun ignores handlers that come later, so these cannot wait for first use.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static AT_LOAD: extern "C" fn() = {
-    extern "C" fn at_load() {
-        // SAFETY: the handlers are this library's, which is never unloaded.
-        unsafe {
-            libc::pthread_atfork(
-                Some(before_fork),
-                Some(after_fork_in_parent),
-                Some(after_fork_in_child),
-            )
-        };
+#[ctor(unsafe)]
+fn register_fork_handlers() {
+    // SAFETY: the handlers are this library's, which is never unloaded. The runtime itself never
+    // forks, so a child's thread is not in the midst of changing its records.
+    unsafe {
+        fork::register_handlers();
+        libc::pthread_atfork(None, None, Some(after_fork_in_child));
     }
-    at_load
-};
+}
 
 /// A destructor of the library runs after the program's exit handlers, which may open regions.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn at_exit() {
-        trace::finish(Thread::existing().and_then(|thread| thread.tracer.get()));
-    }
-    at_exit
-};
+#[dtor(unsafe, method = linker)]
+fn finish_trace() {
+    trace::finish(Thread::existing().and_then(|thread| thread.tracer.get()));
+}

@@ -10,12 +10,12 @@ use std::{env, fs};
 const MODELS: [(&[&str], &str); 3] = [
     (&["--package=libgomp-rs", "--test=loom"], ""),
     (&["--package=instr", "--lib"], "recorder::ring::"),
-    (&["--package=instr", "--lib"], "fork_gate::models::"),
+    (&["--package=host-process", "--lib"], "gate::models::"),
 ];
 const PROTOCOL_DIR: &str = "libgomp-rs/src/sync";
-const RECORDER_PROTOCOLS: [&str; 2] = [
+const OTHER_PROTOCOLS: [&str; 2] = [
     "instr/src/recorder/ring.rs",
-    "instr/src/recorder/fork_gate.rs",
+    "host-process/src/fork/gate.rs",
 ];
 const ORDERINGS: [&str; 4] = ["Acquire", "Release", "AcqRel", "SeqCst"];
 
@@ -76,7 +76,7 @@ fn lines_with_orderings() -> Vec<(String, String)> {
     let mut files: Vec<_> = entries.map(|entry| entry.expect("a file").path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
     files.sort();
-    files.extend(RECORDER_PROTOCOLS.map(PathBuf::from));
+    files.extend(OTHER_PROTOCOLS.map(PathBuf::from));
     let mut lines = Vec::new();
     for file in files {
         let text = fs::read_to_string(&file).expect("a source file");

@@ -1,7 +1,7 @@
 //! NVIDIA's GPUs, through the driver API.
 
+mod admission;
 mod api;
-mod gate;
 mod link;
 mod module;
 mod pool;
@@ -11,12 +11,12 @@ use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
+use host_process::lock;
 use rustc_hash::FxHashMap;
 
 use super::driver::{self, Driver, Queue, Result};
 use super::image::{self, Image};
 use super::item::Body;
-use super::lock;
 use api::{Api, Current, Handle, ask, call};
 use module::Kernel;
 use pool::Pool;

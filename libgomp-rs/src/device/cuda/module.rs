@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
+use super::admission::{Admission, Shape};
 use super::api::{self, Handle, ask, call};
-use super::gate::{Gate, Shape};
 use super::{Gpu, attribute, link};
 use crate::device::driver::Result;
 use crate::device::image::{Image, Ptx, Variable};
@@ -18,7 +18,7 @@ const DEFAULT_WARPS: u32 = 8;
 
 pub struct Kernel {
     pub function: Handle,
-    pub gate: Arc<Gate>,
+    pub admission: Arc<Admission>,
     max_warps: u32,
     /// How many warps fit on one multiprocessor at once, going by their registers.
     resident_warps: u32,
@@ -68,8 +68,10 @@ pub fn load(gpu: &Gpu, image: &Image) -> Result<Loaded> {
         handle: link::load(gpu, ptx)?,
     };
     module.set_library_variables()?;
-    let gate = Arc::default();
-    let kernels = ptx.kernel_names().map(|name| module.kernel(name, &gate));
+    let admission = Arc::default();
+    let kernels = ptx
+        .kernel_names()
+        .map(|name| module.kernel(name, &admission));
     let variables = ptx.variable_names().zip(&image.variables);
     let variables = variables.map(|(name, &variable)| module.variable(name, variable));
     Ok(Loaded {
@@ -85,7 +87,7 @@ struct Module<'a> {
 }
 
 impl Module<'_> {
-    fn kernel(&self, name: &CStr, gate: &Arc<Gate>) -> Result<Kernel> {
+    fn kernel(&self, name: &CStr, admission: &Arc<Admission>) -> Result<Kernel> {
         let api = self.gpu.api;
         // SAFETY: the name is a C string, and the call writes one handle.
         let function = unsafe { ask!(api, cuModuleGetFunction(self.handle, name.as_ptr()))? };
@@ -95,7 +97,7 @@ impl Module<'_> {
         let registers = c_int::cast_unsigned(attribute(api::FUNCTION_REGISTERS)?).max(1);
         Ok(Kernel {
             function,
-            gate: gate.clone(),
+            admission: admission.clone(),
             max_warps: (threads / WARP_SIZE).clamp(1, MAX_WARPS),
             resident_warps: self.gpu.registers_per_multiprocessor / (registers * WARP_SIZE),
             multiprocessors: self.gpu.multiprocessors,
@@ -169,10 +171,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_grid_follows_the_clauses_within_what_the_device_holds() {
+    fn a_grid_follows_the_clauses_within_the_limits_of_the_device() {
         let kernel = Kernel {
             function: Handle::default(),
-            gate: Arc::default(),
+            admission: Arc::default(),
             max_warps: 16,
             resident_warps: 32,
             multiprocessors: 10,

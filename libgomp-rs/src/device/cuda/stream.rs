@@ -5,11 +5,12 @@ use std::ptr;
 use std::sync::PoisonError;
 use std::time::Duration;
 
+use host_process::lock;
+
 use super::Gpu;
 use super::api::{self, Handle, ask, call};
 use super::module::{Grid, WARP_SIZE};
 use crate::device::driver::{Arrived, Block, Command, Launch, Queue, Result, Waiting};
-use crate::device::lock;
 
 /// GCC's code keeps its stack in device memory that the host provides, this much for each warp.
 const STACK_BYTES: usize = 128 << 10;
@@ -139,7 +140,7 @@ impl Queue for Stream {
         let kernel = kernel.ok_or("its library was unloaded")?;
         let grid = kernel.grid(launch.limits);
         let _current = self.gpu.enter()?;
-        let _inside = kernel.gate.enter(grid.shape);
+        let _admitted = kernel.admission.enter(grid.shape);
         self.with_stacks(&grid, |stacks| {
             if arrived.is_some() {
                 self.mark(self.arrived)?;

@@ -1,17 +1,20 @@
 //! Shares `target nowait` regions between CPU threads and devices.
 //!
 //! A region's result must be the one that it would have on the default device. Anywhere else, it
-//! therefore runs only if that device holds none of its data, and it claims what it maps back
+//! therefore runs only if that device has none of its data, and it claims what it maps back
 //! there, so that other constructs find either the old data or the new.
 
-mod board;
+mod scheduler;
 
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
+use host_process::fork::PerProcess;
+use host_process::lock;
 use instr::Lane;
 use instr::event::Kind as RecordKind;
 
+use super::all;
 use super::claims::Claim;
 use super::deferred::Completion;
 use super::driver::Waiting;
@@ -22,10 +25,8 @@ use super::item::{Item, Kind};
 use super::operation::Operation;
 use super::record::{self, Cause};
 use super::region::Region;
-use super::{all, lock};
-use crate::fork::PerProcess;
 use crate::thread::Thread;
-use board::{Board, Class, Ticket, Turn};
+use scheduler::{Class, Scheduler, Ticket, Turn};
 
 pub struct Job {
     pub region: Region,
@@ -36,7 +37,7 @@ pub struct Job {
 }
 
 struct Shared {
-    board: Mutex<Board<Job>>,
+    scheduler: Mutex<Scheduler<Job>>,
     start: Instant,
     /// Gives a region on a CPU its private copies.
     cpu: Emulated,
@@ -48,24 +49,24 @@ fn shared() -> &'static Shared {
         let calibration = all().first().and_then(super::calibration);
         let nanoseconds = calibration.map_or(0, |it| it.one_core_nanoseconds);
         Shared {
-            board: Mutex::new(Board::new(all().len(), nanoseconds as f64 / 1e9)),
+            scheduler: Mutex::new(Scheduler::new(all().len(), nanoseconds as f64 / 1e9)),
             start: Instant::now(),
             cpu: Emulated::new(Role::Hybrid),
         }
     })
 }
 
-/// Gives `work` the board and the time.
-fn with_board<T>(work: impl FnOnce(&mut Board<Job>, f64) -> T) -> T {
-    let mut board = lock(&shared().board);
-    work(&mut board, shared().start.elapsed().as_secs_f64())
+/// Gives `work` the scheduler and the time.
+fn with_scheduler<T>(work: impl FnOnce(&mut Scheduler<Job>, f64) -> T) -> T {
+    let mut scheduler = lock(&shared().scheduler);
+    work(&mut scheduler, shared().start.elapsed().as_secs_f64())
 }
 
 /// Offers a ready region, and gives what its task must do.
 pub fn post(job: Job) -> impl FnOnce() {
     let ticket = if job.reserve_home().is_some() {
         let (class, cpus) = (job.class(), Thread::current().context().team_size);
-        let ticket = with_board(|board, _| board.post(class, job, cpus as usize));
+        let ticket = with_scheduler(|scheduler, _| scheduler.post(class, job, cpus as usize));
         alert_devices();
         Some(ticket)
     } else {
@@ -81,7 +82,7 @@ fn alert_devices() {
 
 /// Each turn queues anew, so that the device's other work gets its turns too.
 fn alert(device: &'static Device) {
-    device.attend(Box::new(move || {
+    device.run_on_helper(Box::new(move || {
         if device_turn(device) {
             alert(device);
         }
@@ -89,14 +90,14 @@ fn alert(device: &'static Device) {
 }
 
 fn cpu_turn(ticket: Ticket) {
-    let turn = with_board(|board, now| board.cpu_turn(ticket, now));
+    let turn = with_scheduler(|scheduler, now| scheduler.cpu_turn(ticket, now));
     let job = match turn {
         Turn::Take(job) => job,
         Turn::Leave => return alert_devices(),
         Turn::Gone => return,
     };
     let seconds = job.reserve_home().map(|claim| job.run_on_cpu(claim));
-    with_board(|board, _| board.cpu_finished(ticket, job.class(), seconds));
+    with_scheduler(|scheduler, _| scheduler.cpu_finished(ticket, job.class(), seconds));
     match seconds {
         Some(seconds) => {
             job.record(Thread::current().lane(), false, seconds);
@@ -111,7 +112,7 @@ fn device_turn(device: &'static Device) -> bool {
     let index = device.number as usize;
     // Linking is slow, and must count in no region's time.
     let is_loaded = device.load_images().is_ok();
-    let turn = with_board(|board, now| board.device_turn(index, now));
+    let turn = with_scheduler(|scheduler, now| scheduler.device_turn(index, now));
     let Some(job) = turn else { return false };
     let ran = if device.number == job.home.number {
         job.run_on(device, None);
@@ -122,7 +123,8 @@ fn device_turn(device: &'static Device) -> bool {
         let claim = is_free.then(|| job.reserve_home()).flatten();
         claim.map(|claim| job.run_on(device, Some(claim))).is_some()
     };
-    let seconds = with_board(|board, now| board.device_finished(index, job.class(), now, ran));
+    let seconds =
+        with_scheduler(|scheduler, now| scheduler.device_finished(index, job.class(), now, ran));
     if !ran {
         job.send_home();
         return true;
@@ -176,7 +178,7 @@ impl Job {
     }
 
     pub fn send_home(self) {
-        self.home.attend(Box::new(move || {
+        self.home.run_on_helper(Box::new(move || {
             self.run_on(self.home, None);
             self.completion.finish();
         }));

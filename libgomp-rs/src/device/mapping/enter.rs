@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::exit::{Held, Release};
+use super::exit::{References, Release};
 use super::plan::{Allocate, Plan, Step};
 use super::table::{Lifetime, MappingId, Table, not_present, partly_mapped, unknown_kind};
 use crate::device::driver::{ALIGNMENT, Block, Result};
@@ -24,7 +24,7 @@ pub enum Purpose {
 }
 
 pub struct Entered {
-    pub held: Held,
+    pub references: References,
     /// What the device sees of each item.
     pub values: Vec<usize>,
     /// Where a region finds the values.
@@ -50,9 +50,9 @@ pub unsafe fn enter(
         allocate,
         keeps_unmapped_pointers,
         plan: Plan::default(),
-        held: Held {
+        references: References {
             is_region: purpose == Purpose::Region,
-            ..Held::default()
+            ..References::default()
         },
         values: items.iter().map(|item| item.host).collect(),
         counted: FxHashSet::default(),
@@ -67,7 +67,7 @@ pub unsafe fn enter(
     entering.plan.steps.extend(stores);
     let entered = Entered {
         arguments: entering.store_arguments()?,
-        held: entering.held,
+        references: entering.references,
         values: entering.values,
     };
     Ok((entered, entering.plan))
@@ -80,7 +80,7 @@ struct Entering<'a, 'b> {
     allocate: Allocate<'b>,
     keeps_unmapped_pointers: &'a dyn Fn() -> bool,
     plan: Plan,
-    held: Held,
+    references: References,
     values: Vec<usize>,
     /// This construct made the mappings from this one on.
     first_new: MappingId,
@@ -120,7 +120,7 @@ impl Entering<'_, '_> {
             }
             Kind::Firstprivate => {
                 let (device, block) = self.place(item.size, item.align)?;
-                self.held.private.push(block);
+                self.references.private.push(block);
                 self.values[index] = device;
                 let host = item.host..item.host + item.size;
                 let upload = (item.size > 0).then_some(Step::Upload { host, device });
@@ -158,24 +158,24 @@ impl Entering<'_, '_> {
         if motion.to && (motion.always || entry.mapping >= self.first_new) {
             self.plan.upload(self.table, entry, range.clone());
         }
-        self.hold(range, motion);
+        self.add_reference(range, motion);
         Ok(())
     }
 
-    fn hold(&mut self, range: Range<usize>, motion: Motion) {
+    fn add_reference(&mut self, range: Range<usize>, motion: Motion) {
         let Some(entry) = self.table.find_mut(&range) else {
             return;
         };
         entry.is_resident |= motion.from || self.purpose != Purpose::Region;
         let mapping = entry.mapping;
         if self.counted.insert(mapping)
-            && let Some(held) = self.table.mapping(mapping)
-            && let Lifetime::Counted(count) = &mut held.lifetime
+            && let Some(counted) = self.table.mapping(mapping)
+            && let Lifetime::Counted(count) = &mut counted.lifetime
         {
             *count += 1;
-            held.regions += usize::from(self.held.is_region);
+            counted.regions += usize::from(self.references.is_region);
         }
-        self.held.releases.push(Release {
+        self.references.releases.push(Release {
             mapping,
             range,
             motion,
@@ -336,7 +336,7 @@ impl Entering<'_, '_> {
         let slots = (frame.start()..).step_by(POINTER_SIZE).zip(&self.values);
         let store = |(device, &value)| Step::Store { device, value };
         self.plan.steps.extend(slots.map(store));
-        self.held.private.push(frame);
+        self.references.private.push(frame);
         Ok(self.plan.frame.start)
     }
 
@@ -347,7 +347,7 @@ impl Entering<'_, '_> {
             Kind::EmptySection { .. } => {
                 let mapped = self.table.translate(item.host);
                 self.values[index] = mapped.unwrap_or_else(|| self.unmapped(item.host));
-                self.hold(item.range(), Motion::NONE);
+                self.add_reference(item.range(), Motion::NONE);
             }
             Kind::UseDevicePointer => {
                 self.values[index] = self.table.translate_pointer(item.host).unwrap_or(item.host);
@@ -415,10 +415,10 @@ impl Entering<'_, '_> {
             return Ok(());
         };
         self.values[index] = entry.device_address(host);
-        self.held.attached.push(host);
+        self.references.attached.push(host);
         let attachments = entry.attached.entry(host).or_default();
         attachments.count += 1;
-        attachments.regions += usize::from(self.held.is_region);
+        attachments.regions += usize::from(self.references.is_region);
         if attachments.count == 1 {
             self.aim(index, may_dangle)?;
         }

@@ -1,4 +1,4 @@
-//! Unmaps what a construct holds or names, and carries out `target update`.
+//! Unmaps what a construct has mapped or names, and carries out `target update`.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::table::{Lifetime, MappingId, Table, not_present, partly_mapped, unkno
 use crate::device::driver::{Block, Result};
 use crate::device::item::{Item, Kind, Motion, POINTER_SIZE};
 
-/// One item's hold on a mapping.
+/// One item's reference to a mapping.
 pub(super) struct Release {
     pub mapping: MappingId,
     pub range: Range<usize>,
@@ -20,7 +20,7 @@ pub(super) struct Release {
 
 /// What a construct lets go of at its end.
 #[derive(Default)]
-pub struct Held {
+pub struct References {
     pub(super) is_region: bool,
     pub(super) releases: Vec<Release>,
     /// The host addresses of the pointers that it attached.
@@ -29,10 +29,10 @@ pub struct Held {
     pub(super) private: Vec<Arc<Block>>,
 }
 
-impl Held {
+impl References {
     /// What the items of `target exit data` name.
     pub fn named(table: &Table, items: &[Item]) -> Result<Self> {
-        let mut held = Self::default();
+        let mut references = Self::default();
         for item in items {
             let (motion, deletes) = match item.kind {
                 Kind::Storage(motion) => (motion, false),
@@ -40,7 +40,7 @@ impl Held {
                 Kind::EmptySection { delete } => (Motion::NONE, delete),
                 Kind::Descriptor => (Motion::NONE, false),
                 Kind::Detach => {
-                    held.attached.push(item.host);
+                    references.attached.push(item.host);
                     continue;
                 }
                 Kind::Unknown(code) => return Err(unknown_kind(code)),
@@ -48,7 +48,7 @@ impl Held {
             };
             let wanted = item.range();
             match table.find(&wanted) {
-                Some(entry) => held.releases.push(Release {
+                Some(entry) => references.releases.push(Release {
                     mapping: entry.mapping,
                     range: wanted.start.max(entry.host.start)..wanted.end.min(entry.host.end),
                     motion,
@@ -58,7 +58,7 @@ impl Held {
                 None => {}
             }
         }
-        Ok(held)
+        Ok(references)
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> + Clone {
@@ -72,10 +72,10 @@ impl Held {
 ///
 /// # Safety
 /// The attached pointers can be read.
-pub unsafe fn exit(table: &mut Table, held: &Held) -> Plan {
+pub unsafe fn exit(table: &mut Table, references: &References) -> Plan {
     let mut plan = Plan::default();
-    let ended = count_down(table, held);
-    for release in &held.releases {
+    let ended = count_down(table, references);
+    for release in &references.releases {
         let Motion { from, always, .. } = release.motion;
         if from
             && (always || ended.contains(&release.mapping))
@@ -88,8 +88,8 @@ pub unsafe fn exit(table: &mut Table, held: &Held) -> Plan {
     for &mapping in &ended {
         plan.blocks.extend(table.remove(mapping));
     }
-    for &host in &held.attached {
-        if detach(table, host, held.is_region)
+    for &host in &references.attached {
+        if detach(table, host, references.is_region)
             && let Some(entry) = table.at(host)
         {
             // SAFETY: the caller's contract.
@@ -100,10 +100,10 @@ pub unsafe fn exit(table: &mut Table, held: &Held) -> Plan {
     plan
 }
 
-/// Gives the mappings that nothing holds any more.
-fn count_down(table: &mut Table, held: &Held) -> FxHashSet<MappingId> {
+/// Gives the mappings that nothing refers to any more.
+fn count_down(table: &mut Table, references: &References) -> FxHashSet<MappingId> {
     let (mut counted, mut ended) = (FxHashSet::default(), FxHashSet::default());
-    for release in &held.releases {
+    for release in &references.releases {
         let Some(mapping) = table.mapping(release.mapping) else {
             continue;
         };
@@ -114,7 +114,7 @@ fn count_down(table: &mut Table, held: &Held) -> FxHashSet<MappingId> {
             *count = 0;
         } else if counted.insert(release.mapping) {
             *count = count.saturating_sub(1);
-            mapping.regions = mapping.regions.saturating_sub(held.is_region.into());
+            mapping.regions = mapping.regions.saturating_sub(references.is_region.into());
         }
         if *count == 0 {
             ended.insert(release.mapping);

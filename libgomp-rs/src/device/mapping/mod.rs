@@ -11,7 +11,7 @@ mod table;
 mod tests;
 
 pub use enter::{Entered, Purpose, enter};
-pub use exit::{Held, exit, update};
+pub use exit::{References, exit, update};
 pub use plan::{Plan, Step};
 pub use table::{MappingId, Table, overlap};
 

@@ -201,7 +201,7 @@ impl Table {
         mapping.block
     }
 
-    /// Lets go of what running regions hold, and copies nothing back.
+    /// Drops the references of running regions, and copies nothing back.
     pub fn forget_regions(&mut self) {
         let mut ended = Vec::new();
         for (&id, mapping) in &mut self.mappings {

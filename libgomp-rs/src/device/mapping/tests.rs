@@ -32,9 +32,9 @@ fn map(table: &mut Table, items: &[Item], purpose: Purpose) -> Result<(Entered, 
     unsafe { enter(table, items, purpose, allocate, &|| false) }
 }
 
-fn unmap(table: &mut Table, held: &Held) -> Vec<[usize; 2]> {
+fn unmap(table: &mut Table, references: &References) -> Vec<[usize; 2]> {
     // SAFETY: as in `map`.
-    copies(&unsafe { exit(table, held) })
+    copies(&unsafe { exit(table, references) })
 }
 
 fn copies(plan: &Plan) -> Vec<[usize; 2]> {
@@ -56,8 +56,8 @@ fn a_construct_counts_once_and_only_the_last_copies_back() {
     assert_eq!(copies(&plan), [[1000, 1100]]);
     let (inner, plan) = map(&mut table, &items, Purpose::Region).unwrap();
     assert!(copies(&plan).is_empty() && inner.values == outer.values);
-    assert!(unmap(&mut table, &inner.held).is_empty());
-    assert_eq!(unmap(&mut table, &outer.held), [[1010, 1020]]);
+    assert!(unmap(&mut table, &inner.references).is_empty());
+    assert_eq!(unmap(&mut table, &outer.references), [[1010, 1020]]);
     assert!(table.at(1000).is_none());
 }
 
@@ -96,8 +96,8 @@ fn members_keep_their_distances_in_any_order_and_leave_together() {
     assert!(table.at(1020).is_none());
     let between = [item(1000, 2, Kind::Struct), member(1012), member(1020)];
     assert!(map(&mut table, &between, Purpose::Region).is_err());
-    let held = Held::named(&table, &[item(1012, 4, Kind::Delete)]).unwrap();
-    unmap(&mut table, &held);
+    let references = References::named(&table, &[item(1012, 4, Kind::Delete)]).unwrap();
+    unmap(&mut table, &references);
     assert!(table.at(1044).is_none());
 }
 
@@ -114,7 +114,7 @@ fn copies_leave_out_a_pointer_while_it_is_attached() {
     let (entered, _) = map(&mut table, &items, Purpose::DataRegion).unwrap();
     let around = [[start, start + 8], [start + 16, start + 24]];
     assert_eq!(copies(&update(&table, &items[..1]).unwrap()), around);
-    assert_eq!(unmap(&mut table, &entered.held), around);
+    assert_eq!(unmap(&mut table, &entered.references), around);
 }
 
 #[test]

@@ -3,30 +3,20 @@
 mod parse;
 mod placement;
 
-use std::ffi::c_ulong;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use host_process::affinity::CpuMask;
+use host_process::diagnostic;
 
 pub(super) use parse::{VALID_CPU_AFFINITY, VALID_PLACES};
 pub(super) use parse::{parse_cpu_affinity, parse_cpu_list, parse_places};
 pub use placement::Placement;
 
 use super::syntax::Words;
-use crate::diagnostic;
 
 /// The CPU numbers in a variable are below this.
 const CPU_LIMIT: u32 = 1 << 16;
-const LINUX_CPU_LIMIT: u32 = 8192;
-
-/// The kernel refuses a mask smaller than its own, whose size it does not tell.
-type Mask = [c_ulong; (LINUX_CPU_LIMIT / c_ulong::BITS) as usize];
-
-fn mask_of(thread: libc::pid_t) -> Option<Mask> {
-    let mut mask: Mask = [0; _];
-    // SAFETY: the call writes at most the given number of bytes, which is the size of `mask`.
-    (unsafe { libc::sched_getaffinity(thread, size_of::<Mask>(), mask.as_mut_ptr().cast()) } == 0)
-        .then_some(mask)
-}
 
 /// The abstract names of `OMP_PLACES`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,34 +63,15 @@ impl Place {
     }
 
     pub(super) fn try_bind_this_thread(&self) -> bool {
-        let mask = self.mask();
-        // SAFETY: the kernel reads the given number of bytes, which is the size of `mask`.
-        unsafe { libc::sched_setaffinity(0, size_of_val(&mask), mask.as_ptr().cast()) == 0 }
+        self.mask().bind_this_thread()
     }
 
     pub(super) fn is_mask_of_this_thread(&self) -> bool {
-        mask_of(0) == Some(self.mask())
+        CpuMask::of_this_thread() == Some(self.mask())
     }
 
-    fn mask(&self) -> Mask {
-        let mut mask: Mask = [0; _];
-        for cpu in self.0.iter().filter(|&&cpu| cpu < LINUX_CPU_LIMIT) {
-            mask[(cpu / c_ulong::BITS) as usize] |= 1 << (cpu % c_ulong::BITS);
-        }
-        mask
-    }
-
-    /// The affinity mask of `thread`, 0 being the caller.
-    pub(super) fn allowed_for(thread: libc::pid_t) -> Option<Self> {
-        let mask = mask_of(thread)?;
-        let words = (0..).step_by(c_ulong::BITS as usize).zip(mask);
-        let cpus = words
-            .filter(|&(_, word)| word != 0)
-            .flat_map(|(first, word)| {
-                let bits = (0..c_ulong::BITS).filter(move |bit| word >> bit & 1 != 0);
-                bits.map(move |bit| first + bit)
-            });
-        Some(Self(cpus.collect()))
+    fn mask(&self) -> CpuMask {
+        self.0.iter().copied().collect()
     }
 
     pub(super) fn contains(&self, cpu: u32) -> bool {

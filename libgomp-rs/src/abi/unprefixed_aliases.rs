@@ -1,13 +1,13 @@
-//! The profiler's plain names, such as `get_event_id`, which other libraries may use too.
+//! The profiler's unprefixed aliases, such as `get_event_id`, which other libraries may use too.
 //!
-//! A preloaded library's definition wins over theirs. So each plain name first looks for the
+//! A preloaded library's definition wins over theirs. So each alias first looks for the
 //! function that its caller would have reached without this library, and jumps to that with all
 //! of its arguments, whatever they are.
 
 use crate::thread;
+use host_process::modules::library_at;
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_void};
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const CALLERS_REMEMBERED: usize = 16;
@@ -37,10 +37,10 @@ impl Name {
 }
 
 /// Exports `$name` under its own name, to be used only if there is no other of that name.
-macro_rules! export_namesake {
+macro_rules! export_unprefixed_alias {
     ($name:ident) => {
         mod $name {
-            use $crate::abi::namesakes::{Name, forward};
+            use $crate::abi::unprefixed_aliases::{Name, forward};
 
             static NAME: Name = Name::new(concat!(stringify!($name), "\0"), super::$name as _);
 
@@ -107,11 +107,11 @@ extern "C" fn resolve(name: &Name) -> *const () {
 
 /// Looks among the libraries that all can see, and then among the caller's own, as a plug-in has.
 fn find_other(name: &Name, caller: usize) -> Option<*const c_void> {
-    let this_library = library_at(name.own.cast())?.dli_fbase;
+    let this_library = library_at(name.own.addr())?.dli_fbase;
     let search = |scope| {
         // SAFETY: the scope is a handle, and the name a C string.
         let found = unsafe { libc::dlsym(scope, name.text.as_ptr()) }.cast_const();
-        library_at(found)
+        library_at(found.addr())
             .filter(|library| library.dli_fbase != this_library)
             .map(|_| found)
     };
@@ -119,7 +119,7 @@ fn find_other(name: &Name, caller: usize) -> Option<*const c_void> {
     // must not take this search's errors for its own.
     unsafe {
         let found = search(libc::RTLD_NEXT).or_else(|| {
-            let path = library_at(caller as *const c_void)?.dli_fname;
+            let path = library_at(caller)?.dli_fname;
             let handle = libc::dlopen(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             let found = search(Some(handle).filter(|handle| !handle.is_null())?);
             libc::dlclose(handle);
@@ -128,10 +128,4 @@ fn find_other(name: &Name, caller: usize) -> Option<*const c_void> {
         libc::dlerror();
         found
     }
-}
-
-fn library_at(address: *const c_void) -> Option<libc::Dl_info> {
-    let mut library = MaybeUninit::uninit();
-    // SAFETY: `dladdr` takes any address, and fills in the result when it returns non-zero.
-    unsafe { (libc::dladdr(address, library.as_mut_ptr()) != 0).then(|| library.assume_init()) }
 }

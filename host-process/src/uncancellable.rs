@@ -1,6 +1,6 @@
-//! Keeps `pthread_cancel` from ending a thread inside the runtime.
+//! Keeps `pthread_cancel` from ending a thread inside the library.
 //!
-//! No OpenMP call is a cancellation point of pthreads, but many calls that the runtime makes are:
+//! No OpenMP call is a cancellation point of pthreads, but many calls that the library makes are:
 //! reading a file, writing a message, joining a thread.
 
 use std::ffi::c_int;

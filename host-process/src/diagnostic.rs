@@ -1,5 +1,6 @@
 //! Everything that the library says, all of it on standard error.
 
+use crate::signals;
 use crate::uncancellable::Uncancellable;
 use std::fmt::Display;
 use std::fs::File;
@@ -17,8 +18,7 @@ pub fn print(text: &[u8]) {
     // `std::io::stderr` has a lock, which a forked child could inherit taken.
     // SAFETY: the descriptor is only borrowed, since `ManuallyDrop` never closes it.
     let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-    let _uncancellable = Uncancellable::new();
-    let _ = stderr.write_all(text);
+    let _ = signals::quietly(|| stderr.write_all(text));
 }
 
 /// Prints one line with one write, so that the lines of several threads do not mix.
@@ -43,8 +43,7 @@ pub fn exit_with_failure() -> ! {
     // A second `exit` would end the process in the midst of the first one's handlers, which write
     // out the program's buffered files.
     static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
-    // SAFETY: `pthread_self` has no preconditions.
-    let this = unsafe { libc::pthread_self() } as usize;
+    let this = crate::this_thread();
     let first = EXITING_THREAD.compare_exchange(0, this, Relaxed, Relaxed);
     if first.is_err_and(|first| first != this) {
         let _uncancellable = Uncancellable::new();
@@ -52,4 +51,28 @@ pub fn exit_with_failure() -> ! {
     }
     // SAFETY: `exit` has no preconditions.
     unsafe { libc::exit(libc::EXIT_FAILURE) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_message_to_a_closed_pipe_leaves_no_signal_and_no_errno() {
+        // SAFETY: the child makes only system calls, and never returns.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let mut pipe = [0; 2];
+                libc::pipe(pipe.as_mut_ptr());
+                libc::dup2(pipe[1], libc::STDERR_FILENO);
+                libc::close(pipe[0]);
+                libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+                *libc::__errno_location() = libc::EDOM;
+                super::print(b"unheard");
+                libc::_exit(*libc::__errno_location() - libc::EDOM);
+            }
+            let mut status = -1;
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(status, 0);
+        }
+    }
 }

@@ -7,7 +7,8 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::lock;
+use host_process::lock;
+
 use crate::settings;
 
 /// An idle thread ends after this long, so that it never keeps the process alive.
@@ -18,7 +19,7 @@ const DEFAULT_STACK_BYTES: usize = 8 << 20;
 pub type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
-pub struct Attendants {
+pub struct HelperThreads {
     state: Mutex<State>,
     posted: Condvar,
 }
@@ -30,7 +31,7 @@ struct State {
     idle: usize,
 }
 
-impl Attendants {
+impl HelperThreads {
     /// Jobs start in order, on at most `most` threads.
     pub fn post(&'static self, most: usize, job: Job) {
         let mut state = lock(&self.state);

@@ -1,4 +1,4 @@
-//! A lazy global that a forked child can abandon, along with any lock held inside it.
+//! A reference that is set in one step, so that a `fork` finds it whole and nobody waits for it.
 
 use std::marker::PhantomData;
 use std::ptr::null_mut;
@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 /// Null, or a value that is never freed. Stores release the value, and loads acquire it.
-pub struct Leaked<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+pub struct Inherited<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
-impl<T> Leaked<T> {
+impl<T> Inherited<T> {
     pub const fn new() -> Self {
         Self(AtomicPtr::new(null_mut()), PhantomData)
     }
@@ -33,9 +33,5 @@ impl<T> Leaked<T> {
 
     pub fn set(&self, value: &'static T) {
         self.0.store(std::ptr::from_ref(value).cast_mut(), Release);
-    }
-
-    pub fn forget(&self) {
-        self.0.store(null_mut(), Release);
     }
 }

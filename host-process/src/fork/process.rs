@@ -11,6 +11,7 @@ static DESCENT: AtomicU64 = AtomicU64::new(0);
 pub struct Process(u32);
 
 impl Process {
+    #[inline]
     pub fn current() -> Self {
         let descent = DESCENT.load(Relaxed);
         let (ancestors, parent) = ((descent >> u32::BITS) as u32, descent as u32);
@@ -19,6 +20,7 @@ impl Process {
         Self(ancestors.wrapping_add(is_newborn.into()))
     }
 
+    #[inline]
     pub fn is_current(self) -> bool {
         self == Self::current()
     }
@@ -41,13 +43,22 @@ impl<T: Send + Sync + Default> PerProcess<T> {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
 
+    /// The value, if this process has made it.
+    pub fn existing(&self) -> Option<&T> {
+        self.own(self.0.load(Acquire))
+    }
+
+    /// `found` was read from `self`.
+    fn own(&self, found: *mut (Process, T)) -> Option<&T> {
+        // SAFETY: it is null or a box, which only `drop` frees.
+        let (owner, value) = unsafe { found.as_ref() }?;
+        owner.is_current().then_some(value)
+    }
+
     pub fn get(&self) -> &T {
         loop {
             let old = self.0.load(Acquire);
-            // SAFETY: it is null or a box, which only `drop` frees.
-            if let Some((owner, value)) = unsafe { old.as_ref() }
-                && owner.is_current()
-            {
+            if let Some(value) = self.own(old) {
                 return value;
             }
             let new = Box::into_raw(Box::new((Process::current(), T::default())));

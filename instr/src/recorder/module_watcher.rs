@@ -1,34 +1,35 @@
 //! Has the flusher look at the modules, so that no thread of the program waits long for the loader.
 //!
 //! The program may hold the loader's lock while it waits for another of its threads, as a Python
-//! callback of `dl_iterate_phdr` waits for the GIL. So a look holds nothing that draining needs.
+//! callback of `dl_iterate_phdr` waits for the GIL. So a look holds no lock that draining needs.
 
-use super::doorbell::Doorbell;
-use super::fork_gate::LONGEST_LOOK;
-use super::host::lock;
-use super::modules::Watcher;
+use super::modules::Seen;
+use super::wake_up::WakeUp;
 use crate::Module;
+use crossbeam_queue::SegQueue;
+use host_process::fork::LONGEST_WAIT;
+use host_process::lock;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 #[derive(Default)]
-pub struct Lookout {
-    watcher: Mutex<Watcher>,
+pub struct ModuleWatcher {
+    seen: Mutex<Seen>,
+    found: SegQueue<Module>,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    found: Vec<Module>,
     requests: u64,
     /// The requests that came before the last whole look.
     answered: u64,
     has_flusher: bool,
     /// A request has timed out since the last look, and another would too.
-    is_held_up: bool,
+    is_stalled: bool,
 }
 
-impl Lookout {
+impl ModuleWatcher {
     pub fn set_has_flusher(&self, has_flusher: bool) {
         lock(&self.state).has_flusher = has_flusher;
         self.changed.notify_all();
@@ -40,32 +41,33 @@ impl Lookout {
     }
 
     pub fn look(&self) {
-        let mut watcher = lock(&self.watcher);
+        let mut seen = lock(&self.seen);
         let requests = lock(&self.state).requests;
-        let found = watcher.new_modules();
+        for module in seen.new_modules() {
+            self.found.push(module);
+        }
         let mut state = lock(&self.state);
-        state.found.extend(found);
-        (state.answered, state.is_held_up) = (requests, false);
+        (state.answered, state.is_stalled) = (requests, false);
         self.changed.notify_all();
     }
 
     /// Waits a while for the flusher's next look, or looks if there is no flusher.
-    pub fn request_look(&self, flusher: &Doorbell) {
+    pub fn request_look(&self, flusher: &WakeUp) {
         let mut state = lock(&self.state);
         state.requests += 1;
         let own = state.requests;
-        flusher.ring();
-        let is_coming = |it: &mut State| it.answered < own && it.has_flusher && !it.is_held_up;
-        let wait = (self.changed).wait_timeout_while(state, LONGEST_LOOK, is_coming);
+        flusher.send();
+        let is_coming = |it: &mut State| it.answered < own && it.has_flusher && !it.is_stalled;
+        let wait = (self.changed).wait_timeout_while(state, LONGEST_WAIT, is_coming);
         let (mut state, wait) = wait.unwrap_or_else(PoisonError::into_inner);
-        state.is_held_up |= wait.timed_out();
+        state.is_stalled |= wait.timed_out();
         if !state.has_flusher {
             drop(state);
             self.look();
         }
     }
 
-    pub fn take_found(&self) -> Vec<Module> {
-        std::mem::take(&mut lock(&self.state).found)
+    pub fn take_found(&self) -> impl Iterator<Item = Module> {
+        std::iter::from_fn(|| self.found.pop())
     }
 }

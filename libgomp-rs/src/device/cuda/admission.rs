@@ -6,13 +6,13 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::device::lock;
+use host_process::lock;
 
 /// The teams and threads that a kernel sets, if the host can tell.
 pub type Shape = Option<(u32, u32)>;
 
 #[derive(Default)]
-pub struct Gate {
+pub struct Admission {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -26,10 +26,10 @@ struct State {
     admitted: u64,
 }
 
-pub struct Inside<'a>(&'a Gate);
+pub struct Admitted<'a>(&'a Admission);
 
-impl Gate {
-    pub fn enter(&self, shape: Shape) -> Inside<'_> {
+impl Admission {
+    pub fn enter(&self, shape: Shape) -> Admitted<'_> {
         let mut state = lock(&self.state);
         let ticket = state.tickets;
         state.tickets += 1;
@@ -42,7 +42,7 @@ impl Gate {
         state.inside += 1;
         state.admitted += 1;
         self.wake(&state);
-        Inside(self)
+        Admitted(self)
     }
 
     fn wake(&self, state: &State) {
@@ -52,7 +52,7 @@ impl Gate {
     }
 }
 
-impl Drop for Inside<'_> {
+impl Drop for Admitted<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.0.state);
         state.inside -= 1;

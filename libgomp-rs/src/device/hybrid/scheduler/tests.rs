@@ -4,7 +4,7 @@ use super::*;
 
 /// A device takes one second for a region, and a CPU `ratio`.
 struct Machine {
-    board: Board<()>,
+    scheduler: Scheduler<()>,
     cpus: usize,
     devices: usize,
     ratio: f64,
@@ -21,7 +21,7 @@ fn class() -> Class {
 impl Machine {
     fn new(cpus: usize, devices: usize, ratio: f64, break_even: f64) -> Self {
         Self {
-            board: Board::new(devices, break_even),
+            scheduler: Scheduler::new(devices, break_even),
             cpus,
             devices,
             ratio,
@@ -35,7 +35,7 @@ impl Machine {
     fn run(&mut self, regions: usize) -> f64 {
         let start = self.now;
         let mut tickets: Vec<_> = (0..regions)
-            .map(|_| self.board.post(class(), (), self.cpus))
+            .map(|_| self.scheduler.post(class(), (), self.cpus))
             .collect();
         // When each device, then each CPU, will have finished its region.
         let mut busy_until = vec![None; self.devices + self.cpus];
@@ -50,14 +50,14 @@ impl Machine {
             let busy =
                 (busy_until.iter().enumerate()).filter_map(|(unit, it)| Some((unit, (*it)?)));
             let Some((unit, end)) = busy.min_by(|a, b| a.1.total_cmp(&b.1)) else {
-                assert!(self.board.waiting.is_empty());
+                assert!(self.scheduler.waiting.is_empty());
                 return self.now - start;
             };
             (self.now, busy_until[unit]) = (end, None);
             if unit < self.devices {
-                self.board.device_finished(unit, class(), end, true);
+                self.scheduler.device_finished(unit, class(), end, true);
             } else {
-                self.board
+                self.scheduler
                     .cpu_finished(self.taken[unit], class(), Some(self.ratio));
             }
         }
@@ -65,10 +65,11 @@ impl Machine {
 
     fn start(&mut self, unit: usize, tickets: &mut Vec<Ticket>) -> Option<f64> {
         if unit < self.devices {
-            return (self.board.device_turn(unit, self.now)).map(|()| self.now + 1.0);
+            return (self.scheduler.device_turn(unit, self.now)).map(|()| self.now + 1.0);
         }
         let mut latest_first = iter::from_fn(|| tickets.pop());
-        let is_taken = |&it: &Ticket| matches!(self.board.cpu_turn(it, self.now), Turn::Take(()));
+        let is_taken =
+            |&it: &Ticket| matches!(self.scheduler.cpu_turn(it, self.now), Turn::Take(()));
         self.taken[unit] = latest_first.find(is_taken)?;
         self.on_cpus += 1;
         Some(self.now + self.ratio)

@@ -75,7 +75,7 @@ fn time_to_finish(backlogs: impl Iterator<Item = f64>, count: usize, seconds_eac
 
 pub type Ticket = u64;
 
-pub struct Board<J> {
+pub struct Scheduler<J> {
     costs: FxHashMap<Class, Costs>,
     /// No CPU has had its turn at these.
     open: BTreeMap<Ticket, (Class, J)>,
@@ -98,7 +98,7 @@ pub enum Turn<J> {
     Gone,
 }
 
-impl<J> Board<J> {
+impl<J> Scheduler<J> {
     pub fn new(devices: usize, break_even: f64) -> Self {
         Self {
             costs: FxHashMap::default(),

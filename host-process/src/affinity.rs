@@ -1,0 +1,74 @@
+//! Affinity masks, and the one that the process started with.
+
+use crate::fork::Inherited;
+use ctor::ctor;
+
+const LINUX_CPU_LIMIT: u32 = 8192;
+
+/// The kernel refuses a mask smaller than its own, whose size it does not tell.
+#[derive(PartialEq, Eq)]
+pub struct CpuMask([u64; (LINUX_CPU_LIMIT / u64::BITS) as usize]);
+
+impl CpuMask {
+    pub fn of_this_thread() -> Option<Self> {
+        Self::of(0)
+    }
+
+    /// The main thread's. The calling thread may have a narrower one.
+    pub fn of_process() -> Option<Self> {
+        Self::of(std::process::id().cast_signed()).or_else(Self::of_this_thread)
+    }
+
+    /// The process's, before any library that was loaded after this one could change it.
+    pub fn at_load() -> Option<&'static Self> {
+        static SAVED: Inherited<Option<CpuMask>> = Inherited::new();
+        // Another library's constructor may call this before ours has run.
+        SAVED.get_or_init(Self::of_process).as_ref()
+    }
+
+    fn of(thread: libc::pid_t) -> Option<Self> {
+        let mut mask = Self([0; _]);
+        let words = mask.0.as_mut_ptr().cast();
+        // SAFETY: the call writes at most the given number of bytes, which is the size of `mask`.
+        (unsafe { libc::sched_getaffinity(thread, size_of::<Self>(), words) } == 0).then_some(mask)
+    }
+
+    /// Lets the calling thread run on these CPUs only. If it fails, `errno` says why.
+    pub fn bind_this_thread(&self) -> bool {
+        // SAFETY: the kernel reads the given number of bytes, which is the size of `self`.
+        unsafe { libc::sched_setaffinity(0, size_of::<Self>(), self.0.as_ptr().cast()) == 0 }
+    }
+
+    /// In ascending order.
+    pub fn cpus(&self) -> impl Iterator<Item = u32> {
+        let words = (0..).step_by(u64::BITS as usize).zip(&self.0);
+        let words = words.filter(|&(_, &word)| word != 0);
+        words.flat_map(|(first, word)| {
+            let bits = (0..u64::BITS).filter(move |bit| word >> bit & 1 != 0);
+            bits.map(move |bit| first + bit)
+        })
+    }
+
+    /// Eight CPUs to a byte, from CPU 0 to the last that is set.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes: Vec<_> = self.0.iter().flat_map(|word| word.to_le_bytes()).collect();
+        while bytes.pop_if(|byte| *byte == 0).is_some() {}
+        bytes
+    }
+}
+
+/// Leaves out numbers that Linux cannot have, and allocates nothing.
+impl FromIterator<u32> for CpuMask {
+    fn from_iter<I: IntoIterator<Item = u32>>(cpus: I) -> Self {
+        let mut mask = Self([0; _]);
+        for cpu in cpus.into_iter().filter(|&cpu| cpu < LINUX_CPU_LIMIT) {
+            mask.0[(cpu / u64::BITS) as usize] |= 1 << (cpu % u64::BITS);
+        }
+        mask
+    }
+}
+
+#[ctor(unsafe)]
+fn save_mask() {
+    CpuMask::at_load();
+}

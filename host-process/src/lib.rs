@@ -1,0 +1,30 @@
+//! What the runtime and the recorder need to live in another's process.
+//!
+//! That process may fork, cancel a thread, take a signal, pin itself or load a library at any
+//! moment. It must find its `errno`, its signals and its address space as it left them.
+
+// A guard's `new` acts on the thread, which `default` would hide.
+#![allow(clippy::new_without_default)]
+
+pub mod affinity;
+pub mod diagnostic;
+pub mod errno;
+pub mod fork;
+pub mod futex;
+pub mod headroom;
+pub mod modules;
+pub mod signals;
+pub mod uncancellable;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic aborts, so no lock is ever poisoned.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Never 0, and the same in a child for the thread that forked.
+fn this_thread() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
