@@ -1,7 +1,7 @@
 //! Reads GCC's arrays of `depend` items.
 
-use crate::diagnostic;
 use crate::task::Dependences;
+use host_process::diagnostic;
 use instr::event::DependenceKind::{self, AllMemory, In, InOutSet, Out};
 use std::slice;
 

@@ -6,7 +6,7 @@
 #[macro_use]
 mod export;
 #[macro_use]
-mod namesakes;
+mod unprefixed_aliases;
 
 pub mod depend;
 mod device;

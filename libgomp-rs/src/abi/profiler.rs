@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 macro_rules! export_call {
     ($name:ident) => {
         export!(with_caller concat!("gomp_rs_", stringify!($name)), "GOMP_RS_1.0", $name);
-        export_namesake!($name);
+        export_unprefixed_alias!($name);
     };
 }
 
@@ -25,7 +25,7 @@ unsafe extern "C" fn set_profiled_filename(path: *const c_char) {
     // A file that the environment names is opened here, and so comes first.
     let thread = Thread::current();
     if path.is_null() {
-        return crate::diagnostic::warn("set_profiled_filename got a null pointer");
+        return host_process::diagnostic::warn("set_profiled_filename got a null pointer");
     }
     // SAFETY: the header asks for a C string.
     trace::start(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into());

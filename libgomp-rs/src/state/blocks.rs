@@ -3,9 +3,9 @@
 //! Each thread keeps free lists, and trades whole batches with a depot. Blocks never go back to
 //! the system, so the memory in use is that of the busiest moment.
 
-use crate::diagnostic::out_of_memory;
-use crate::fork::PerProcess;
 use crate::sync::spin_lock::SpinLock;
+use host_process::diagnostic::out_of_memory;
+use host_process::fork::PerProcess;
 use std::alloc::{self, Layout};
 use std::arch::asm;
 use std::cell::Cell;

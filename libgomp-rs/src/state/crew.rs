@@ -8,7 +8,7 @@ use super::team::{Inbox, Team};
 use crate::settings::affinity::Facts;
 use crate::sync::parker::Parker;
 use crate::sync::spin_lock::SpinLock;
-use crate::uncancellable::Uncancellable;
+use host_process::uncancellable::Uncancellable;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 

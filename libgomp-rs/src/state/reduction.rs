@@ -1,6 +1,6 @@
 //! Task reductions: GCC's description of the variables, and the threads' private copies.
 
-use crate::diagnostic::out_of_memory;
+use host_process::diagnostic::out_of_memory;
 use std::ptr::NonNull;
 
 // A descriptor's words.

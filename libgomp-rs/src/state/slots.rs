@@ -6,7 +6,7 @@
 use super::frame::Frame;
 use super::task::{Body, Creation};
 use super::team::Team;
-use crate::diagnostic::out_of_memory;
+use host_process::diagnostic::out_of_memory;
 use std::alloc::{self, Layout};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;

@@ -1,11 +1,11 @@
 //! The start of a taskgroup, and the reductions that it carries.
 
 use super::in_place::own_environment;
-use crate::diagnostic;
 use crate::state::reduction::{Descriptor, Mapping};
 use crate::state::taskgroup::{Origin, Taskgroup};
 use crate::state::waiting::Wait;
 use crate::thread::Thread;
+use host_process::diagnostic;
 
 pub fn open_group(thread: &Thread, origin: Origin) -> &Taskgroup {
     let environment = own_environment(thread);

@@ -1,6 +1,5 @@
 //! What a new task is asked to be, and the making of its record.
 
-use crate::diagnostic;
 use crate::state::blocks::Blocks;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
@@ -10,6 +9,7 @@ use crate::state::team::Member;
 use crate::state::waiting::Wait;
 use crate::sync::join::Join;
 use crate::thread::Thread;
+use host_process::diagnostic;
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;

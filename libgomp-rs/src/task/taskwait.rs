@@ -8,7 +8,6 @@ use super::publish::{publish_all, publish_children, with_slots};
 use super::reach::{Children, Reach};
 use super::run::Started;
 use super::wait::{run_ready, run_until};
-use crate::diagnostic;
 use crate::state::dependences::Dependences;
 use crate::state::environment::Environment;
 use crate::state::slots::{Occupied, Slots};
@@ -20,6 +19,7 @@ use crate::sync::node::Node;
 use crate::sync::primitive::Arc;
 use crate::thread::{self, Thread};
 use crate::trace::Tracer;
+use host_process::diagnostic;
 use instr::event::{Awaited, Kind};
 use std::ptr::NonNull;
 

@@ -6,7 +6,7 @@ use super::wait::run_ready;
 use crate::state::task::Family;
 use crate::state::team::Team;
 use crate::thread::Thread;
-use crate::uncancellable::Uncancellable;
+use host_process::uncancellable::Uncancellable;
 use instr::clock;
 use instr::event::{Awaited, Kind};
 use std::time::Duration;

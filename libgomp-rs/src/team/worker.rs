@@ -1,13 +1,13 @@
 //! Starts worker threads, and is what they run.
 
 use super::{implicit, primary};
-use crate::diagnostic;
 use crate::settings;
 use crate::state::crew::{Crew, Pool, Worker};
 use crate::state::implicit::ImplicitTask;
 use crate::state::team::{Assignment, Inbox, Team};
 use crate::thread::{self, Thread};
-use crate::uncancellable::Uncancellable;
+use host_process::diagnostic;
+use host_process::uncancellable::Uncancellable;
 use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;
@@ -59,7 +59,7 @@ fn start(pool: Arc<Pool>) -> io::Result<Worker> {
         libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut default_size);
         let stack_size = stack_size(default_size);
         libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_size);
-        let error = match instr::recorder::ensure_headroom(stack_size) {
+        let error = match host_process::headroom::ensure_headroom(stack_size) {
             Ok(()) => libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast()),
             Err(_) => libc::ENOMEM,
         };

@@ -1,7 +1,6 @@
 //! The start and end of a thread's record.
 
 use super::{Thread, local};
-use crate::fork::{Lazy, PerProcess};
 use crate::settings;
 use crate::state::blocks::Blocks;
 use crate::state::crew::{Parting, Pool};
@@ -12,7 +11,8 @@ use crate::sync::primitive::AtomicU32;
 use crate::sync::spin::Patience;
 use crate::sync::spin_lock::SpinLock;
 use crate::trace::{self, Tracer};
-use crate::uncancellable::Uncancellable;
+use host_process::fork::{Lazy, PerProcess};
+use host_process::uncancellable::Uncancellable;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr;

@@ -11,7 +11,6 @@ mod running;
 mod tally;
 mod tasks;
 
-pub use instr::recorder::{after_fork_in_child, after_fork_in_parent, before_fork};
 pub use process::{finish, flush, is_on, start, switch};
 
 use budget::Budget;

@@ -1,10 +1,10 @@
 //! Starts, switches and ends the recording of the whole process.
 
 use super::Tracer;
-use crate::fork::{Hold, PerProcess};
 use crate::settings::{self, Scheduler};
 use crate::sync::spin_lock::SpinLock;
-use crate::uncancellable::Uncancellable;
+use host_process::fork::{NoFork, PerProcess};
+use host_process::uncancellable::Uncancellable;
 use instr::recorder;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -22,7 +22,7 @@ static CLOSING: PerProcess<SpinLock<Vec<Weak<AtomicBool>>>> = PerProcess::new();
 
 /// Only the first call names the file.
 pub fn start(path: PathBuf) {
-    let (_hold, settings) = (Hold::new(), settings::get());
+    let (_no_fork, settings) = (NoFork::new(), settings::get());
     recorder::start(recorder::Options {
         path,
         scheduler: match settings.scheduler {

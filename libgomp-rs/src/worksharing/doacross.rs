@@ -4,11 +4,11 @@
 //! a waiter (Acquire) about all of them.
 
 use super::ordered::wait_until;
-use crate::diagnostic::out_of_memory;
 use crate::state::plan::{Plan, Sharing, part_holding};
 use crate::state::workshare::{Doacross, Workshare};
 use crate::sync::primitive::AtomicU64;
 use crate::thread::Thread;
+use host_process::diagnostic::out_of_memory;
 use instr::event::LockKind;
 use std::sync::atomic::Ordering::{Acquire, Release};
 

@@ -136,7 +136,7 @@ unsafe extern "C" fn alloc_variable(alignment: usize, size: usize, handle: usize
     // SAFETY: the module's contract.
     let address = unsafe { aligned_alloc(alignment, size, handle) };
     if address.is_null() && size > 0 {
-        crate::diagnostic::out_of_memory(size);
+        host_process::diagnostic::out_of_memory(size);
     }
     address
 }

@@ -3,8 +3,9 @@
 
 use std::ffi::c_char;
 
+use host_process::diagnostic;
+
 use super::text;
-use crate::diagnostic;
 
 /// The length that stands for a terminated string.
 const TERMINATED: usize = usize::MAX;

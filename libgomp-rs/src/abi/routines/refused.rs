@@ -1,7 +1,7 @@
 //! OpenACC and libgomp's plugin interface, which are out of scope. Their symbols exist so that a
 //! library which only links them still loads.
 
-use crate::diagnostic;
+use host_process::diagnostic;
 
 #[cold]
 fn refuse(name: &str, interface: &str) -> ! {
