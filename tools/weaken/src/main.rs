@@ -13,6 +13,8 @@ const MODELS: [(&[&str], &str); 3] = [
     (&["--package=host-process", "--lib"], "gate::models::"),
 ];
 const PROTOCOL_DIR: &str = "libgomp-rs/src/sync";
+/// The models replace this file with ordinary fences.
+const UNMODELLED: &str = "membarrier.rs";
 const OTHER_PROTOCOLS: [&str; 2] = [
     "instr/src/recorder/ring.rs",
     "host-process/src/fork/gate.rs",
@@ -75,6 +77,7 @@ fn lines_with_orderings() -> Vec<(String, String)> {
     let entries = fs::read_dir(PROTOCOL_DIR).expect("the protocols' folder");
     let mut files: Vec<_> = entries.map(|entry| entry.expect("a file").path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    files.retain(|file| !file.ends_with(UNMODELLED));
     files.sort();
     files.extend(OTHER_PROTOCOLS.map(PathBuf::from));
     let mut lines = Vec::new();
