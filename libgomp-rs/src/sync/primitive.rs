@@ -1,6 +1,6 @@
 //! What the protocols are built from, and what the model checker replaces.
 
-use std::ptr;
+use host_process::futex;
 
 pub use super::membarrier::{heavy_fence, light_fence};
 #[cfg(feature = "watched-atomics")]
@@ -44,26 +44,19 @@ impl<T> UnsafeCell<T> {
     }
 }
 
-/// Sleeps if `word` holds `expected`. It may return early, as it does after a signal.
+#[inline]
 pub fn futex_wait(word: &AtomicU32, expected: u32) {
-    futex(word, libc::FUTEX_WAIT, expected);
+    futex::wait(unwatched(word), expected);
 }
 
+#[inline]
 pub fn futex_wake(word: &AtomicU32, threads: u32) {
-    futex(word, libc::FUTEX_WAKE, threads.min(i32::MAX as u32));
+    futex::wake(unwatched(word), threads);
 }
 
-#[cold]
-fn futex(word: &AtomicU32, operation: i32, value: u32) {
-    let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-    let no_timeout = ptr::null::<libc::timespec>();
-    // SAFETY: the kernel only reads `word`, and `errno` is this thread's own.
-    unsafe {
-        // A barrier must not change the program's `errno`.
-        let errno = *libc::__errno_location();
-        libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, no_timeout);
-        *libc::__errno_location() = errno;
-    }
+fn unwatched(word: &AtomicU32) -> &std::sync::atomic::AtomicU32 {
+    // SAFETY: the pointer is to such an atomic, which lives as long as `word`.
+    unsafe { std::sync::atomic::AtomicU32::from_ptr(word.as_ptr()) }
 }
 
 /// Waits a moment for a thread that holds a lock for a few instructions, but may be preempted.

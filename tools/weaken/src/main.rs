@@ -10,12 +10,14 @@ use std::{env, fs};
 const MODELS: [(&[&str], &str); 3] = [
     (&["--package=libgomp-rs", "--test=loom"], ""),
     (&["--package=instr", "--lib"], "recorder::ring::"),
-    (&["--package=instr", "--lib"], "fork_gate::models::"),
+    (&["--package=host-process", "--lib"], "gate::models::"),
 ];
 const PROTOCOL_DIR: &str = "libgomp-rs/src/sync";
-const RECORDER_PROTOCOLS: [&str; 2] = [
+/// The models replace this file with ordinary fences.
+const UNMODELLED: &str = "membarrier.rs";
+const OTHER_PROTOCOLS: [&str; 2] = [
     "instr/src/recorder/ring.rs",
-    "instr/src/recorder/fork_gate.rs",
+    "host-process/src/fork/gate.rs",
 ];
 const ORDERINGS: [&str; 4] = ["Acquire", "Release", "AcqRel", "SeqCst"];
 
@@ -40,7 +42,7 @@ impl Model {
 }
 
 fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     env::set_current_dir(root).expect("the workspace");
     let lines = lines_with_orderings();
     let changes = possible_changes();
@@ -75,8 +77,9 @@ fn lines_with_orderings() -> Vec<(String, String)> {
     let entries = fs::read_dir(PROTOCOL_DIR).expect("the protocols' folder");
     let mut files: Vec<_> = entries.map(|entry| entry.expect("a file").path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    files.retain(|file| !file.ends_with(UNMODELLED));
     files.sort();
-    files.extend(RECORDER_PROTOCOLS.map(PathBuf::from));
+    files.extend(OTHER_PROTOCOLS.map(PathBuf::from));
     let mut lines = Vec::new();
     for file in files {
         let text = fs::read_to_string(&file).expect("a source file");
