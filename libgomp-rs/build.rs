@@ -15,7 +15,7 @@ const VERSIONS: &str = "
     GOMP_RS_1.0 GOMP_RS_PRIVATE
 ";
 
-const VARIADIC: &str = "src/abi/variadic.c";
+const VARIADIC: &str = "src/abi/gomp/variadic.c";
 
 fn main() {
     // The nodes are empty, since each export names its own version.
@@ -32,7 +32,7 @@ fn main() {
         println!("cargo:rustc-cdylib-link-arg={argument}");
     }
 
-    // The assembly of src/abi/shortcuts.rs would hide its accesses from a build that watches them.
+    // The assembly of src/abi/gomp/shortcuts.rs would hide its accesses from a build that watches them.
     println!("cargo:rustc-check-cfg=cfg(has_shortcuts)");
     let is_x86_64 = env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|it| it == "x86_64");
     if is_x86_64 && env::var_os("CARGO_FEATURE_WATCHED_ATOMICS").is_none() {

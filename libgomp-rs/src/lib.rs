@@ -19,5 +19,6 @@ mod sync;
 mod task;
 mod team;
 mod thread;
+mod tool;
 mod trace;
 mod worksharing;

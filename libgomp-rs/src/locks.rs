@@ -1,8 +1,8 @@
 //! OpenMP's locks and critical sections, as a thread takes and releases them.
 
 use crate::sync::lock::Lock;
-use crate::thread::{self, Thread};
-use instr::event::LockKind;
+use crate::thread::{self, Thread, announce};
+use crate::tool::LockKind;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -30,30 +30,31 @@ pub fn try_acquire(thread: &Thread, lock: &Lock, kind: LockKind) -> bool {
 
 #[inline(never)]
 fn wait_for(thread: &Thread, lock: &Lock, kind: LockKind) {
-    let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.begin_lock_wait(thread::caller(), address(lock), kind));
-    let (mut spinner, mut moments) = (thread.patience.spinner(), 1);
+    announce!(
+        thread,
+        lock_wait_begin(thread::caller(), address(lock), kind)
+    );
+    let (mut spinner, mut moments) = (thread.wait_policy.spinner(), 1);
     lock.acquire(|| {
         moments = LONGEST_BACK_OFF.min(2 * moments);
         spinner.back_off(moments)
     });
-    tracer.inspect(|tracer| tracer.end_lock_wait());
+    announce!(thread, lock_wait_end());
 }
 
 #[inline]
 fn note_acquired(thread: &Thread, lock: &Lock, kind: LockKind, waited: bool) {
     thread.count_lock();
-    if let Some(tracer) = thread.tracer() {
-        tracer.lock_acquired(thread::caller(), address(lock), kind, waited);
-    }
+    announce!(
+        thread,
+        lock_acquired(thread::caller(), address(lock), kind, waited)
+    );
 }
 
 #[inline]
 pub fn release(thread: &Thread, lock: &Lock) {
     thread.discount_lock();
-    if let Some(tracer) = thread.tracer() {
-        tracer.lock_released(address(lock));
-    }
+    announce!(thread, lock_released(address(lock)));
     lock.release();
 }
 

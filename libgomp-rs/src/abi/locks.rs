@@ -1,43 +1,10 @@
-//! Critical sections, the lock for `atomic`, and the lock routines.
+//! The lock routines.
 
 use crate::locks::{self, NestLock, Owner};
 use crate::sync::lock::Lock;
-use crate::sync::primitive::Line;
 use crate::thread::Thread;
-use instr::event::LockKind;
+use crate::tool::LockKind;
 use std::mem::MaybeUninit;
-
-// SAFETY: a free lock is all zeros.
-static UNNAMED_CRITICAL: Line<Lock> = unsafe { std::mem::zeroed() };
-// SAFETY: as above.
-static ATOMIC: Line<Lock> = unsafe { std::mem::zeroed() };
-
-export!(with_caller "GOMP_critical_start", "GOMP_1.0", critical_start);
-extern "C" fn critical_start() {
-    named_critical_start(&UNNAMED_CRITICAL);
-}
-
-export!("GOMP_critical_end", "GOMP_1.0", critical_end);
-extern "C" fn critical_end() {
-    unset(&UNNAMED_CRITICAL);
-}
-
-export!(with_caller "GOMP_critical_name_start", "GOMP_1.0", named_critical_start);
-export!("GOMP_critical_name_end", "GOMP_1.0", unset);
-/// GCC gives each name a zeroed word, which has room for the lock itself.
-extern "C" fn named_critical_start(lock: &Lock) {
-    locks::acquire(Thread::current(), lock, LockKind::Critical);
-}
-
-export!(with_caller "GOMP_atomic_start", "GOMP_1.0", atomic_start);
-extern "C" fn atomic_start() {
-    locks::acquire(Thread::current(), &ATOMIC, LockKind::Atomic);
-}
-
-export!("GOMP_atomic_end", "GOMP_1.0", atomic_end);
-extern "C" fn atomic_end() {
-    unset(&ATOMIC);
-}
 
 /// Exports a lock routine for C and for Fortran, each now and as it was in OpenMP 2.5.
 macro_rules! export_lock_routine {

@@ -1,4 +1,5 @@
 //! Every exported symbol. Each decodes its arguments and calls the module that does the work.
+//! `gomp` has the calls that GCC emits. The rest are those that a program makes by name.
 //!
 //! The safety contract of every `unsafe extern` function here is the same: its arguments are what
 //! GCC passes to libgomp's function of that name, or what OpenMP requires of a caller.
@@ -8,23 +9,16 @@ mod export;
 #[macro_use]
 mod unprefixed_aliases;
 
-pub mod depend;
+mod array;
 mod device;
-mod flag;
+mod gomp;
 mod loading;
 mod locks;
-mod loops;
 mod mpi;
-mod ordered;
-mod parallel;
 mod profiler;
 mod routines;
 mod sanitizer;
-mod sections;
 mod shadowed;
-#[cfg(has_shortcuts)]
-mod shortcuts;
-mod tasks;
 
 #[cfg(feature = "count-shared-writes")]
 mod counted {

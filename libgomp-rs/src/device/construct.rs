@@ -39,7 +39,7 @@ impl Directive {
             ON_HOST => return None,
             number => number,
         };
-        let Place::Device(device) = Place::of(number, thread.controls().default_device) else {
+        let Place::Device(device) = Place::of(number, thread.icvs().default_device) else {
             return None;
         };
         device.note_named();

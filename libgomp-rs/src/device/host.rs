@@ -3,8 +3,8 @@
 use std::num::NonZeroU8;
 
 use super::item::{Body, Limits};
+use crate::team;
 use crate::thread::Thread;
-use crate::{task, team};
 
 /// What the host stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +24,9 @@ pub unsafe fn run(body: Body, arguments: *mut usize, limits: Limits, role: Role)
         match role {
             Role::Host => {}
             // A `teams` construct could raise a thread limit again.
-            Role::Hybrid => {
-                task::update_controls(thread, |controls| controls.max_active_levels = 0)
-            }
-            Role::Emulated(number) => task::update_controls(thread, |controls| {
-                controls.emulated_device = NonZeroU8::new(number + 1);
+            Role::Hybrid => thread.update_icvs(|icvs| icvs.max_active_levels = 0),
+            Role::Emulated(number) => thread.update_icvs(|icvs| {
+                icvs.emulated_device = NonZeroU8::new(number + 1);
             }),
         }
         // SAFETY: the caller's contract.
@@ -38,6 +36,6 @@ pub unsafe fn run(body: Body, arguments: *mut usize, limits: Limits, role: Role)
 
 /// The emulated device on which the calling task runs.
 pub fn emulated_device(thread: &'static Thread) -> Option<i32> {
-    let from_one = thread.controls().emulated_device?;
+    let from_one = thread.icvs().emulated_device?;
     Some(i32::from(from_one.get()) - 1)
 }

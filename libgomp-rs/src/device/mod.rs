@@ -33,7 +33,7 @@ use std::ffi::CStr;
 use host_process::diagnostic;
 use instr::calibration::Calibration;
 
-use crate::settings::{self, Controls, TargetOffload};
+use crate::settings::{self, Icvs, TargetOffload};
 pub use host::emulated_device;
 use instance::Device;
 
@@ -56,8 +56,8 @@ pub fn count() -> i32 {
 /// The default device, given the control variable. When offloading is mandatory that starts out
 /// invalid, and stays so only if there is no device.
 pub fn default_device(control: i32) -> i32 {
-    let is_unset = control == Controls::INVALID_DEVICE
-        && settings::get().controls.default_device == Controls::INVALID_DEVICE;
+    let is_unset = control == Icvs::INVALID_DEVICE
+        && settings::get().icvs.default_device == Icvs::INVALID_DEVICE;
     if is_unset && !all().is_empty() {
         0
     } else {
@@ -105,7 +105,7 @@ impl Place {
                 "OMP_TARGET_OFFLOAD is set to MANDATORY, but {why}"
             ));
         }
-        if number == Controls::INVALID_DEVICE {
+        if number == Icvs::INVALID_DEVICE {
             diagnostic::fatal("omp_invalid_device encountered");
         }
         place
@@ -130,7 +130,7 @@ pub fn from_uid(uid: &[u8]) -> i32 {
         return INITIAL;
     }
     let device = all().iter().find(|it| it.driver.uid().to_bytes() == uid);
-    device.map_or(Controls::INVALID_DEVICE, |device| device.number)
+    device.map_or(Icvs::INVALID_DEVICE, |device| device.number)
 }
 
 /// What `gomprof calibrate` found for this device.

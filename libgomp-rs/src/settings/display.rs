@@ -20,28 +20,28 @@ pub fn render(settings: &Settings, verbosity: Verbosity) -> String {
 
 #[rustfmt::skip]
 fn standard_rows(settings: &Settings) -> Vec<Row> {
-    let controls = &settings.controls;
+    let icvs = &settings.icvs;
     let flag = |value| word(value, syntax::BOOLEANS);
-    let num_threads = levels(controls.num_threads, &settings.nested_num_threads);
-    let proc_bind = levels(controls.proc_bind, &settings.nested_proc_bind);
+    let num_threads = levels(icvs.num_threads, &settings.nested_num_threads);
+    let proc_bind = levels(icvs.proc_bind, &settings.nested_proc_bind);
     let wait_policy = settings.wait_policy.map(|policy| word(policy, syntax::WAIT_POLICIES));
     vec![
         ("_OPENMP", OPENMP_VERSION.into()),
         ("GOMP_RS_VERSION", RUNTIME.into()),
-        ("OMP_DYNAMIC", flag(controls.dynamic)),
-        ("OMP_NESTED", flag(controls.max_active_levels > 1)),
+        ("OMP_DYNAMIC", flag(icvs.dynamic)),
+        ("OMP_NESTED", flag(icvs.max_active_levels > 1)),
         ("OMP_NUM_THREADS", list(num_threads.map(|count| count.to_string()))),
-        ("OMP_SCHEDULE", schedule(controls.schedule)),
+        ("OMP_SCHEDULE", schedule(icvs.schedule)),
         ("OMP_PROC_BIND", list(proc_bind.map(|bind| word(bind, syntax::PROC_BINDS)))),
         ("OMP_PLACES", list(settings.places.iter().map(place))),
         ("OMP_STACKSIZE", settings.stack_size.map(|size| format!("{size}B")).unwrap_or_default()),
         ("OMP_WAIT_POLICY", wait_policy.unwrap_or_default()),
-        ("OMP_THREAD_LIMIT", controls.thread_limit.to_string()),
-        ("OMP_MAX_ACTIVE_LEVELS", controls.max_active_levels.to_string()),
+        ("OMP_THREAD_LIMIT", icvs.thread_limit.to_string()),
+        ("OMP_MAX_ACTIVE_LEVELS", icvs.max_active_levels.to_string()),
         ("OMP_NUM_TEAMS", settings.num_teams.to_string()),
         ("OMP_TEAMS_THREAD_LIMIT", settings.teams_thread_limit.to_string()),
         ("OMP_CANCELLATION", flag(settings.cancellation)),
-        ("OMP_DEFAULT_DEVICE", controls.default_device.to_string()),
+        ("OMP_DEFAULT_DEVICE", icvs.default_device.to_string()),
         ("OMP_MAX_TASK_PRIORITY", settings.max_task_priority.to_string()),
         ("OMP_DISPLAY_AFFINITY", flag(settings.display_affinity)),
         ("OMP_AFFINITY_FORMAT", String::from_utf8_lossy(&settings.affinity_format).into()),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use super::machine::Machine;
 use super::syntax::{self, INT_MAX, Words};
-use super::{Controls, Place, ProcBind, Schedule, ScheduleKind, Scheduler, Settings};
 use super::{Devices, TargetOffload, affinity, allocator, places};
+use super::{Icvs, Place, ProcBind, Schedule, ScheduleKind, Scheduler, Settings};
 
 pub const TRACE: &str = "GOMP_RS_TRACE";
 
@@ -40,7 +40,7 @@ impl Reader<'_> {
         let allocator = (self.text("OMP_ALLOCATOR", allocator::VALID, allocator::parse))
             .unwrap_or_else(allocator::Choice::default_memory);
         Settings {
-            controls: Controls {
+            icvs: Icvs {
                 num_threads: *nested_num_threads.first().unwrap_or(&machine.usable_cpus),
                 thread_limit: self.thread_limit(),
                 max_active_levels: self.max_active_levels(listed_levels),
@@ -153,8 +153,8 @@ impl Reader<'_> {
     fn max_active_levels(&mut self, listed_levels: usize) -> u8 {
         let nested = self.word("OMP_NESTED", syntax::BOOLEANS);
         match self.limit("OMP_MAX_ACTIVE_LEVELS", 0) {
-            Some(levels) => Controls::supported_levels(levels),
-            None if nested.unwrap_or(listed_levels > 1) => Controls::SUPPORTED_ACTIVE_LEVELS,
+            Some(levels) => Icvs::supported_levels(levels),
+            None if nested.unwrap_or(listed_levels > 1) => Icvs::SUPPORTED_ACTIVE_LEVELS,
             None => 1,
         }
     }
@@ -171,7 +171,7 @@ impl Reader<'_> {
     fn default_device(&mut self, offload: TargetOffload) -> i32 {
         match self.int("OMP_DEFAULT_DEVICE", 0) {
             Some(device) => device.cast_signed(),
-            None if offload == TargetOffload::Mandatory => Controls::INVALID_DEVICE,
+            None if offload == TargetOffload::Mandatory => Icvs::INVALID_DEVICE,
             None => 0,
         }
     }

@@ -34,7 +34,7 @@ fn read_variables(input: &[u8]) {
     };
     let machine = Machine::example();
     let (settings, warnings) = environment::read(&lookup, &machine);
-    assert!(settings.controls.num_threads > 0 && settings.controls.thread_limit > 0);
+    assert!(settings.icvs.num_threads > 0 && settings.icvs.thread_limit > 0);
     for place in &settings.places {
         assert!(place.count() > 0 && *place == place.within(&machine.cpus));
     }

@@ -5,11 +5,11 @@
 
 pub mod affinity;
 pub mod allocator;
-mod controls;
 mod display;
 mod environment;
 #[cfg(test)]
 mod fuzz;
+mod icvs;
 mod machine;
 pub mod places;
 mod quota;
@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use host_process::diagnostic;
 use host_process::fork::Lazy;
 
-pub use controls::{Controls, ProcBind, Schedule, ScheduleKind};
+pub use icvs::{Icvs, ProcBind, Schedule, ScheduleKind};
 pub use places::{Place, Placement};
 pub use snapshot::notice_new_modules;
 
@@ -69,7 +69,7 @@ pub enum Verbosity {
 #[derive(Debug, PartialEq)]
 pub struct Settings {
     /// The control variables of every initial task.
-    pub controls: Controls,
+    pub icvs: Icvs,
     /// The whole `OMP_NUM_THREADS` list, indexed by nesting level.
     pub nested_num_threads: Vec<u32>,
     /// The whole `OMP_PROC_BIND` list, indexed by nesting level.

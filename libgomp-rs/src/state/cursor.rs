@@ -1,31 +1,40 @@
 //! Where one thread stands in its team's worksharing constructs.
 
+use super::blocks::Blocks;
 use super::plan::Plan;
-use super::workshare::{Link, Workshare};
+use super::workshare::{Chain, Link, Workshare};
 use std::cell::Cell;
 use std::ptr::NonNull;
 
 pub struct Cursor {
     /// The latest construct. The thread keeps it alive until it enters the next.
-    pub link: Cell<Option<NonNull<Link>>>,
+    link: Cell<Option<NonNull<Link>>>,
     /// A copy of that construct's plan, away from the lines that other threads write.
-    pub plan: Cell<Plan>,
+    plan: Cell<Plan>,
+    progress: Progress,
+    /// The `single` constructs that it has met in this region.
+    singles: Cell<u64>,
+}
+
+/// How far the thread has come in the latest construct. These are plain values.
+#[derive(Default)]
+pub struct Progress {
     /// The chunks that this thread has had.
     pub taken: Cell<u64>,
-    /// Set once it must get no further chunk.
-    pub is_done: Cell<bool>,
-    /// Chunks below this number are plain: whole, unrecorded, and had by one step of the counter.
+    /// Whether it may get a further chunk.
+    pub has_more: Cell<bool>,
+    /// Chunks below this number are plain: whole, told to no tool, and had by one step of the counter.
     pub plain_until: Cell<u64>,
     /// A number that it has drawn past those, on its way to the slower path.
     pub drawn: Cell<Option<u64>>,
+    /// The chunk after which it next considers standing aside, or 0 if it is to do so now.
+    pub trial_at: Cell<u64>,
     /// When it last began to draw on the counter.
     pub joined: Cell<Option<Reading>>,
     /// The number and the start of the guided chunk after its last.
     pub guided: Cell<(u64, u64)>,
     /// The iterations for which it has yet to pass on the ordered turn.
     pub turn: Cell<Option<(u64, u64)>>,
-    /// The `single` constructs that it has met in this region.
-    pub singles: Cell<u64>,
 }
 
 /// Where a dynamic loop's counter stood at some time.
@@ -37,17 +46,11 @@ pub struct Reading {
 
 impl Cursor {
     #[inline]
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             link: Cell::new(None),
             plan: Cell::new(Plan::empty()),
-            taken: Cell::new(0),
-            is_done: Cell::new(true),
-            plain_until: Cell::new(0),
-            drawn: Cell::new(None),
-            joined: Cell::new(None),
-            guided: Cell::new((0, 0)),
-            turn: Cell::new(None),
+            progress: Progress::default(),
             singles: Cell::new(0),
         }
     }
@@ -56,5 +59,59 @@ impl Cursor {
     pub fn workshare(&self) -> Option<&Workshare> {
         // SAFETY: the thread has not departed from the link.
         self.link.get().map(|link| unsafe { &link.as_ref().value })
+    }
+
+    #[inline(always)]
+    pub fn plan(&self) -> Plan {
+        self.plan.get()
+    }
+
+    #[inline(always)]
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// # Safety
+    /// `chain` is that of a team of `threads`, in one region of which the cursor has only been used.
+    /// Nothing that refers to its last construct is used again.
+    #[inline]
+    pub(super) unsafe fn advance(
+        &self,
+        chain: &Chain,
+        threads: u32,
+        blocks: &Blocks,
+        plan: Plan,
+    ) -> (&Workshare, bool) {
+        // SAFETY: the caller's contract; the cursor has the thread's latest link.
+        let (workshare, is_first) = unsafe {
+            let (link, made) =
+                chain.advance(self.link.get(), threads, blocks, || Workshare::new(plan));
+            self.link.set(Some(link));
+            (&link.as_ref().value, made)
+        };
+        self.plan.set(*workshare.plan());
+        let progress = &self.progress;
+        progress.taken.set(0);
+        progress
+            .has_more
+            .set(workshare.plan().iterations.count != 0);
+        progress.plain_until.set(0);
+        progress.trial_at.set(0);
+        progress.joined.set(None);
+        progress.guided.set((0, 0));
+        progress.turn.set(None);
+        (workshare, is_first)
+    }
+
+    /// Returns how many the thread has met.
+    #[inline]
+    pub(super) fn count_single(&self) -> u64 {
+        self.singles.update(|singles| singles + 1);
+        self.singles.get()
+    }
+
+    #[inline]
+    pub(super) fn singles(&self) -> u64 {
+        self.singles.get()
     }
 }

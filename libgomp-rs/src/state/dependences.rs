@@ -75,7 +75,7 @@ impl<T> Uses<T> {
 }
 
 /// Only the parent touches its table, so it needs no lock. Finished tasks leave it in sweeps.
-pub struct Table<T> {
+pub(super) struct Table<T> {
     addresses: FxHashMap<usize, Uses<T>>,
     /// The latest task on `omp_all_memory`, which comes before all that are in `addresses`.
     all_memory: Option<Arc<Node<T>>>,

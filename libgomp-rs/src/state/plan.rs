@@ -125,7 +125,7 @@ impl Plan {
     }
 }
 
-/// Part `index` of `count` things cut into `parts`, the larger parts first. GCC's inlined static
+/// Part `index` of `count` things cut into `parts`, the larger parts first. Compilers' inlined static
 /// loops cut the same way, and programs rely on two such loops agreeing.
 #[inline]
 pub fn even_part(count: u64, parts: u64, index: u64) -> Range<u64> {

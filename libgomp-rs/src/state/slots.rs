@@ -4,7 +4,7 @@
 //! parent's wait runs keeps its slot meanwhile. Publishing turns the others into ordinary records.
 
 use super::frame::Frame;
-use super::task::{Body, Creation};
+use super::task::{Body, ToolData};
 use super::team::Team;
 use host_process::diagnostic::out_of_memory;
 use std::alloc::{self, Layout};
@@ -41,8 +41,8 @@ struct Slot {
     /// The bytes of data, or one of the states above.
     size: u32,
     data: UnsafeCell<Data>,
-    /// Set only while the thread is recorded.
-    creation: Creation,
+    /// Set only while the thread has tools.
+    tool_data: ToolData,
 }
 
 #[repr(C, align(16))]
@@ -50,21 +50,35 @@ struct Data(MaybeUninit<[u8; SLOT_BYTES]>);
 
 const _: () = assert!(align_of::<Data>() == SLOT_ALIGNMENT);
 
-/// For the assembly. A slot begins with its frame.
+/// For the assembly: offsets in a slot, which begins with its frame, and in a `TaskStack`.
 #[cfg(has_shortcuts)]
 pub mod offsets {
-    use super::{Slot, Slots};
+    use super::{Frame, Slot, Slots};
+    use crate::state::stack::TaskStack;
+    use crate::sync::biased::BiasedLock;
     use std::mem::offset_of;
 
+    type Lock = BiasedLock<Slots>;
+    const LOCK: usize = offset_of!(TaskStack, slots);
+
+    pub const CHILD_SET: usize = offset_of!(Frame, child_set);
+    pub const ENVIRONMENT: usize = offset_of!(Frame, environment);
+    pub const BELOW: usize = offset_of!(Frame, below);
     pub const BODY: usize = offset_of!(Slot, body);
     pub const SIZE: usize = offset_of!(Slot, size);
     pub const DATA: usize = offset_of!(Slot, data);
-    pub const NEXT: usize = size_of::<Slot>();
-    pub const TOP: usize = offset_of!(Slots, top);
-    pub const LIMIT: usize = offset_of!(Slots, limit);
+    pub const NEXT_SLOT: usize = size_of::<Slot>();
+
+    pub const CURRENT: usize = offset_of!(TaskStack, current);
+    pub const STATE: usize = LOCK + Lock::STATE_OFFSET;
+    pub const NEEDS_CARE: u64 = Lock::NEEDS_CARE;
+    pub const IS_IN_USE: usize = LOCK + Lock::IS_IN_USE_OFFSET;
+    pub const TOP: usize = LOCK + Lock::VALUE_OFFSET + offset_of!(Slots, top);
+    pub const LIMIT: usize = LOCK + Lock::VALUE_OFFSET + offset_of!(Slots, limit);
 }
 
-/// A slot whose task has been created, and has neither ended nor been vacated.
+/// A slot whose task has been created. Only unsafe calls give one out, to be used until that task
+/// has ended or been published.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Occupied(NonNull<Slot>);
@@ -97,22 +111,22 @@ impl Occupied {
 
     /// The bytes of its data, unless it has started.
     #[inline]
-    pub fn pending_size(self) -> Option<usize> {
+    pub(super) fn pending_size(self) -> Option<usize> {
         // SAFETY: the slot is occupied.
         let size = unsafe { (*self.0.as_ptr()).size };
         (size < VACATED).then_some(size as usize)
     }
 
     #[inline(always)]
-    pub fn creation<'a>(self) -> &'a Creation {
+    pub fn tool_data<'a>(self) -> &'a ToolData {
         // SAFETY: the slot is occupied, and its memory was zeroed at first.
-        unsafe { &(*self.0.as_ptr()).creation }
+        unsafe { &(*self.0.as_ptr()).tool_data }
     }
 
     #[inline(always)]
-    pub fn set_creation(self, creation: Creation) {
+    pub(super) fn change_tool_data(self, change: impl FnOnce(&mut ToolData)) {
         // SAFETY: the slot is occupied, and the handle comes from the holder of its lock.
-        unsafe { (*self.0.as_ptr()).creation = creation }
+        change(unsafe { &mut (*self.0.as_ptr()).tool_data })
     }
 }
 
@@ -125,7 +139,7 @@ static FLOOR: Floor = Floor(MaybeUninit::zeroed());
 
 /// A pending slot lies above its parent's, if that has one, and above every settled or vacated one.
 #[repr(C)]
-pub struct Slots {
+pub(super) struct Slots {
     /// The first free slot.
     top: *mut Slot,
     /// A push fails from here on, so that the scheduler has a say.
@@ -136,16 +150,16 @@ pub struct Slots {
     capacity: usize,
     /// The slots from here on are yet to be zeroed, so that they take no memory.
     untouched: *mut Slot,
-    /// Whose they are, for the thread that publishes them. Set by [`Slots::open`].
-    pub team: *const Team,
-    pub thread_num: u32,
-    pub is_recorded: bool,
+    /// Whose they are, for the thread that publishes them. Set at each offer.
+    pub(super) team: *const Team,
+    pub(super) thread_num: u32,
+    pub(super) has_tool_data: bool,
     /// How many tasks are to be made public before the next private one.
-    pub public_tasks_due: u32,
+    pub(super) public_tasks_due: u32,
 }
 
 impl Slots {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         let floor = FLOOR.0.as_ptr().cast_mut();
         Self {
             top: floor.wrapping_add(1),
@@ -156,7 +170,7 @@ impl Slots {
             untouched: ptr::null_mut(),
             team: ptr::null(),
             thread_num: 0,
-            is_recorded: false,
+            has_tool_data: false,
             public_tasks_due: PUBLIC_TASKS_AT_FIRST,
         }
     }

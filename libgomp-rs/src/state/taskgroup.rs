@@ -1,11 +1,12 @@
 //! A taskgroup, or the group that stands for all of an implicit task's descendants.
 
-use super::reduction::{Descriptor, Storage};
-use super::waiting::Wait;
+use super::reduction::{Reductions, ZeroedBlock};
+use super::waiting::{Count, Wait};
 use crate::sync::join::Join;
 use crate::sync::parker::Parker;
-use crate::sync::primitive::AtomicBool;
+use crate::sync::primitive::{AtomicBool, AtomicPtr};
 use std::cell::Cell;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -20,44 +21,38 @@ pub enum Origin {
 /// The task that opens a group waits for it, so it outlives every task that points to it.
 ///
 /// `unfinished` holds a unit for each child that the opener defers inside a construct's group,
-/// and one for each [`Family`](super::task::Family) whose parent ended before its children did.
-/// Any other task is covered by its running parent, and costs the group nothing.
+/// and one for each [`ChildSet`](super::child_set::ChildSet) whose parent ended before its children
+/// did. Any other task is covered by its running parent, and costs the group nothing.
 pub struct Taskgroup {
-    pub unfinished: Join,
+    pub(super) unfinished: Join,
     /// Null for an implicit task's group.
-    pub outer: *const Taskgroup,
-    pub origin: Origin,
-    pub wait: Wait,
-    /// Whether the opener had children with dependences before the group, and whether one in it
-    /// has been blocked. Only the opener touches these.
-    pub had_dependences: Cell<bool>,
-    pub has_blocked_child: Cell<bool>,
-    /// Set by the opener, before the group has a task.
-    pub reductions: Cell<Option<Descriptor>>,
-    /// Keeps a worksharing construct's private copies alive. Only the opener touches it.
-    pub shared_storage: Cell<Option<Arc<Storage>>>,
-    cancelled: AtomicBool,
+    pub(super) outer: *const Taskgroup,
+    origin: Origin,
+    pub(super) wait: Wait,
+    /// Set before the group has a task.
+    reductions: AtomicPtr<()>,
+    is_cancelled: AtomicBool,
+    /// The rest is the opener's. It had children with dependences before the group.
+    pub(super) had_dependences: bool,
+    pub(super) has_blocked_child: Cell<bool>,
+    /// Keeps a worksharing construct's private copies alive.
+    shared_copies: Cell<Option<Arc<[ZeroedBlock]>>>,
 }
 
 impl Taskgroup {
     #[inline]
-    pub fn new(origin: Origin, outer: *const Self, wait: Wait, at: &'static Parker) -> Self {
+    pub(super) fn new(origin: Origin, outer: *const Self, wait: Wait, at: &'static Parker) -> Self {
         Self {
             unfinished: Join::new(at),
             outer,
             origin,
             wait,
-            had_dependences: Cell::new(false),
+            reductions: AtomicPtr::default(),
+            is_cancelled: AtomicBool::new(false),
+            had_dependences: false,
             has_blocked_child: Cell::new(false),
-            reductions: Cell::new(None),
-            shared_storage: Cell::new(None),
-            cancelled: AtomicBool::new(false),
+            shared_copies: Cell::new(None),
         }
-    }
-
-    /// Whether a task in it may be blocked behind one that is not.
-    pub fn follows_earlier_children(&self) -> bool {
-        self.had_dependences.get() && self.has_blocked_child.get()
     }
 
     /// This group and those around it.
@@ -66,21 +61,59 @@ impl Taskgroup {
         std::iter::successors(Some(self), |group| unsafe { group.outer.as_ref() })
     }
 
+    pub fn reductions(&self) -> Option<Reductions> {
+        // SAFETY: the pointer came from such a value.
+        NonNull::new(self.reductions.load(Relaxed)).map(|list| unsafe { Reductions::new(list) })
+    }
+
     /// The group that `cancel taskgroup` means, if any: the program cannot see the other kinds,
     /// unless reductions made them.
     fn cancellable(&self) -> Option<&Self> {
         let written = |group: &&Self| group.origin == Origin::Construct;
-        let for_reductions = || self.reductions.get().map(|_| self);
+        let for_reductions = || self.reductions().map(|_| self);
         self.outwards().find(written).or_else(for_reductions)
     }
 
     pub fn cancel(&self) {
         if let Some(group) = self.cancellable() {
-            group.cancelled.store(true, Relaxed);
+            group.is_cancelled.store(true, Relaxed);
         }
     }
 
     pub fn is_cancelled(&self) -> bool {
-        (self.cancellable()).is_some_and(|group| group.cancelled.load(Relaxed))
+        (self.cancellable()).is_some_and(|group| group.is_cancelled.load(Relaxed))
+    }
+
+    /// # Safety
+    /// The caller holds a unit, and never uses the group again. `parker` is its thread's.
+    #[inline]
+    pub(super) unsafe fn finish_unit(this: *const Self, parker: &Parker) {
+        // SAFETY: the caller's contract. A group is never orphaned, so its opener frees it.
+        let _ = unsafe { Join::finish(&raw const (*this).unfinished, parker) };
+    }
+}
+
+/// A group, as only its opener may use it.
+#[derive(Clone, Copy)]
+pub struct OpenGroup<'a>(pub(super) &'a Taskgroup);
+
+impl<'a> OpenGroup<'a> {
+    #[inline]
+    pub fn count(self) -> Count<'a> {
+        Count::new(&self.0.unfinished, &self.0.wait)
+    }
+
+    /// Whether a task in it may be blocked behind one that is not.
+    pub fn follows_earlier_children(self) -> bool {
+        self.0.had_dependences && self.0.has_blocked_child.get()
+    }
+
+    pub fn set_reductions(self, reductions: Reductions) {
+        self.0.reductions.store(reductions.list().as_ptr(), Relaxed);
+    }
+
+    /// Keeps `copies` until the group ends.
+    pub fn keep(self, copies: Arc<[ZeroedBlock]>) {
+        self.0.shared_copies.set(Some(copies));
     }
 }

@@ -1,256 +1,90 @@
 //! What the threads of a team share. A team is tied to its threads, and serves region after
 //! region with nothing allocated or reset.
 
-use super::float_mode::Inheritance;
-use super::lineage::{self, Stamp};
-use super::plan::Plan;
-use super::reduction::Descriptor;
-use super::restraint::Restraint;
-use super::stack::TaskStack;
-use super::stragglers::Stragglers;
-use super::task::{Body, Family, Ready};
-use super::waiting::Wait;
+use super::blocks::Blocks;
+use super::cancellation_barrier::CancellationBarrier;
+use super::member::Member;
+use super::region::{Inbox, Setup};
+use super::scheduler::Scheduler;
+use super::task::Ready;
 use super::workshare::Chain;
-use crate::settings::{self, Controls, Placement, ProcBind, Scheduler};
+use crate::settings;
 use crate::sync::backlog::Backlog;
 use crate::sync::barrier::Barrier;
 use crate::sync::idle::IdleSet;
-use crate::sync::mailbox::Mailbox;
 use crate::sync::parker::Parker;
-use crate::sync::primitive::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, UnsafeCell};
+use crate::sync::primitive::{AtomicBool, AtomicU32, AtomicU64, UnsafeCell};
 use crate::sync::queue::Queue;
 use crate::sync::signal::Signal;
 use crossbeam_utils::CachePadded;
-use std::cell::Cell;
-use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// The classic run-time cut-off, per thread of the team.
+/// libgomp's run-time cut-off, per thread of the team.
 const TASKS_PER_THREAD: u32 = 64;
-/// A `single` is named by its region, and below that by its place in the region.
-pub const SINGLE_BITS: u32 = 40;
-
-/// A team's place in a `teams` construct.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct League {
-    pub team_num: u32,
-    pub num_teams: u32,
-}
-
-impl League {
-    pub const ALONE: Self = Self {
-        team_num: 0,
-        num_teams: 1,
-    };
-}
-
-/// What a region's threads inherit. It seldom changes from one region to the next, so it stays in
-/// the workers' caches.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Setup {
-    pub controls: Controls,
-    pub level: u32,
-    pub active_level: u32,
-    /// The product of the sizes of this team and those around it.
-    pub threads_in_nest: u32,
-    /// The leader's [`Context`](super::context::Context) outside the region.
-    pub parent: *const (),
-    pub placement: Option<Placement>,
-    pub bind: ProcBind,
-    pub league: League,
-    /// The workers at work in the contention group.
-    pub busy_workers: *const AtomicU32,
-    /// `None` in a team of one.
-    pub float_mode: Option<Inheritance>,
-    pub is_recorded: bool,
-    pub reductions: Option<Descriptor>,
-    /// The loop of a combined construct, which each thread enters before the body.
-    pub first_loop: Option<Plan>,
-}
-
-impl Setup {
-    /// For a thread that is outside every region, and heads a contention group.
-    pub fn initial(controls: Controls, busy_workers: &AtomicU32) -> Self {
-        Self {
-            controls,
-            level: 0,
-            active_level: 0,
-            threads_in_nest: 1,
-            parent: std::ptr::null(),
-            placement: Placement::initial(settings::get().places.len()),
-            bind: ProcBind::False,
-            league: League::ALONE,
-            busy_workers,
-            float_mode: None,
-            is_recorded: false,
-            reductions: None,
-            first_loop: None,
-        }
-    }
-}
-
-/// What does change with each region.
-#[derive(Clone, Copy)]
-pub struct Assignment {
-    pub team: *const Team,
-    pub thread_num: u32,
-    pub body: Body,
-    pub data: *mut c_void,
-    /// The ids of the region and of the task that opened it, if it is recorded.
-    pub trace: [u64; 2],
-}
-
-// SAFETY: the leader keeps the team and the data alive until the worker has arrived at the join.
-unsafe impl Send for Assignment {}
-
-/// Where a worker gets its next assignment, or `None` to end.
-pub type Inbox = Mailbox<Option<Assignment>>;
-
-/// What a thread that sleeps in a wait for tasks would run, for producers to read.
-#[derive(Default)]
-pub struct Interest([AtomicPtr<Wait>; 2]);
-
-impl Interest {
-    /// `waits` are as in [`Task::waits`](super::task::Task::waits), or null.
-    pub fn declare(&self, waits: [*const Wait; 2]) {
-        for (declared, wait) in self.0.iter().zip(waits) {
-            declared.store(wait.cast_mut(), Relaxed);
-        }
-    }
-
-    #[inline]
-    pub fn includes(&self, wait: *const Wait) -> bool {
-        (self.0.iter()).any(|declared| declared.load(Relaxed).cast_const() == wait)
-    }
-}
-
-/// What only the member's own thread touches.
-#[derive(Default)]
-pub struct Counts {
-    pub regions: Cell<u64>,
-    pub barriers: Cell<u64>,
-    stamps: Cell<u64>,
-    /// The member that it last stole from.
-    pub victim: Cell<u32>,
-    /// The member whose deque it compares with its own next, counted from the one after it.
-    pub neighbour: Cell<u32>,
-    pub restraint: Restraint,
-    /// When it last looked for overdue tasks, and whether it found one.
-    pub last_look: Cell<(u64, bool)>,
-}
-
-pub struct Member {
-    pub stack: TaskStack,
-    pub queue: CachePadded<Queue<Ready>>,
-    pub parker: &'static Parker,
-    /// `None` for the leader.
-    pub inbox: Option<Arc<Inbox>>,
-    pub thread_num: u32,
-    pub interest: Interest,
-    pub counts: CachePadded<Counts>,
-}
-
-impl Member {
-    fn new(
-        thread_num: u32,
-        parker: &'static Parker,
-        inbox: Option<Arc<Inbox>>,
-        queue: Queue<Ready>,
-    ) -> Self {
-        Self {
-            stack: TaskStack::default(),
-            queue: CachePadded::new(queue),
-            parker,
-            inbox,
-            thread_num,
-            interest: Interest::default(),
-            counts: CachePadded::default(),
-        }
-    }
-
-    #[inline]
-    pub fn next_stamp(&self) -> Stamp {
-        self.counts.stamps.update(|count| count + 1);
-        Stamp::new(self.thread_num, self.counts.stamps.get())
-    }
-
-    /// Names the stretch between two barriers, the same for every thread of the team. Never 0.
-    #[inline]
-    pub fn phase(&self) -> u64 {
-        self.counts.regions.get() + self.counts.barriers.get() + 1
-    }
-}
+/// For how many barriers after a task a team goes on looking for more.
+const PHASES_OF_WATCH: u64 = 16;
 
 pub struct Team {
-    pub members: Box<[Member]>,
-    pub scheduler: Scheduler,
-    pub cancellation: bool,
-    pub has_priorities: bool,
-    /// Past this many tasks, new ones run in place.
-    pub task_limit: u32,
-    pub idle: IdleSet,
+    members: Box<[Member]>,
+    scheduler: Scheduler,
+    can_be_cancelled: bool,
+    has_priorities: bool,
+    task_limit: u32,
+    idle: IdleSet,
     /// Up to this phase, threads at a barrier look for tasks. After it they need not.
-    pub tasks_until: AtomicU64,
-    /// `barrier` no longer holds anyone, so its counts disagree and the team is not used again.
-    pub is_cancelled: AtomicBool,
-    pub stragglers: Stragglers,
-    /// The process has forked, and this child has none of the other threads.
-    pub is_abandoned: AtomicBool,
-    /// For the rest of the region, a wait may be for an event from outside the team.
+    tasks_until: AtomicU64,
+    /// `barrier` no longer stops anyone, so its counts disagree and the team is not used again.
+    is_cancelled: AtomicBool,
+    cancellation_barrier: CancellationBarrier,
+    is_abandoned: AtomicBool,
     has_detached: AtomicBool,
-    /// Some thread's stamps are about to run out.
+    /// Some member's counts are about to run out.
     is_worn: AtomicBool,
     /// The phase whose loop or sections have been cancelled.
-    pub cancelled_workshare: AtomicU64,
-    pub barrier: Barrier,
-    /// Every thread arrives here exactly once in each region, even a cancelled one.
-    pub join: Barrier,
-    /// Written by the leader between regions; read by each member as it starts.
-    pub setup: CachePadded<UnsafeCell<Option<Setup>>>,
-    pub global_queue: CachePadded<Queue<Ready>>,
-    pub backlog: Arc<CachePadded<Backlog>>,
-    /// The queued tasks that stand for pieces of taskloops. libgomp runs a large loop in place, so
-    /// they must not bring on the cut-off.
-    pub queued_pieces: CachePadded<AtomicU32>,
-    /// The unfinished deferred tasks, counted only by the global scheduler.
-    pub outstanding: CachePadded<AtomicU32>,
-    /// The threads that have declared an [`Interest`].
-    pub waiters_asleep: CachePadded<AtomicU32>,
-    /// The tasks that have very many unfinished children, and so share the throttle's limit.
-    large_families: CachePadded<AtomicU32>,
+    cancelled_workshare: AtomicU64,
+    barrier: Barrier,
+    join: Barrier,
+    setup: CachePadded<UnsafeCell<Option<Setup>>>,
+    global_queue: CachePadded<Queue<Ready>>,
+    backlog: Arc<CachePadded<Backlog>>,
+    queued_pieces: CachePadded<AtomicU32>,
+    /// The threads that have declared an interest in a wait.
+    pub(super) sleeping_waiters: CachePadded<AtomicU32>,
+    large_producers: CachePadded<AtomicU32>,
     /// The latest `single` that a thread has claimed.
-    pub single: CachePadded<AtomicU64>,
-    pub workshares: CachePadded<Chain>,
+    single: CachePadded<AtomicU64>,
+    pub(super) workshares: CachePadded<Chain>,
     /// One for each thread, so that a turn or a post wakes few that wait for another.
     signals: Box<[Signal]>,
 }
 
-// SAFETY: the fields that are not atomic say who may touch them, and when.
+// SAFETY: a member's own parts are reached only through its thread's context, and the setup and the
+// chain only by unsafe calls. The rest is atomic or never changes.
 unsafe impl Sync for Team {}
 // SAFETY: as above.
 unsafe impl Send for Team {}
 
 impl Team {
-    pub fn new(leader: &'static Parker, workers: impl Iterator<Item = Arc<Inbox>>) -> Arc<Self> {
+    pub fn new(primary: &'static Parker, workers: impl Iterator<Item = Arc<Inbox>>) -> Arc<Self> {
         let backlog = Arc::<CachePadded<Backlog>>::default();
         let queue = || Queue::new(backlog.clone());
         let worker =
             |(inbox, n): (Arc<Inbox>, u32)| Member::new(n, inbox.parker, Some(inbox), queue());
-        let leader = std::iter::once(Member::new(0, leader, None, queue()));
-        let members: Box<[Member]> = leader.chain(workers.zip(1..).map(worker)).collect();
+        let primary = std::iter::once(Member::new(0, primary, None, queue()));
+        let members: Box<[Member]> = primary.chain(workers.zip(1..).map(worker)).collect();
         let size = members.len() as u32;
         let settings = settings::get();
         Arc::new(Self {
             members,
-            scheduler: settings.scheduler,
-            cancellation: settings.cancellation,
+            scheduler: Scheduler::new(settings.scheduler),
+            can_be_cancelled: settings.cancellation,
             has_priorities: settings.max_task_priority > 0,
             task_limit: TASKS_PER_THREAD * size,
             idle: IdleSet::new(size),
             tasks_until: AtomicU64::new(0),
             is_cancelled: AtomicBool::new(false),
-            stragglers: Stragglers::new(size),
+            cancellation_barrier: CancellationBarrier::new(size),
             is_abandoned: AtomicBool::new(false),
             has_detached: AtomicBool::new(false),
             is_worn: AtomicBool::new(false),
@@ -261,9 +95,8 @@ impl Team {
             global_queue: CachePadded::new(queue()),
             backlog,
             queued_pieces: CachePadded::default(),
-            outstanding: CachePadded::default(),
-            waiters_asleep: CachePadded::default(),
-            large_families: CachePadded::default(),
+            sleeping_waiters: CachePadded::default(),
+            large_producers: CachePadded::default(),
             single: CachePadded::default(),
             workshares: CachePadded::new(Chain::new()),
             signals: (0..size).map(|_| Signal::default()).collect(),
@@ -276,71 +109,107 @@ impl Team {
     }
 
     #[inline]
+    pub fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    #[inline]
     pub fn member(&self, thread_num: u32) -> &Member {
         &self.members[thread_num as usize]
     }
 
-    /// The member that sleeps in `wait`, if it does. `thread_num` is the wait's, which may be gone.
+    pub fn wake_all(&self) {
+        self.members
+            .iter()
+            .for_each(|member| member.parker().unpark());
+    }
+}
+
+/// From region to region.
+impl Team {
+    /// # Safety
+    /// No region is running on the team.
     #[inline]
-    pub fn sleeper_in(&self, wait: *const Wait, thread_num: u32) -> Option<&Member> {
-        Some(self.member(thread_num)).filter(|member| member.interest.includes(wait))
+    pub unsafe fn set_setup(&self, setup: &Setup) {
+        // SAFETY: the caller's contract.
+        self.setup.with_mut(|shared| unsafe {
+            // It seldom changes, and so stays in the workers' caches.
+            if (*shared).as_ref() != Some(setup) {
+                *shared = Some(*setup);
+            }
+        });
+    }
+
+    /// # Safety
+    /// The caller is in a region on the team, and uses the result only until it arrives at the join.
+    #[inline]
+    pub unsafe fn setup(&self) -> &Setup {
+        // SAFETY: the caller's contract.
+        let setup = self.setup.with(|setup| unsafe { (*setup).as_ref() });
+        setup.expect("the primary thread has written the setup")
+    }
+
+    /// # Safety
+    /// Every thread has arrived at the region's join.
+    #[inline]
+    pub unsafe fn end_region(&self, blocks: &Blocks) {
+        // SAFETY: the caller's contract.
+        unsafe { self.workshares.clear(blocks) };
+        if self.has_detached() {
+            self.has_detached.store(false, Relaxed);
+        }
+    }
+
+    pub(super) fn retire(&self) {
+        self.is_worn.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_reusable(&self) -> bool {
+        !self.is_cancelled.load(Relaxed) && !self.is_worn.load(Relaxed)
     }
 
     /// For the child of a `fork`, which has none of the team's threads but `survivor`.
     ///
     /// # Safety
     /// The caller is the process's only thread.
-    pub unsafe fn abandon(&self, survivor: u32) {
+    pub(super) unsafe fn abandon(&self, survivor: u32) {
         self.is_abandoned.store(true, Relaxed);
-        let queues = self.members.iter().map(|member| &member.queue);
         // SAFETY: the caller's contract.
         unsafe {
-            queues
-                .chain([&self.global_queue])
-                .for_each(|queue| queue.recover());
+            self.queues().for_each(|queue| queue.recover());
             (self.member(survivor).stack.slots).recover(|slots| slots.drain(|_| {}));
         }
     }
 
-    pub fn wake_all(&self) {
-        self.members
-            .iter()
-            .for_each(|member| member.parker.unpark());
-    }
-
+    /// The process has forked, and this child has none of the other threads.
     #[inline]
-    pub fn has_detached(&self) -> bool {
-        self.has_detached.load(Relaxed)
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Relaxed)
     }
+}
 
-    pub fn note_detached_task(&self) {
-        if !self.has_detached() {
-            self.has_detached.store(true, Relaxed);
-        }
-    }
-
-    /// Only between regions.
+/// Barriers, worksharing and cancellation.
+impl Team {
     #[inline]
-    pub fn forget_detached_tasks(&self) {
-        if self.has_detached() {
-            self.has_detached.store(false, Relaxed);
-        }
+    pub fn barrier(&self) -> &Barrier {
+        &self.barrier
     }
 
-    pub fn large_families(&self) -> u32 {
-        self.large_families.load(Relaxed)
-    }
-
-    /// Only the family's parent calls this, and with false before it ends.
+    /// Every thread arrives here exactly once in each region, even a cancelled one.
     #[inline]
-    pub fn count_family(&self, family: &Family, is_large: bool) {
-        if family.is_large.get() != is_large {
-            family.is_large.set(is_large);
-            match is_large {
-                true => self.large_families.fetch_add(1, Relaxed),
-                false => self.large_families.fetch_sub(1, Relaxed),
-            };
-        }
+    pub fn join(&self) -> &Barrier {
+        &self.join
+    }
+
+    pub fn cancellation_barrier(&self) -> &CancellationBarrier {
+        &self.cancellation_barrier
+    }
+
+    /// Whether the caller is the first to reach the `single` with that name.
+    #[inline]
+    pub(super) fn claim_single(&self, name: u64) -> bool {
+        self.single.load(Relaxed) < name && self.single.fetch_max(name, Relaxed) < name
     }
 
     /// The signal of an ordered loop's turn, or of a doacross loop's sequence.
@@ -352,21 +221,143 @@ impl Team {
         &self.signals[((fraction * u64::from(self.size())) >> u32::BITS) as usize]
     }
 
-    /// Retires the team after this region if `member`'s counts might overflow in a later one, or
-    /// its `singles` in this one have used up the next one's names.
     #[inline]
-    pub fn check_wear(&self, member: &Member, singles: u64) {
-        let counts = &member.counts;
-        if counts.stamps.get() >= lineage::COUNT_TO_RETIRE
-            || singles >= 1 << SINGLE_BITS
-            || counts.regions.get() >= 1 << (u64::BITS - SINGLE_BITS - 1)
-        {
-            self.is_worn.store(true, Relaxed);
+    pub fn can_be_cancelled(&self) -> bool {
+        self.can_be_cancelled
+    }
+
+    /// Whoever sees this also sees the barriers that were complete before it.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Release);
+        self.wake_all();
+    }
+
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Acquire)
+    }
+
+    /// A loop or sections ends with a barrier, so its `phase` names it.
+    pub fn cancel_workshare(&self, phase: u64) {
+        self.cancelled_workshare.store(phase, Relaxed);
+    }
+
+    pub fn is_workshare_cancelled(&self, phase: u64) -> bool {
+        self.cancelled_workshare.load(Relaxed) == phase
+    }
+}
+
+/// Tasks.
+impl Team {
+    #[inline]
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
+    #[inline]
+    pub fn has_priorities(&self) -> bool {
+        self.has_priorities
+    }
+
+    /// Past this many unfinished tasks, new ones run in place.
+    #[inline]
+    pub fn task_limit(&self) -> u32 {
+        self.task_limit
+    }
+
+    #[inline]
+    pub fn global_queue(&self) -> &Queue<Ready> {
+        &self.global_queue
+    }
+
+    /// The global queue, and then each deque.
+    pub fn queues(&self) -> impl Iterator<Item = &Queue<Ready>> {
+        [self.global_queue()]
+            .into_iter()
+            .chain(self.members.iter().map(Member::deque))
+    }
+
+    /// A lower bound on the tasks in those.
+    #[inline]
+    pub fn backlog(&self) -> u32 {
+        self.backlog.get()
+    }
+
+    /// The queued tasks that stand for pieces of taskloops.
+    #[inline]
+    pub fn queued_pieces(&self) -> u32 {
+        self.queued_pieces.load(Relaxed)
+    }
+
+    pub fn count_queued_piece(&self, is_queued: bool) {
+        step(&self.queued_pieces, is_queued);
+    }
+
+    /// The tasks that have very many unfinished children, and so share the throttle's limit.
+    pub fn large_producers(&self) -> u32 {
+        self.large_producers.load(Relaxed)
+    }
+
+    pub(super) fn count_large_producer(&self, is_large: bool) {
+        step(&self.large_producers, is_large);
+    }
+
+    /// Says that a task is being created in `phase`, so that barriers must look for tasks. A team
+    /// that has none spins and sleeps at its barriers without a write to any shared line.
+    #[inline]
+    pub fn expect_tasks(&self, phase: u64) {
+        if self.tasks_until.load(Relaxed) < phase + PHASES_OF_WATCH / 2 {
+            self.extend_watch(phase);
+        }
+    }
+
+    #[cold]
+    fn extend_watch(&self, phase: u64) {
+        if self.tasks_until.fetch_max(phase + PHASES_OF_WATCH, Relaxed) < phase {
+            self.wake_all();
         }
     }
 
     #[inline]
-    pub fn is_reusable(&self) -> bool {
-        !self.is_cancelled.load(Relaxed) && !self.is_worn.load(Relaxed)
+    pub fn may_have_tasks(&self, phase: u64) -> bool {
+        self.tasks_until.load(Relaxed) >= phase
     }
+
+    /// Whether, for the rest of the region, a wait may be for an event from outside the team.
+    #[inline]
+    pub fn has_detached(&self) -> bool {
+        self.has_detached.load(Relaxed)
+    }
+
+    pub fn note_detached_task(&self) {
+        if !self.has_detached() {
+            self.has_detached.store(true, Relaxed);
+        }
+    }
+
+    /// The threads that sleep at a barrier, and would run any task.
+    #[inline]
+    pub fn idle(&self) -> &IdleSet {
+        &self.idle
+    }
+
+    #[inline]
+    pub fn wake_one_idle(&self) {
+        if let Some(sleeper) = self.idle.claim() {
+            self.member(sleeper).parker().unpark();
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_sleeping_waiters(&self) -> bool {
+        self.sleeping_waiters.load(Relaxed) != 0
+    }
+}
+
+#[inline]
+pub(super) fn step(count: &AtomicU32, is_up: bool) {
+    match is_up {
+        true => count.fetch_add(1, Relaxed),
+        false => count.fetch_sub(1, Relaxed),
+    };
 }

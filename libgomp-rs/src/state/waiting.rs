@@ -4,6 +4,7 @@
 //! waiter holds, or the program would hang on every runtime.
 
 use super::task::Task;
+use crate::sync::join::Join;
 use crate::sync::primitive::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -14,14 +15,14 @@ const MOST_LINKS: usize = 32;
 ///
 /// Once it has begun, it ends only after every task that it covers. So from an unfinished task,
 /// each link to a wait that has begun, and on to that wait's `holds_up`, stays valid.
-pub struct Wait {
+pub(super) struct Wait {
     holds_up: *const Task,
-    pub thread_num: u32,
+    thread_num: u32,
     has_begun: AtomicBool,
 }
 
 impl Wait {
-    /// `holds_up` is the waiter's [`awaited`](super::environment::Environment::awaited).
+    /// `holds_up` is the waiter's `Environment::awaited`.
     #[inline]
     pub fn new(thread_num: u32, holds_up: *const Task) -> Self {
         Self {
@@ -40,13 +41,81 @@ impl Wait {
     pub fn has_begun(&self) -> bool {
         self.has_begun.load(Relaxed)
     }
+
+    #[inline]
+    pub fn id(&self) -> WaitId {
+        WaitId(std::ptr::from_ref(self).addr())
+    }
+
+    #[inline]
+    pub fn thread_num(&self) -> u32 {
+        self.thread_num
+    }
+}
+
+/// Names a task's children, or one of its groups, for as long as those last.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct WaitId(pub(super) usize);
+
+impl WaitId {
+    pub const NONE: Self = Self(0);
+}
+
+/// The unfinished tasks of a wait, as only the waiter may read them.
+#[derive(Clone, Copy)]
+pub struct Count<'a> {
+    join: &'a Join,
+    wait: &'a Wait,
+}
+
+impl<'a> Count<'a> {
+    #[inline]
+    pub(super) fn new(join: &'a Join, wait: &'a Wait) -> Self {
+        Self { join, wait }
+    }
+
+    #[inline]
+    pub fn id(self) -> WaitId {
+        self.wait.id()
+    }
+
+    #[inline]
+    pub fn unfinished(self) -> u64 {
+        self.join.unfinished()
+    }
+
+    /// Has the thread woken when none is left.
+    #[inline]
+    pub fn request_wake_up(self) {
+        self.join.publish();
+    }
+
+    /// Lets the threads that this wait holds up help with its tasks.
+    ///
+    /// # Safety
+    /// The waiter does not go on while any of them is unfinished, unless its team is abandoned.
+    #[inline]
+    pub unsafe fn begin_wait(self) {
+        self.wait.begin();
+    }
 }
 
 impl Task {
     /// The waits that will cover the task if they begin: its parent's, and its group's.
     #[inline]
-    pub fn waits(&self) -> [&Wait; 2] {
-        [&self.parent().wait, &self.group().wait]
+    pub(super) fn waits(&self) -> [&Wait; 2] {
+        [&self.siblings().wait, &self.group().wait]
+    }
+
+    /// Names it and its siblings.
+    #[inline]
+    pub fn siblings_id(&self) -> WaitId {
+        self.siblings().wait.id()
+    }
+
+    #[inline]
+    pub fn group_id(&self) -> WaitId {
+        self.group().wait.id()
     }
 
     /// This unfinished task, and then the running ones that cannot go on before it is complete.

@@ -2,53 +2,47 @@
 //! threads agree on which construct is which.
 
 use super::blocks::Blocks;
+use super::doacross::Doacross;
 use super::plan::Plan;
-use super::reduction::Storage;
+use super::reduction::ZeroedBlock;
 use crate::sync::primitive::{AtomicPtr, AtomicU64};
 use std::ffi::c_void;
 use std::mem::offset_of;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
-pub type Chain = crate::sync::chain::Chain<Workshare>;
-pub type Link = crate::sync::chain::Link<Workshare>;
+pub(super) type Chain = crate::sync::chain::Chain<Workshare>;
+pub(super) type Link = crate::sync::chain::Link<Workshare>;
 
 /// Three cache lines: the plan, which shares one with the link; what changes with each chunk; and
 /// the rest.
 #[repr(C)]
 pub struct Workshare {
     /// That of the first thread to arrive.
-    pub plan: Plan,
+    plan: Plan,
     /// The number of the next chunk. It publishes no data, so nothing needs ordering.
-    pub next: AtomicU64,
+    next: AtomicU64,
     _rest_of_line: [u64; 7],
     extras: OnceLock<Box<Extras>>,
-    pub copyprivate: AtomicPtr<c_void>,
+    copyprivate: AtomicPtr<c_void>,
     /// The first iteration whose ordered region may not have run.
-    pub turn: AtomicU64,
+    turn: AtomicU64,
 }
 
 const _: () = assert!(offset_of!(Link, value.next) == 64 && offset_of!(Link, value.extras) == 128);
 
 /// What few constructs have.
 #[derive(Default)]
-pub struct Extras {
-    pub doacross: OnceLock<Doacross>,
-    pub scratch: OnceLock<Storage>,
-    pub reductions: OnceLock<Arc<Storage>>,
-}
-
-/// How far each sequence of iterations that one thread runs in order has come.
-pub struct Doacross {
-    /// The iterations of each loop of the nest.
-    pub counts: Box<[u64]>,
-    /// The latest iteration to have posted, flattened, plus 1; for every `stride`th element.
-    pub posted: Box<[AtomicU64]>,
-    pub stride: usize,
+struct Extras {
+    doacross: OnceLock<Doacross>,
+    scratch: OnceLock<ZeroedBlock>,
+    reduction_copies: OnceLock<Arc<[ZeroedBlock]>>,
 }
 
 impl Workshare {
     #[inline]
-    pub fn new(plan: Plan) -> Self {
+    pub(super) fn new(plan: Plan) -> Self {
         Self {
             plan,
             next: AtomicU64::default(),
@@ -59,12 +53,74 @@ impl Workshare {
         }
     }
 
-    pub fn extras(&self) -> &Extras {
+    #[inline]
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The number of a chunk that no other thread gets. Each thread overshoots once, so the
+    /// counter cannot wrap in any loop that could end.
+    #[inline(always)]
+    pub fn draw(&self) -> u64 {
+        self.next.fetch_add(1, Relaxed)
+    }
+
+    /// As [`Workshare::draw`], in a team of one.
+    #[inline(always)]
+    pub fn draw_alone(&self) -> u64 {
+        let drawn = self.drawn();
+        self.next.store(drawn + 1, Relaxed);
+        drawn
+    }
+
+    #[inline(always)]
+    pub fn drawn(&self) -> u64 {
+        self.next.load(Relaxed)
+    }
+
+    /// Whoever sees a turn sees what the ordered regions before it did.
+    #[inline]
+    pub fn turn(&self) -> u64 {
+        self.turn.load(Acquire)
+    }
+
+    #[inline]
+    pub fn pass_turn_to(&self, iteration: u64) {
+        self.turn.store(iteration, Release);
+    }
+
+    pub fn copyprivate(&self) -> Option<NonNull<c_void>> {
+        NonNull::new(self.copyprivate.load(Acquire))
+    }
+
+    pub fn set_copyprivate(&self, data: *mut c_void) {
+        self.copyprivate.store(data, Release);
+    }
+
+    fn extras(&self) -> &Extras {
         self.extras.get_or_init(Box::default)
+    }
+
+    pub fn prepare_doacross(&self, make: impl FnOnce() -> Doacross) {
+        self.extras().doacross.get_or_init(make);
     }
 
     pub fn doacross(&self) -> Option<&Doacross> {
         self.extras.get()?.doacross.get()
+    }
+
+    /// Zeroed memory, the same for the whole team, that lasts until its next construct.
+    pub fn scratch(&self, bytes: usize) -> usize {
+        let allocate = || ZeroedBlock::new(bytes, 64);
+        self.extras().scratch.get_or_init(allocate).address()
+    }
+
+    /// The team's private copies for task reductions, which the first thread to ask makes.
+    pub fn reduction_copies(
+        &self,
+        make: impl FnOnce() -> Arc<[ZeroedBlock]>,
+    ) -> &Arc<[ZeroedBlock]> {
+        self.extras().reduction_copies.get_or_init(make)
     }
 }
 

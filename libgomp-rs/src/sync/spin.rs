@@ -13,18 +13,18 @@ const YIELDS_ON_A_SHARED_CORE: u32 = 24;
 /// A yield that takes this long let another thread run.
 const SHARED_YIELD_MICROSECONDS: u64 = 3;
 /// How many quick yields it takes to believe that the core is free again.
-const YIELDS_TO_TRUST: u8 = 8;
+const YIELDS_UNTIL_FREE: u8 = 8;
 /// A yield that takes this long gave away a whole time slice.
 const LOST_SLICE_MICROSECONDS: u64 = 700;
 /// One lost slice may be an interrupt. Two within this many yields are a busy neighbour.
-const YIELDS_TO_FORGIVE: u8 = 4;
+const YIELDS_BETWEEN_LOSSES: u8 = 4;
 /// The thread then sleeps in place of yielding, for this many times the slice.
-const SHUN_FACTOR: u64 = 20;
+const NO_YIELD_FACTOR: u64 = 20;
 /// Reading the clock costs as much as a few polls.
 const POLLS_PER_CLOCK_READ: u32 = 16;
 
 /// One thread's wait policy, and what it has learnt about the core that it runs on.
-pub struct Patience {
+pub struct AdaptiveWaitPolicy {
     microsecond: u64,
     awake_ticks: u64,
     /// The program asked for threads that never sleep.
@@ -32,14 +32,14 @@ pub struct Patience {
     /// The thread's teams have more threads than there are cores.
     pub is_crowded: Cell<bool>,
     /// Above zero while other threads want this core, so that spinning would delay them.
-    distrust: Cell<u8>,
+    yields_until_free: Cell<u8>,
     /// Above zero for a few yields after one that lost a time slice.
-    grudge: Cell<u8>,
+    recent_loss: Cell<u8>,
     /// Until then yielding loses a time slice, whereas a thread woken from sleep preempts.
-    shuns_yield_until: Cell<u64>,
+    avoids_yield_until: Cell<u64>,
 }
 
-impl Patience {
+impl AdaptiveWaitPolicy {
     pub fn from_settings() -> Self {
         /// About what one turn of libgomp's spin loop takes.
         const SPINS_PER_MICROSECOND: u64 = 50;
@@ -56,9 +56,9 @@ impl Patience {
             awake_ticks: awake_microseconds.saturating_mul(microsecond),
             is_active: awake_microseconds > AWAKE_MICROSECONDS,
             is_crowded: Cell::new(false),
-            distrust: Cell::new(0),
-            grudge: Cell::new(0),
-            shuns_yield_until: Cell::new(0),
+            yields_until_free: Cell::new(0),
+            recent_loss: Cell::new(0),
+            avoids_yield_until: Cell::new(0),
         }
     }
 
@@ -67,7 +67,7 @@ impl Patience {
     pub fn spinner(&self) -> Spinner<'_> {
         let has_core = !self.is_crowded.get() && self.awake_ticks != 0;
         Spinner {
-            patience: self,
+            wait_policy: self,
             polls_left: if has_core { POLLS_PER_CLOCK_READ } else { 0 },
             shared_yields: 0,
             started: 0,
@@ -80,7 +80,7 @@ impl Patience {
     }
 
     fn shares_core(&self) -> bool {
-        self.is_crowded.get() || self.distrust.get() != 0
+        self.is_crowded.get() || self.yields_until_free.get() != 0
     }
 
     fn yield_core(&self, before: u64) {
@@ -89,25 +89,25 @@ impl Patience {
         let taken = after.saturating_sub(before);
         let was_shared = taken >= self.ticks(SHARED_YIELD_MICROSECONDS);
         let fade = |memory: u8| memory.saturating_sub(1);
-        (self.distrust).update(|distrust| {
+        (self.yields_until_free).update(|yields_until_free| {
             if was_shared {
-                YIELDS_TO_TRUST
+                YIELDS_UNTIL_FREE
             } else {
-                fade(distrust)
+                fade(yields_until_free)
             }
         });
         if taken < self.ticks(LOST_SLICE_MICROSECONDS) {
-            self.grudge.update(fade);
-        } else if self.grudge.replace(YIELDS_TO_FORGIVE) != 0 && !self.is_active {
+            self.recent_loss.update(fade);
+        } else if self.recent_loss.replace(YIELDS_BETWEEN_LOSSES) != 0 && !self.is_active {
             let slice = taken.min(self.ticks(10 * LOST_SLICE_MICROSECONDS));
-            self.shuns_yield_until.set(after + SHUN_FACTOR * slice);
+            self.avoids_yield_until.set(after + NO_YIELD_FACTOR * slice);
         }
     }
 }
 
 /// The state of one wait.
 pub struct Spinner<'a> {
-    patience: &'a Patience,
+    wait_policy: &'a AdaptiveWaitPolicy,
     /// Before the next look at the clock.
     polls_left: u32,
     shared_yields: u32,
@@ -137,7 +137,7 @@ impl Spinner<'_> {
     #[inline]
     pub fn back_off(&mut self, moments: u32) -> bool {
         let stays_awake = self.spin();
-        if stays_awake && !self.patience.shares_core() {
+        if stays_awake && !self.wait_policy.shares_core() {
             (1..moments).for_each(|_| std::hint::spin_loop());
             self.polls_left = self.polls_left.saturating_sub(moments);
         }
@@ -145,27 +145,28 @@ impl Spinner<'_> {
     }
 
     fn spin_by_the_clock(&mut self) -> bool {
-        let patience = self.patience;
+        let wait_policy = self.wait_policy;
         let now = clock::now();
         if self.started == 0 {
             self.started = now;
         }
         let waited = now.saturating_sub(self.started);
-        if waited >= patience.awake_ticks || self.shared_yields >= YIELDS_ON_A_SHARED_CORE {
+        if waited >= wait_policy.awake_ticks || self.shared_yields >= YIELDS_ON_A_SHARED_CORE {
             return false;
         }
-        let may_spin = waited < patience.ticks(SPIN_MICROSECONDS) && !patience.is_crowded.get();
-        let shuns_yield = now < patience.shuns_yield_until.get();
-        if may_spin && (shuns_yield || !patience.shares_core()) {
+        let may_spin =
+            waited < wait_policy.ticks(SPIN_MICROSECONDS) && !wait_policy.is_crowded.get();
+        let avoids_yield = now < wait_policy.avoids_yield_until.get();
+        if may_spin && (avoids_yield || !wait_policy.shares_core()) {
             self.polls_left = POLLS_PER_CLOCK_READ;
             return true;
         }
-        if !shuns_yield {
-            patience.yield_core(now);
+        if !avoids_yield {
+            wait_policy.yield_core(now);
             let is_counted =
-                patience.is_crowded.get() || !patience.is_active && patience.shares_core();
+                wait_policy.is_crowded.get() || !wait_policy.is_active && wait_policy.shares_core();
             self.shared_yields += u32::from(is_counted);
         }
-        !shuns_yield
+        !avoids_yield
     }
 }

@@ -1,18 +1,18 @@
 //! Tasks whose body is the runtime's own, such as deferred target regions.
 
 use super::event::Event;
-use super::record::Request;
+use super::in_place::required_in_place;
 use super::run::is_cancelled;
-use super::spawn::spawn;
+use super::submit::submit;
+use super::taskwait::wait_for_dependences;
 use crate::state::dependences::Dependences;
+use crate::state::task::{Clauses, NewTask};
 use crate::thread::Thread;
+use std::alloc::Layout;
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 
-#[repr(C)]
 struct Data<F> {
-    /// Filled in for a detached task.
-    event: usize,
+    event: Option<Event>,
     closure: F,
 }
 
@@ -44,28 +44,41 @@ fn spawn_with<F: FnOnce(Option<Event>)>(
     is_detached: bool,
     closure: F,
 ) {
-    let mut data = ManuallyDrop::new(Data { event: 0, closure });
-    let (size, alignment) = (size_of::<Data<F>>(), align_of::<Data<F>>());
-    let mut handle = 0;
-    let request = Request {
-        site,
-        dependences: Some(dependences).filter(|dependences| !dependences.is_empty()),
-        detach: is_detached.then_some(&raw mut handle),
+    if required_in_place(thread, true).is_some() {
+        wait_for_dependences(thread, dependences);
+    }
+    let clauses = Clauses {
         owns_objects: true,
-        ..Request::new(call::<F>, (&raw mut data).cast(), size, alignment)
+        ..Clauses::default()
     };
     // SAFETY: the data moves into the task, whose body takes it out once.
-    unsafe { spawn(thread, &request) }
+    let submitted = unsafe {
+        let mut task = NewTask::allocate(
+            &thread.blocks,
+            call::<F>,
+            site,
+            Layout::new::<Data<F>>(),
+            clauses,
+        );
+        let event = is_detached.then(|| Event::detach(&mut task));
+        task.data().cast::<Data<F>>().write(Data { event, closure });
+        submit(
+            thread,
+            task,
+            true,
+            Some(dependences).filter(|it| !it.is_empty()),
+        )
+    };
+    if let Some(task) = submitted {
+        task.run();
+    }
 }
 
 /// # Safety
 /// `data` is a `Data<F>`, which this takes over.
 unsafe extern "C" fn call<F: FnOnce(Option<Event>)>(data: *mut c_void) {
-    // SAFETY: the caller's contract; a handle in the data is this body's to use.
-    let (event, closure) = unsafe {
-        let Data { event, closure } = data.cast::<Data<F>>().read();
-        ((event != 0).then(|| Event::from_handle(event)), closure)
-    };
+    // SAFETY: the caller's contract.
+    let Data { event, closure } = unsafe { data.cast::<Data<F>>().read() };
     if !is_cancelled(Thread::current()) {
         closure(event);
     } else if let Some(event) = event {

@@ -1,43 +1,60 @@
 //! The event of a detached task.
 
-use super::completion::complete;
 use super::enqueue::enqueue_globally;
-use crate::state::task::{Ready, Task};
+use crate::state::scheduler::Policy;
+use crate::state::task::{NewTask, Ready};
 use crate::state::team::Team;
 use crate::sync::parker::Parker;
 use crate::sync::primitive::AtomicU32;
 use crate::thread::Thread;
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 /// What follows once a task's body has run and its event has been fulfilled.
-pub enum Sequel {
-    Complete(NonNull<Task>, *const Team),
+pub(super) enum CompletionAction {
+    /// The task keeps its team alive.
+    Complete(Ready, *const Team),
     /// The task was not deferred, and its creator waits.
     Wake(&'static Parker),
 }
 
-/// The body and the event each take one from `pending` (AcqRel), and the second does the sequel.
+/// The body and the event each take one from `pending` (AcqRel). The body sets `action` before it
+/// does so, and the second takes it.
 struct Detached {
     pending: AtomicU32,
-    sequel: Sequel,
+    action: Cell<Option<CompletionAction>>,
 }
 
-// SAFETY: only the thread that takes `pending` to zero follows the sequel's pointers.
+// SAFETY: the invariant above.
 unsafe impl Send for Detached {}
 // SAFETY: as above.
 unsafe impl Sync for Detached {}
 
-/// One of the two halves that a detached task waits for.
+/// The program's half of what a detached task waits for.
 pub struct Event(Arc<Detached>);
 
+/// The other half.
+pub(super) struct BodyHalf(Arc<Detached>);
+
 impl Event {
-    /// The body's half and the program's.
-    pub(super) fn pair(sequel: Sequel) -> (Self, Self) {
-        let pending = AtomicU32::new(2);
-        let detached = Arc::new(Detached { pending, sequel });
-        (Self(detached.clone()), Self(detached))
+    /// Makes `task`, which has no event yet, complete only once the result is fulfilled.
+    pub fn detach(task: &mut NewTask) -> Self {
+        let event = Self::of_discarded_task();
+        // SAFETY: that is the body's half, and an `Arc` gives no null pointer.
+        unsafe {
+            task.set_event(NonNull::new_unchecked(Arc::into_raw(event.0.clone()).cast_mut()).cast())
+        };
+        event
+    }
+
+    /// One that the program may fulfil, to no effect.
+    pub fn of_discarded_task() -> Self {
+        Self(Arc::new(Detached {
+            pending: AtomicU32::new(2),
+            action: Cell::new(None),
+        }))
     }
 
     /// The `omp_event_handle_t`.
@@ -52,28 +69,47 @@ impl Event {
         Self(unsafe { Arc::from_raw(handle as *const Detached) })
     }
 
-    /// Returns whether the other half was already done.
-    pub(super) fn arrive(&self) -> bool {
-        self.0.pending.fetch_sub(1, AcqRel) == 1
-    }
-
-    pub(super) fn is_complete(&self) -> bool {
-        self.0.pending.load(Acquire) == 0
-    }
-
     /// Any thread may call this, in the team or not.
     pub fn fulfill(self) {
-        if !self.arrive() {
-            return;
-        }
-        match self.0.sequel {
-            Sequel::Wake(parker) => parker.unpark(),
-            Sequel::Complete(task, team) => {
-                // SAFETY: the body's half has given up the task, which keeps its team alive.
-                let (task, team) = unsafe { (Ready::new(task), &*team) };
-                let release = |successor| enqueue_globally(team, successor);
-                complete(Thread::current(), team, task, release);
+        match self.0.arrive() {
+            None => {}
+            Some(CompletionAction::Wake(parker)) => parker.unpark(),
+            Some(CompletionAction::Complete(task, team)) => {
+                // SAFETY: the task keeps its team alive until it is complete.
+                let (thread, team) = (Thread::current(), unsafe { &*team });
+                team.scheduler().note_completed();
+                task.complete(&thread.blocks, thread.parker, |it| {
+                    enqueue_globally(team, it)
+                });
             }
         }
+    }
+}
+
+impl Detached {
+    fn arrive(&self) -> Option<CompletionAction> {
+        (self.pending.fetch_sub(1, AcqRel) == 1).then(|| self.action.take())?
+    }
+}
+
+impl BodyHalf {
+    /// # Safety
+    /// `event` is that of a task, and is taken this once.
+    pub unsafe fn take(event: NonNull<()>) -> Self {
+        // SAFETY: the caller's contract, and that of `NewTask::set_event`.
+        Self(unsafe { Arc::from_raw(event.cast().as_ptr()) })
+    }
+
+    /// Gives `action` back if the event has been fulfilled already.
+    ///
+    /// # Safety
+    /// This is the only call.
+    pub unsafe fn arrive(&self, action: CompletionAction) -> Option<CompletionAction> {
+        self.0.action.set(Some(action));
+        self.0.arrive()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.0.pending.load(Acquire) == 0
     }
 }

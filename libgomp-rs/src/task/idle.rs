@@ -1,17 +1,14 @@
 //! What a waiting thread does when it has found no task: it searches on, asks for private ones,
 //! and at last sleeps.
 
-use super::enqueue::wake_one_idle;
-use super::publish::request_private_tasks;
 use super::reach::Reach;
 use super::search::{Found, Search};
+use crate::state::publish::Requests;
 use crate::state::task::Ready;
 use crate::sync::primitive::fence;
-use crate::thread::Thread;
+use crate::thread::{Thread, announce};
 use host_process::diagnostic;
 use instr::clock;
-use instr::event::Kind;
-use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -19,23 +16,22 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 const LONGEST_GAP: u32 = 16;
 /// The longest time between two requests for private tasks, which disturb them more.
 const LONGEST_REQUEST_GAP_MICROSECONDS: u64 = 32;
+/// How long a thread has to answer a request: a few times what it costs to go on without it.
+const ANSWER_MICROSECONDS: u64 = 30;
+const SPINS_PER_LOOK: u32 = 8;
 
 /// Waits for a task to turn up. Returns `None` once `is_over`, or if that can never be.
 #[inline(never)]
 pub fn idle(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Ready> {
-    let kind = match search.reach {
-        Reach::Any => Kind::BarrierIdle,
-        Reach::Own { .. }
-            if search.team.is_abandoned.load(Relaxed) && !search.team.has_detached() =>
-        {
-            return give_up(is_over);
-        }
-        Reach::Own { .. } => Kind::TaskwaitPending,
-    };
-    let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.begin_idle(kind));
-    let mut spinner = thread.patience.spinner();
-    let (mut gap, mut polls, mut searched_at) = (1, 0, 0);
+    if matches!(search.reach, Reach::Own(_))
+        && search.team.is_abandoned()
+        && !search.team.has_detached()
+    {
+        return give_up(is_over);
+    }
+    announce!(thread, idle_begin());
+    let mut spinner = thread.wait_policy.spinner();
+    let (mut gap, mut polls) = (1, 0);
     let (mut request_gap, mut request_at) = (1, 0);
     let found = loop {
         if is_over() {
@@ -43,10 +39,9 @@ pub fn idle(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -
         }
         if !spinner.spin() {
             if let Some(found) = sleep(thread, search, is_over) {
-                searched_at = clock::now();
                 break Some(found);
             }
-            (spinner, gap, polls) = (thread.patience.spinner(), 1, 0);
+            (spinner, gap, polls) = (thread.wait_policy.spinner(), 1, 0);
         }
         polls += 1;
         if polls < gap && !spinner.is_yielding() {
@@ -56,100 +51,100 @@ pub fn idle(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -
         if !search.is_worthwhile() {
             continue;
         }
-        searched_at = clock::now();
-        let found = if searched_at >= request_at && search.member.counts.restraint.allows_theft() {
-            let found = search_everywhere(thread, search, is_over, &mut searched_at);
+        let found = if clock::now() >= request_at && search.counts.steal_backoff().allows_theft() {
+            let found = search_everywhere(thread, search, is_over);
             request_gap = LONGEST_REQUEST_GAP_MICROSECONDS.min(2 * request_gap);
-            request_at = clock::now() + thread.patience.ticks(request_gap);
+            request_at = clock::now() + thread.wait_policy.ticks(request_gap);
             found
         } else {
-            search.find(is_over)
+            search_queues(thread, search, is_over)
         };
         if found.is_some() {
             break found;
         }
     };
-    if let Some(tracer) = tracer {
-        let was_shared = found.as_ref().is_some_and(|found| found.was_shared);
-        tracer.end_idle(
-            kind,
-            if was_shared {
-                searched_at
-            } else {
-                clock::now()
-            },
-        );
-        if was_shared {
-            tracer.queue_access(searched_at);
-        }
-    }
+    announce!(
+        thread,
+        idle_end(found.as_ref().is_some_and(|found| found.was_shared))
+    );
     found.map(|found| found.task)
 }
 
-/// Searches the queues, and then the private stacks too. `searched_at` follows its last try.
+#[inline]
+pub fn search_queues(
+    thread: &Thread,
+    search: &mut Search,
+    is_over: &impl Fn() -> bool,
+) -> Option<Found> {
+    announce!(thread, queue_search());
+    search.find(is_over)
+}
+
+/// Searches the queues. Failing that, it asks the other threads for their private tasks, and soon
+/// takes them by force.
 fn search_everywhere(
     thread: &Thread,
     search: &mut Search,
     is_over: &impl Fn() -> bool,
-    searched_at: &mut u64,
 ) -> Option<Found> {
     search.remember_failures();
-    let mut found = search.find(is_over);
-    let mut try_again = |search: &mut Search| {
-        *searched_at = clock::now();
-        search.find(is_over)
-    };
-    if found.is_none()
-        && request_private_tasks(thread, || {
-            found = try_again(search);
-            found.is_some() || is_over()
-        })
-    {
-        search.remember_failures();
-        found = try_again(search);
+    let found = search_queues(thread, search, is_over);
+    if found.is_some() || search.team.is_abandoned() {
+        return found;
     }
-    found
+    let mut requests = Requests::make(search.team);
+    let deadline = clock::now() + thread.wait_policy.ticks(ANSWER_MICROSECONDS);
+    while !requests.are_answered() {
+        let found = search_queues(thread, search, is_over);
+        if found.is_some() || is_over() {
+            return found;
+        }
+        if clock::now() >= deadline {
+            requests.enforce(&thread.blocks);
+            break;
+        }
+        match thread.wait_policy.is_crowded.get() {
+            true => std::thread::yield_now(),
+            false => (0..SPINS_PER_LOOK).for_each(|_| std::hint::spin_loop()),
+        }
+    }
+    search.remember_failures();
+    search_queues(thread, search, is_over)
 }
 
 /// Says what this thread would wake for, searches once more, and sleeps if that finds nothing.
 #[cold]
 fn sleep(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Found> {
-    let (team, member, reach) = (search.team, search.member, search.reach);
+    let (team, thread_num, parker) = (search.team, search.member.thread_num(), thread.parker);
     // The last search must see every task.
-    member.counts.restraint.forget();
+    search.counts.steal_backoff().forget();
     let mut found = None;
     let mut last_search = |search: &mut Search| {
         is_over() || {
-            found = search_everywhere(thread, search, is_over, &mut 0);
+            found = search_everywhere(thread, search, is_over);
             found.is_some() || is_over()
         }
     };
-    match reach {
+    match search.reach {
         Reach::Any if !search.is_worthwhile() => {
-            (member.parker).park_unless(|| is_over() || search.is_worthwhile());
+            parker.park_unless(|| is_over() || search.is_worthwhile());
         }
         Reach::Any => {
-            member.parker.park_unless(|| {
-                team.idle.enter(member.thread_num);
+            parker.park_unless(|| {
+                team.idle().enter(thread_num);
                 fence(SeqCst);
                 last_search(search)
             });
-            let was_claimed = team.idle.leave(member.thread_num);
+            let was_claimed = team.idle().leave(thread_num);
             // Makes the claimer's task, and any barrier that it came after, visible.
             fence(SeqCst);
             if was_claimed && (found.is_some() || is_over()) && search.has_queued_tasks() {
-                wake_one_idle(team);
+                team.wake_one_idle();
             }
         }
-        Reach::Own { .. } => {
-            let waits = reach
-                .waits()
-                .map(|wait| wait.map_or(ptr::null(), ptr::from_ref));
-            member.interest.declare(waits);
-            team.waiters_asleep.fetch_add(1, Relaxed);
-            member.parker.park_unless(|| last_search(search));
-            team.waiters_asleep.fetch_sub(1, Relaxed);
-            member.interest.declare([ptr::null(); 2]);
+        Reach::Own(own) => {
+            let sleep = || parker.park_unless(|| last_search(search));
+            thread.context().with_interest(own.interest(), sleep);
         }
     }
     found

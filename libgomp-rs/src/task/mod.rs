@@ -1,13 +1,16 @@
-//! Explicit tasks: their creation, the two schedulers, and every wait for them.
+//! Explicit tasks: their creation, and every wait for them. The schedulers' choices are in
+//! `state/scheduler`.
 //!
-//! Imports run one way: `taskloop, closure → carrier, spawn → private, undeferred → defer →
-//! throttle, group → taskwait → wait → idle, children → overdue, run → search, cutoff, in_place → reach,
-//! publish → event → enqueue, record, completion, pieces`.
+//! A task that has clauses is made in two steps: [`NewTask::allocate`], and [`submit`] once its data
+//! is filled in. One that is not to be deferred runs between [`undeferred::begin_undeferred`] and
+//! [`undeferred::Undeferred::end`]. [`spawn_plain`] does it all for a task whose data is just bytes.
+//!
+//! Imports run one way: `closure, piece_range, plain → submit → private, undeferred → defer →
+//! throttle → taskwait → wait → idle, children, overdue, run → search, cutoff, in_place → reach,
+//! event → enqueue, pieces`.
 
-mod carrier;
 mod children;
 mod closure;
-mod completion;
 mod cutoff;
 mod defer;
 mod enqueue;
@@ -16,39 +19,37 @@ mod group;
 mod idle;
 mod in_place;
 mod overdue;
+mod piece_range;
 mod pieces;
+mod plain;
 mod private;
-mod publish;
 mod reach;
-mod record;
 mod run;
 mod search;
-mod spawn;
-mod taskloop;
+mod submit;
 mod taskwait;
 mod throttle;
 mod undeferred;
 mod wait;
 
 pub use crate::state::dependences::Dependences;
+pub use crate::state::task::{Body, Clauses, NewTask, Role, data_layout};
 pub use closure::{spawn_closure, spawn_detached_closure};
+pub use defer::defer_pieces;
 pub use event::Event;
-pub use group::{map_reduction, open_group, register_reductions};
-pub use in_place::{own_environment, return_to, update_controls};
-pub use pieces::Division;
-pub use record::{CopyFunction, Request};
+pub use group::{enclosing_reductions, open_group};
+pub use in_place::{required_in_place, return_to, run_in_place};
+pub use piece_range::{Template, can_split_taskloops, defer_piece_range};
+pub use pieces::{Division, Pieces};
+pub use plain::spawn_plain;
+pub use private::try_push;
 pub use run::is_cancelled;
-pub use spawn::{create, spawn_plain, try_push};
-pub use taskloop::Taskloop;
+pub use submit::{Submitted, submit};
 #[cfg(not(has_shortcuts))]
 pub use taskwait::plain_taskwait;
-pub use taskwait::{
-    DependenceWait, close_group, taskwait_with_care, taskyield, wait_for_dependences,
-};
-pub use undeferred::Undeferred;
+pub use taskwait::{DependenceWait, close_group, taskwait, taskyield, wait_for_dependences};
 pub use wait::{wait_at_barrier, wait_for_descendants};
 #[cfg(has_shortcuts)]
 pub use {
-    children::start_child_slowly, in_place::run_in_place, spawn::try_push_folded,
-    taskwait::wait_for_published,
+    children::start_child_slowly, private::try_push_announced, taskwait::wait_for_queued_children,
 };

@@ -1,27 +1,19 @@
 //! Runs a task that came from a queue.
 
-use super::completion::{complete, end_family};
 use super::enqueue::{enqueue, enqueue_for_all};
-use super::event::Event;
+use super::event::{BodyHalf, CompletionAction};
 use super::in_place::return_to;
-use super::publish::publish_all;
-use crate::settings::Scheduler;
-use crate::state::environment::Environment;
-use crate::state::frame::Frame;
-use crate::state::task::{Ready, Shape};
+use crate::state::scheduler::{Destination, Policy};
+use crate::state::started::Started;
+use crate::state::task::{Ready, Role};
 use crate::state::taskgroup::Taskgroup;
 use crate::state::team::Team;
-use crate::thread::Thread;
-use crate::trace::Tracer;
+use crate::state::waiting::WaitId;
+use crate::thread::{Thread, announce};
 use instr::clock;
-use instr::event::Kind;
-use std::alloc::Layout;
-use std::cell::Cell;
-use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
+use std::ptr::{self, NonNull};
 
-/// After a task this long, a warm cache is worth less than an even advance through the graph. Its
-/// successors then wait their turn in the global queue.
+/// A scheduler may treat the successors of a task that takes this long differently.
 const LONG_MICROSECONDS: u64 = 1000;
 
 /// Whether the current task's region or taskgroup has been cancelled.
@@ -32,60 +24,37 @@ pub fn is_cancelled(thread: &Thread) -> bool {
 
 #[inline]
 fn is_cancelled_in(team: &Team, group: &Taskgroup) -> bool {
-    team.cancellation && (team.is_cancelled.load(Relaxed) || group.is_cancelled())
+    team.can_be_cancelled() && (team.is_cancelled() || group.is_cancelled())
 }
 
-/// It lies off the stack, so that a level of a recursion costs little more than the body's frame.
-struct Record {
-    frame: Frame,
-    environment: Environment,
-    task: Ready,
+struct Note {
     is_discarded: bool,
     /// For a task with dependences.
     started_at: Option<u64>,
-    tracer: Option<&'static Tracer>,
 }
 
 /// The thread's current task.
 #[must_use]
-pub struct Started(NonNull<Record>);
+pub struct Running(Started<Note>);
 
-impl Started {
-    /// The thread has no private tasks.
+impl Running {
+    /// # Safety
+    /// The current task waits until [`Running::finish`].
     #[inline]
-    pub fn new(thread: &Thread, task: Ready, kind: Kind) -> Self {
-        let (context, below) = (thread.context(), thread.environment());
-        if task.is_piece {
-            context.team().queued_pieces.fetch_sub(1, Relaxed);
+    pub unsafe fn start(thread: &Thread, task: Ready) -> Self {
+        let team = thread.context().team();
+        if task.role() != Role::Ordinary {
+            team.count_queued_piece(false);
         }
-        let stamp = context.member().next_stamp();
-        let environment = Environment {
-            // Only its parent waits for a child, and that is on this thread.
-            awaited: match task.parent == thread.frame().family.get() {
-                true => below.awaited,
-                false => &*task,
-            },
-            is_final: Cell::new(task.is_final),
-            below,
-            ..Environment::new(task.controls, task.group, &task.parent().lineage, stamp)
+        announce!(thread, task_begin_queued(task.tool_data()));
+        let note = Note {
+            is_discarded: !task.clauses().owns_objects && is_cancelled_in(team, task.group()),
+            started_at: task.has_dependences().then(clock::now),
         };
-        let block = thread.blocks.create(Record {
-            frame: Frame::above(thread.frame()),
-            environment,
-            is_discarded: task.shape != Shape::Constructed
-                && is_cancelled_in(context.team(), task.group()),
-            tracer: (thread.tracer()).inspect(|it| it.enter_deferred(kind, &task.creation())),
-            started_at: task.node.as_ref().map(|_| clock::now()),
-            task,
-        });
-        // SAFETY: the block stays until `finish` has put back what was current.
-        unsafe {
-            let record = block.as_ref();
-            record.frame.environment.set(&record.environment);
-            thread.stack().current.set(&record.frame);
-            thread.set_environment(&record.environment);
-        }
-        Self(block)
+        // SAFETY: the caller's contract.
+        let started = unsafe { Started::new(thread.context(), &thread.blocks, task, note) };
+        thread.follow_environment();
+        Self(started)
     }
 
     /// Calls the body.
@@ -94,71 +63,78 @@ impl Started {
     /// This is the only call.
     #[inline(always)]
     pub unsafe fn call(&self) {
-        // SAFETY: the task's creator gave this body for this data.
-        unsafe {
-            let record = self.0.as_ref();
-            if !record.is_discarded {
-                (record.task.body)(record.task.data());
-            }
+        if !self.0.note().is_discarded {
+            // SAFETY: the caller's contract.
+            unsafe { self.0.call() }
         }
     }
 
     /// Whether nothing but the end of `group` waits for the task, whose body has returned.
     #[inline]
-    pub fn is_awaited_only_by(&self, thread: &Thread, group: *const Taskgroup) -> bool {
-        // SAFETY: the block is this handle's, and the task below is suspended.
-        let (record, below) = unsafe { (self.0.as_ref(), &*self.0.as_ref().frame.below) };
-        let task = &record.task;
-        std::ptr::eq(thread.frame(), &record.frame)
-            && task.group == group
-            && task.node.is_none()
-            && task.event == 0
-            && (task.parent == below.family.get() || task.parent().unfinished.is_orphaned())
+    pub fn is_awaited_only_by(&self, thread: &Thread, group: WaitId) -> bool {
+        let task = self.0.task();
+        ptr::eq(thread.frame(), self.0.frame())
+            && task.group_id() == group
+            && !task.has_dependences()
+            && task.event().is_none()
+            && (self.0.is_above_parent() || task.is_orphan())
     }
 
     /// Completes the task. Returns a successor that this has made ready, whose inputs are in this
     /// thread's cache; the caller runs or queues it.
+    ///
+    /// # Safety
+    /// Its body has returned, on this thread.
     #[inline]
-    pub fn finish(self, thread: &Thread) -> Option<Ready> {
-        // SAFETY: the block is this handle's. Nothing points to it once the task is not current.
-        let record = unsafe {
-            let record = self.0.as_ref();
-            return_to(thread, &record.frame);
-            publish_all(thread);
-            end_family(thread, &record.frame);
-            thread.stack().current.set(record.frame.below);
-            thread.set_environment(record.environment.below);
-            let record = self.0.read();
-            thread.blocks.free(self.0.cast(), Layout::new::<Record>());
-            record
+    pub unsafe fn finish(self, thread: &Thread) -> Option<Ready> {
+        // SAFETY: the caller's contract.
+        let (task, note) = unsafe {
+            return_to(thread, self.0.frame());
+            self.0.finish(thread.context(), &thread.blocks)
         };
-        record.tracer.inspect(|tracer| tracer.leave());
-        let task = match record.task.event {
-            0 => record.task,
-            _ => end_detached_body(record.task, record.is_discarded)?,
-        };
-        let is_long = |started| clock::now() > started + thread.patience.ticks(LONG_MICROSECONDS);
-        let (was_long, mut next) = (record.started_at.is_some_and(is_long), None);
+        thread.follow_environment();
+        announce!(thread, task_end());
         let team = thread.context().team();
-        complete(thread, team, task, |successor| {
-            if was_long || successor.priority != 0 || team.scheduler == Scheduler::Global {
-                enqueue_for_all(thread, successor);
-            } else if next.is_none() {
-                next = Some(successor);
-            } else {
-                enqueue(thread, successor);
+        let task = match task.event() {
+            None => task,
+            Some(event) => end_detached_body(task, event, team, note.is_discarded)?,
+        };
+        let is_long =
+            |started| clock::now() > started + thread.wait_policy.ticks(LONG_MICROSECONDS);
+        let (was_long, mut next) = (note.started_at.is_some_and(is_long), None);
+        team.scheduler().note_completed();
+        task.complete(&thread.blocks, thread.parker, |successor| {
+            match team
+                .scheduler()
+                .successors_destination(&successor, was_long)
+            {
+                Destination::GlobalQueue => enqueue_for_all(thread, successor),
+                Destination::OwnDeque if next.is_none() => next = Some(successor),
+                Destination::OwnDeque => enqueue(thread, successor),
             }
         });
         next
     }
 }
 
-/// Returns the task unless it must wait for its event.
+/// Returns the task unless it must wait for its `event`.
 #[cold]
-fn end_detached_body(task: Ready, is_discarded: bool) -> Option<Ready> {
-    // SAFETY: the record holds the body's half, and its body ends once.
-    let body_half = unsafe { Event::from_handle(task.event) };
-    // A discarded body may have been the one to arrange for the event. Since this half never
-    // arrives, fulfilling it anyway does nothing.
-    (is_discarded || body_half.arrive()).then_some(task)
+fn end_detached_body(
+    task: Ready,
+    event: NonNull<()>,
+    team: &Team,
+    is_discarded: bool,
+) -> Option<Ready> {
+    // SAFETY: a task's body ends once.
+    let body_half = unsafe { BodyHalf::take(event) };
+    if is_discarded {
+        // The body may have been the one to arrange for the event. Since this half never arrives,
+        // fulfilling it anyway does nothing.
+        return Some(task);
+    }
+    // SAFETY: as above.
+    match unsafe { body_half.arrive(CompletionAction::Complete(task, team)) }? {
+        CompletionAction::Complete(task, _) => Some(task),
+        CompletionAction::Wake(_) => None,
+    }
 }

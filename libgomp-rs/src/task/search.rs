@@ -1,17 +1,17 @@
 //! Finds a queued task that a waiting thread may run.
 
-use super::enqueue::{Audience, wake_one_idle};
 use super::reach::Reach;
-use crate::settings::Scheduler;
-use crate::state::task::{Ready, Shape, Task, queue_time};
-use crate::state::team::{Member, Team};
+use crate::state::member::{Counts, Member};
+use crate::state::scheduler::Policy;
+use crate::state::task::{Ready, Role, Task, queue_time};
+use crate::state::team::Team;
+use crate::state::wake_set::WakeSet;
 use crate::sync::queue::Queue;
 use crate::thread::Thread;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// The most tasks that one steal takes.
 const MOST_STOLEN: usize = 16;
@@ -31,6 +31,7 @@ pub struct Found {
 pub struct Search<'a> {
     pub team: &'a Team,
     pub member: &'a Member,
+    pub counts: &'a Counts,
     pub reach: Reach,
     /// For each member's queue and then the global one, the version that held nothing in reach.
     /// Empty until [`Search::remember_failures`].
@@ -43,6 +44,7 @@ impl<'a> Search<'a> {
         Self {
             team: thread.context().team(),
             member: thread.context().member(),
+            counts: thread.context().counts(),
             reach,
             searched: Vec::new(),
         }
@@ -51,17 +53,16 @@ impl<'a> Search<'a> {
     /// Keeps a thread that goes on searching from locking queues that are full of strangers. A
     /// stranger comes in reach when its parent begins to wait, so each call forgets what was known.
     pub fn remember_failures(&mut self) {
-        if matches!(self.reach, Reach::Own { .. }) {
+        if matches!(self.reach, Reach::Own(_)) {
             self.searched.clear();
-            self.searched.resize(self.team.members.len() + 1, None);
+            self.searched.resize(self.team.members().len() + 1, None);
         }
     }
 
     /// Whether there can be any task to find.
     #[inline]
     pub fn is_worthwhile(&self) -> bool {
-        !matches!(self.reach, Reach::Any)
-            || self.team.tasks_until.load(Relaxed) >= self.member.phase()
+        !matches!(self.reach, Reach::Any) || self.team.may_have_tasks(self.counts.phase())
     }
 
     /// `is_over` is asked again under each queue's lock, since a thread that is slow to leave a
@@ -76,11 +77,11 @@ impl<'a> Search<'a> {
             task,
             was_shared: true,
         };
-        if team.scheduler == Scheduler::Global {
+        if !team.scheduler().has_deques() {
             return self.take_global(is_over).map(shared);
         }
         // Without priorities the global queue has only released tasks, which came after the rest.
-        if team.has_priorities
+        if team.has_priorities()
             && let Some(task) = self.glance_at_global(is_over)
         {
             return Some(shared(task));
@@ -89,7 +90,7 @@ impl<'a> Search<'a> {
             return Some(shared(task));
         }
         let pick = |tasks: &mut VecDeque<Ready>| pick_own(tasks, reach);
-        if let Some(task) = self.take(&member.queue, member.thread_num, is_over, pick) {
+        if let Some(task) = self.take(member.deque(), member.thread_num(), is_over, pick) {
             let was_shared = false;
             return Some(Found { task, was_shared });
         }
@@ -104,29 +105,30 @@ impl<'a> Search<'a> {
     /// waited twice as long as its own.
     #[inline]
     fn steal_neglected(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
-        let own = (self.member.queue.oldest()).filter(|_| matches!(self.reach, Reach::Any))?;
-        let (team, neighbour) = (self.team, &self.member.counts.neighbour);
+        let own = (self.member.deque().oldest()).filter(|_| matches!(self.reach, Reach::Any))?;
+        let (team, neighbour) = (self.team, self.counts.hints().neighbour);
         let others = team.size() - 1;
-        let victim = team.member((self.member.thread_num + 1 + neighbour.get()) % team.size());
+        let victim = team.member((self.member.thread_num() + 1 + neighbour) % team.size());
         let has_waited_longer = |theirs: NonZeroU32| {
             let lead = own.get().wrapping_sub(theirs.get()).cast_signed();
             lead > 0 && lead.cast_unsigned() > queue_time().get().wrapping_sub(own.get())
         };
-        if victim.queue.oldest().is_some_and(has_waited_longer) {
+        if victim.deque().oldest().is_some_and(has_waited_longer) {
             return self.take(
-                &victim.queue,
-                victim.thread_num,
+                victim.deque(),
+                victim.thread_num(),
                 is_over,
                 VecDeque::pop_front,
             );
         }
-        neighbour.set((neighbour.get() + 1) % others);
+        self.counts
+            .change_hints(|hints| hints.neighbour = (neighbour + 1) % others);
         None
     }
 
     /// As [`Search::take_global`], but does not look behind many strangers.
     fn glance_at_global(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
-        let (queue, reach) = (&self.team.global_queue, self.reach);
+        let (queue, reach) = (self.team.global_queue(), self.reach);
         if matches!(reach, Reach::Any) || queue.len() as usize <= GLANCE {
             return self.take_global(is_over);
         }
@@ -144,12 +146,12 @@ impl<'a> Search<'a> {
     fn take_global(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
         let (team, reach) = (self.team, self.reach);
         self.take(
-            &team.global_queue,
+            team.global_queue(),
             team.size(),
             is_over,
             |tasks| match reach {
                 Reach::Any => tasks.pop_front(),
-                Reach::Own { .. } => pick_own(tasks, reach),
+                Reach::Own(_) => pick_own(tasks, reach),
             },
         )
     }
@@ -188,27 +190,27 @@ impl<'a> Search<'a> {
     /// first, and among equals the nearest thread number: under binding, those share most caches.
     #[inline(never)]
     fn steal(&mut self, is_over: &impl Fn() -> bool) -> Option<Ready> {
-        if !self.member.counts.restraint.allows_theft() {
+        if !self.counts.steal_backoff().allows_theft() {
             return None;
         }
-        let (team, thief) = (self.team, self.member.thread_num);
-        let last = team.member(self.member.counts.victim.get());
-        let is_obvious = team.size() == 2 || last.queue.len() as usize > MOST_STOLEN;
-        if is_obvious && last.thread_num != thief {
+        let (team, thief) = (self.team, self.member.thread_num());
+        let last = team.member(self.counts.hints().victim);
+        let is_obvious = team.size() == 2 || last.deque().len() as usize > MOST_STOLEN;
+        if is_obvious && last.thread_num() != thief {
             let stolen = self.steal_from(last, is_over);
             if stolen.is_some() || team.size() == 2 {
                 return stolen;
             }
         }
         // Visits every thread once, from a start and in strides that scatter the sample.
-        let (slots, start) = (team.size().next_power_of_two(), last.thread_num + thief);
+        let (slots, start) = (team.size().next_power_of_two(), last.thread_num() + thief);
         let stride = (SCATTER >> (u32::BITS - slots.ilog2().max(1))) | 1;
         let numbers =
             (0..slots).map(|step| start.wrapping_add(step.wrapping_mul(stride)) & (slots - 1));
         let mut candidates = numbers
             .filter(|&number| number != thief)
             .filter_map(|number| {
-                let len = team.members.get(number as usize)?.queue.len();
+                let len = team.members().get(number as usize)?.deque().len();
                 (len != 0).then_some((Reverse(len), number ^ thief))
             });
         loop {
@@ -228,7 +230,7 @@ impl<'a> Search<'a> {
     fn steal_from(&mut self, victim: &Member, is_over: &impl Fn() -> bool) -> Option<Ready> {
         let reach = self.reach;
         let mut siblings = SmallVec::<[Ready; MOST_STOLEN]>::new();
-        let task = self.take(&victim.queue, victim.thread_num, is_over, |tasks| {
+        let task = self.take(victim.deque(), victim.thread_num(), is_over, |tasks| {
             let first = tasks.remove(tasks.iter().position(|task| reach.admits(task))?)?;
             if matches!(reach, Reach::Any) && tasks.len() >= 2 {
                 let share = MOST_STOLEN.min(tasks.len() / 2);
@@ -238,39 +240,36 @@ impl<'a> Search<'a> {
             }
             Some(first)
         })?;
-        if self.member.counts.victim.get() != victim.thread_num {
-            self.member.counts.victim.set(victim.thread_num);
-        }
+        self.counts
+            .change_hints(|hints| hints.victim = victim.thread_num());
         if matches!(reach, Reach::Any) {
-            self.member
-                .counts
-                .restraint
+            self.counts
+                .steal_backoff()
                 .note_theft(&task, siblings.len() + 1);
         }
         if !siblings.is_empty() {
             // Someone may have gone to sleep while these were in neither queue.
-            self.member.queue.extend(siblings.into_iter());
-            Audience::of(&task).wake(self.team);
+            self.member.deque().extend(siblings.into_iter());
+            WakeSet::of(&task).wake(self.team);
         }
-        if !victim.queue.is_empty() {
-            wake_one_idle(self.team);
+        if !victim.deque().is_empty() {
+            self.team.wake_one_idle();
         }
         Some(task)
     }
 
     pub fn has_queued_tasks(&self) -> bool {
-        let has_tasks = |member: &Member| !member.queue.is_empty();
-        !self.team.global_queue.is_empty() || self.team.members.iter().any(has_tasks)
+        self.team.queues().any(|queue| !queue.is_empty())
     }
 }
 
-/// Whether two tasks have the same [`Audience`], and are no ranges of a taskloop.
+/// Whether two tasks have the same [`WakeSet`], and are no ranges of a taskloop.
 #[inline]
 fn are_alike(one: &Task, other: &Task) -> bool {
-    one.parent == other.parent
-        && one.group == other.group
-        && one.shape != Shape::Pieces
-        && other.shape != Shape::Pieces
+    one.siblings_id() == other.siblings_id()
+        && one.group_id() == other.group_id()
+        && one.role() != Role::PieceRange
+        && other.role() != Role::PieceRange
 }
 
 /// The orders are libgomp's, since they decide how many tasks pile up, and so whether the cut-off
@@ -284,8 +283,8 @@ fn pick_own(tasks: &mut VecDeque<Ready>, reach: Reach) -> Option<Ready> {
         return tasks.remove(tasks.iter().rposition(|task| reach.admits(task))?);
     }
     let is_in_order = match reach {
-        Reach::Any => newest.shape != Shape::Pieces,
-        _ => newest.node.is_some() && are_alike(oldest, newest) && reach.admits(oldest),
+        Reach::Any => newest.role() != Role::PieceRange,
+        _ => newest.has_dependences() && are_alike(oldest, newest) && reach.admits(oldest),
     };
     match is_in_order {
         true => tasks.pop_front(),

@@ -1,173 +1,138 @@
 //! The places where a task stops for its children: taskwait, the end of a taskgroup, and taskyield.
 
-use super::children::{call, run_private_children, run_recorded_children};
-use super::completion::end_family;
-use super::enqueue::{enqueue, wake_held_up};
+use super::children::{run_children_for, run_children_quietly};
+use super::enqueue::enqueue;
 use super::overdue::take_overdue;
-use super::publish::{publish_all, publish_children, with_slots};
-use super::reach::{Children, Reach};
-use super::run::Started;
+use super::reach::{Reach, Which};
+use super::run::Running;
 use super::wait::run_until;
+use crate::state::child_set::Predecessors;
 use crate::state::dependences::Dependences;
-use crate::state::environment::Environment;
-use crate::state::stack::TaskStack;
-use crate::state::task::{Family, Waiter};
-use crate::state::taskgroup::Taskgroup;
-use crate::sync::join::Join;
-use crate::sync::node::Node;
-use crate::sync::primitive::Arc;
-use crate::thread::{self, Thread};
-use crate::trace::Tracer;
+use crate::state::waiting::Count;
+use crate::thread::{self, Subscribers, Thread, announce};
+use crate::tool::Awaited;
 use host_process::diagnostic;
-use instr::event::{Awaited, Kind};
-use std::ptr::NonNull;
 
-/// Records `wait` as the current task's, unless there is nothing to wait for.
+/// Tells the tools of `wait`, which runs only queued tasks.
 #[inline]
-pub fn record_wait(thread: &Thread, awaited: Awaited, id: u64, wait: Option<impl FnOnce()>) {
-    let tracer = thread.tracer();
-    let Some(wait) = wait else {
-        tracer.inspect(|tracer| tracer.skip_wait(thread::caller(), awaited, id));
-        return;
-    };
-    tracer.inspect(|tracer| tracer.begin_wait(thread::caller(), awaited, id));
+pub fn announce_wait(thread: &Thread, awaited: Awaited, wait: impl FnOnce()) {
+    announce!(thread, wait_begin(awaited, thread::caller(), None));
+    announce!(thread, wait_block());
     wait();
-    tracer.inspect(|tracer| tracer.end(Kind::Taskwait, []));
+    announce!(thread, wait_end());
 }
 
 /// `stack` is [`Thread::plain_stack`].
-#[cfg_attr(has_shortcuts, allow(dead_code))]
+#[cfg(not(has_shortcuts))]
 #[inline(always)]
-pub fn plain_taskwait(stack: &TaskStack) {
-    run_private_children(stack, call);
-    // SAFETY: the current frame is alive, and has no private children left.
-    if unsafe { !(*stack.current.get()).family.get().is_null() } {
-        wait_for_published(Thread::current(), None);
+pub fn plain_taskwait(stack: &crate::state::stack::TaskStack) {
+    run_children_quietly(stack);
+    if stack.frame().has_child_set() {
+        wait_for_queued_children(Thread::current());
     }
 }
 
-/// For a thread that has no plain stack.
 #[inline(always)]
-pub fn taskwait_with_care() {
-    wait(Thread::current(), None);
+pub fn taskwait(thread: &Thread) {
+    let goes_on = match thread.subscribers() {
+        Some(subscribers) => begin_for::<false>(thread, subscribers),
+        None => {
+            run_children_quietly(thread.stack());
+            thread.frame().has_child_set()
+        }
+    };
+    if goes_on {
+        wait_for_queued_children(thread);
+    }
 }
 
 /// Waits for the innermost group that the current task has opened, and ends it.
 #[inline(never)]
 pub fn close_group(thread: &Thread) {
-    let Some(group) = thread
-        .frame()
-        .own_environment()
-        .and_then(Environment::open_group)
-    else {
+    // SAFETY: this waits for the group.
+    if !unsafe { thread.stack().begin_closing_group(&thread.blocks) } {
         diagnostic::fatal("a taskgroup ends that has not begun");
-    };
-    group.wait.begin();
-    with_slots(thread, |_| thread.environment().adopts_orphans.set(true));
-    wait(thread, Some(group));
+    }
+    match thread.subscribers() {
+        Some(subscribers) => drop(begin_for::<true>(thread, subscribers)),
+        None => run_children_quietly(thread.stack()),
+    }
+    wait_for_queued::<true>(thread);
 }
 
-/// Waits for `group`, or else for the children. The private ones belong to either.
+/// Announces a wait and runs the private children. Returns whether it goes on to the queued ones.
+#[inline(never)]
+fn begin_for<const IS_GROUP: bool>(thread: &Thread, subscribers: &Subscribers) -> bool {
+    let awaited = if IS_GROUP {
+        Awaited::Taskgroup
+    } else {
+        Awaited::Children
+    };
+    announce!(to subscribers, wait_begin(awaited, thread::caller(), None));
+    run_children_for(thread, subscribers);
+    let goes_on = IS_GROUP || thread.frame().has_child_set();
+    if !goes_on {
+        announce!(to subscribers, wait_end());
+    }
+    goes_on
+}
+
+/// The rest of a taskwait that has run the private children.
 #[inline(always)]
-fn wait(thread: &Thread, group: Option<&Taskgroup>) {
-    let goes_on = match thread.tracer() {
-        Some(tracer) => wait_recorded(thread, tracer, group),
-        None => {
-            run_private_children(thread.stack(), call);
-            group.is_some() || thread.frame().family().is_some()
-        }
-    };
-    if goes_on {
-        wait_for_published(thread, group);
-    }
+pub fn wait_for_queued_children(thread: &Thread) {
+    wait_for_queued::<false>(thread);
 }
 
-/// A wait has an event if it orders any recorded task, or has to go to the queues. Returns whether
-/// it has one.
+/// A recursion pays for this frame at each level, so its start and end are apart.
 #[inline(never)]
-fn wait_recorded(thread: &Thread, tracer: &Tracer, group: Option<&Taskgroup>) -> bool {
-    let awaited = group.map_or(Awaited::Children, |_| Awaited::Taskgroup);
-    let caller = thread::caller();
-    let has_event = tracer.has_recorded_children() && begin_event(thread, tracer, awaited);
-    run_recorded_children(thread, tracer, has_event);
-    if !has_event {
-        if published(thread, group).is_none_or(|join| join.unfinished() == 0) {
-            tracer.skip_wait(caller, awaited, 0);
-            end_wait(thread, group);
-            return false;
-        }
-        tracer.begin_wait(caller, awaited, 0);
+fn wait_for_queued<const IS_GROUP: bool>(thread: &Thread) {
+    let mut reach = Reach::Any;
+    if let Some(count) = block::<IS_GROUP>(thread, &mut reach) {
+        run_until(thread, reach, || count.unfinished() == 0);
     }
-    true
+    // SAFETY: the wait is over.
+    unsafe { end::<IS_GROUP>(thread) };
 }
 
-/// Opens the event of a wait that has private children to run, and returns whether it has.
+/// Returns the count and sets the `reach` of a wait that has unfinished tasks.
 #[inline(never)]
-fn begin_event(thread: &Thread, tracer: &Tracer, awaited: Awaited) -> bool {
-    let has_private = with_slots(thread, |slots| slots.has_child(thread.frame()));
-    if has_private {
-        tracer.begin_wait(thread::caller(), awaited, 0);
-    }
-    has_private
-}
-
-/// The count of `group`, or else of the current task's published children if it has had any.
-#[inline]
-fn published<'a>(thread: &'a Thread, group: Option<&'a Taskgroup>) -> Option<&'a Join> {
-    let children = || thread.frame().family().map(|family| &family.unfinished);
-    group.map(|group| &group.unfinished).or_else(children)
-}
-
-/// The rest of a wait, whose event it closes.
-#[inline(never)]
-pub fn wait_for_published(thread: &Thread, group: Option<&Taskgroup>) {
-    if let Some(join) = published(thread, group).filter(|join| join.unfinished() != 0) {
-        let reach = begin_waiting(thread, group);
-        join.publish();
-        run_until(thread, reach, || join.unfinished() == 0);
-    }
-    close_event(thread);
-    end_wait(thread, group);
-}
-
-#[inline(never)]
-fn close_event(thread: &Thread) {
-    thread
-        .tracer()
-        .inspect(|tracer| tracer.end(Kind::Taskwait, []));
-}
-
-#[inline]
-fn end_wait(thread: &Thread, group: Option<&Taskgroup>) {
-    let Some(group) = group else {
-        // No later child can depend on these, and the next wait can take the shortest path.
-        return end_family(thread, thread.frame());
-    };
-    thread.environment().adopts_orphans.set(false);
-    let ended = thread.environment().group.replace(group.outer);
-    // SAFETY: `open_group` created it, and none of its tasks will run any more.
-    unsafe {
-        thread
-            .blocks
-            .destroy(NonNull::new_unchecked(ended.cast_mut()))
-    };
-}
-
-#[inline(never)]
-fn begin_waiting(thread: &Thread, group: Option<&Taskgroup>) -> Reach {
-    if let (None, Some(family)) = (group, thread.frame().family()) {
-        family.wait.begin();
-    }
-    wake_held_up(thread.context().team(), thread.environment());
-    group.map_or_else(
+fn block<'a, const IS_GROUP: bool>(thread: &'a Thread, reach: &mut Reach) -> Option<Count<'a>> {
+    let current = thread.current_task();
+    let group = current.group().filter(|_| IS_GROUP);
+    let count = group.map(|group| group.count());
+    let count = count.or_else(|| Some(current.children()?.count()));
+    let count = count.filter(|count| count.unfinished() != 0)?;
+    announce!(thread, wait_block());
+    // SAFETY: the caller waits for them.
+    unsafe { count.begin_wait() };
+    thread.context().team().wake_held_up(thread.environment());
+    count.request_wake_up();
+    *reach = group.map_or_else(
         || Reach::of_taskwait(thread),
-        |group| Reach::of_group(thread, group),
-    )
+        |it| Reach::of_group(thread, it),
+    );
+    Some(count)
 }
 
-/// A wait for the children that a new one with some dependences would have to follow.
+/// # Safety
+/// The wait is over, and its count no longer used.
+#[inline(never)]
+unsafe fn end<const IS_GROUP: bool>(thread: &Thread) {
+    announce!(thread, wait_end());
+    // SAFETY: the caller's contract.
+    unsafe {
+        match IS_GROUP {
+            true => thread.current_task().close_group(),
+            // No later child can depend on these, and the next wait can take the shortest path.
+            false => thread.current_task().leave_children(),
+        }
+    }
+}
+
+/// A wait for the children that a new one with some dependences would have to follow. It comes in
+/// two steps, so that a recursion does not keep the list of those on the stack.
 #[must_use]
-pub struct DependenceWait(Arc<Node<Waiter>>);
+pub struct DependenceWait(Predecessors);
 
 impl DependenceWait {
     /// `None` if there is nothing to wait for.
@@ -176,26 +141,24 @@ impl DependenceWait {
         if dependences.is_empty() {
             return None;
         }
-        publish_children(thread);
-        let node = (thread.frame().family()).and_then(|family| follow(thread, family, dependences));
-        if let Some(tracer) = thread.tracer() {
-            let id = tracer.dependences(dependences);
-            match node {
-                Some(_) => tracer.begin_wait(thread::caller(), Awaited::Dependences, id),
-                None => tracer.skip_wait(thread::caller(), Awaited::Dependences, id),
-            }
+        let children = thread.current_task().children();
+        let predecessors = children.and_then(|it| it.follow(dependences, thread.parker));
+        announce!(
+            thread,
+            wait_begin(Awaited::Dependences, thread::caller(), Some(dependences))
+        );
+        match predecessors {
+            Some(_) => announce!(thread, wait_block()),
+            None => announce!(thread, wait_end()),
         }
-        node.map(Self)
+        predecessors.map(Self)
     }
 
     #[inline(never)]
     pub fn finish(self, thread: &Thread) {
-        run_until(
-            thread,
-            Reach::children(thread, Children::AwaitedFirst),
-            || self.0.is_ready(),
-        );
-        close_event(thread);
+        let reach = Reach::children(thread, Which::AwaitedFirst);
+        run_until(thread, reach, || self.0.are_complete());
+        announce!(thread, wait_end());
     }
 }
 
@@ -203,20 +166,6 @@ pub fn wait_for_dependences(thread: &Thread, dependences: &Dependences) {
     if let Some(wait) = DependenceWait::begin(thread, dependences) {
         wait.finish(thread);
     }
-}
-
-/// A node for the current thread that follows those children, unless all have finished.
-fn follow(
-    thread: &Thread,
-    family: &Family,
-    dependences: &Dependences,
-) -> Option<Arc<Node<Waiter>>> {
-    let table = family.table.borrow();
-    let table = table.as_ref().filter(|table| !table.are_met(dependences))?;
-    table.mark_awaited(dependences);
-    let node = Node::new(Waiter::Thread(thread.parker));
-    node.seal(table.follow(dependences, &node));
-    Some(node)
 }
 
 /// Runs nothing, as under libgomp, unless a descendant is overdue.
@@ -227,14 +176,14 @@ pub fn taskyield(thread: &Thread) {
     let Some(task) = take_overdue(thread) else {
         return;
     };
-    let run_one = || {
-        publish_all(thread);
-        let task = Started::new(thread, task, Kind::TaskExecution);
-        // SAFETY: it has just been started.
-        unsafe { task.call() };
-        if let Some(successor) = task.finish(thread) {
-            enqueue(thread, successor);
-        }
-    };
-    record_wait(thread, Awaited::Yield, 0, Some(run_one));
+    announce_wait(thread, Awaited::Yield, || {
+        thread.publish_all();
+        // SAFETY: the task is started, called and finished, once each.
+        let successor = unsafe {
+            let task = Running::start(thread, task);
+            task.call();
+            task.finish(thread)
+        };
+        successor.into_iter().for_each(|it| enqueue(thread, it));
+    });
 }

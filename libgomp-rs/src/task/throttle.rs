@@ -3,15 +3,15 @@
 //! libgomp lets blocked tasks pile up without end, and a producer may hold a lock that its tasks
 //! want. So this waits until memory is at stake.
 
-use super::reach::{Children, Reach};
-use super::taskwait::record_wait;
+use super::reach::{Reach, Which};
+use super::taskwait::announce_wait;
 use super::wait::run_ready;
-use crate::state::task::Family;
+use crate::state::child_set::Children;
 use crate::state::team::Team;
-use crate::thread::Thread;
+use crate::thread::{Thread, announce};
+use crate::tool::Awaited;
 use host_process::uncancellable::Uncancellable;
 use instr::clock;
-use instr::event::{Awaited, Kind};
 use std::time::Duration;
 
 /// Reading the count of unfinished children costs a cache miss.
@@ -23,76 +23,72 @@ const TEAM_LIMIT: u64 = 32768;
 /// If none finishes in this time, they may be waiting for the producer, which goes on for a while.
 const LONGEST_PAUSE_MICROSECONDS: u64 = 20_000;
 
-/// Keeps a producer of tasks that cannot run in place from filling the memory. It has no private
-/// children.
+/// Keeps a producer of tasks that cannot run in place from filling the memory.
 #[inline]
 pub fn throttle(thread: &Thread) {
-    let Some(family) = thread.frame().family() else {
+    let Some(children) = thread.current_task().children() else {
         return;
     };
-    family.deferred.update(|deferred| deferred.wrapping_add(1));
-    if family.deferred.get().is_multiple_of(DEFERRALS_PER_CHECK)
-        && let Some(limit) = limit_passed(thread.context().team(), family)
+    if children
+        .count_deferral()
+        .is_multiple_of(DEFERRALS_PER_CHECK)
+        && let Some(limit) = limit_passed(thread.context().team(), children)
         && !thread.holds_lock()
     {
-        record_wait(
-            thread,
-            Awaited::Throttle,
-            0,
-            Some(|| catch_up(thread, family, limit)),
-        );
+        announce_wait(thread, Awaited::Throttle, || {
+            catch_up(thread, children, limit)
+        });
     }
 }
 
 #[inline]
-fn limit_passed(team: &Team, family: &Family) -> Option<u64> {
-    let unfinished = family.unfinished.unfinished();
+fn limit_passed(team: &Team, children: Children) -> Option<u64> {
+    let unfinished = children.count().unfinished();
     if unfinished <= LARGE / 2 {
-        team.count_family(family, false);
-        family.unthrottled.set(0);
+        children.set_large(team, false);
+        children.set_unthrottled(0);
     }
     if unfinished <= LARGE {
         return None;
     }
-    team.count_family(family, true);
-    let share = LARGE.max(TEAM_LIMIT / u64::from(team.large_families().max(1)));
-    (unfinished > share.max(family.unthrottled.get())).then_some(share)
+    children.set_large(team, true);
+    let share = LARGE.max(TEAM_LIMIT / u64::from(team.large_producers().max(1)));
+    (unfinished > share.max(children.unthrottled())).then_some(share)
 }
 
 /// Runs what the blocked children wait for, but only once other threads show that this is safe, or
 /// if they may be too busy producing.
 #[cold]
-fn catch_up(thread: &Thread, family: &Family, limit: u64) {
-    let (team, unfinished) = (thread.context().team(), || family.unfinished.unfinished());
+fn catch_up(thread: &Thread, children: Children, limit: u64) {
+    let (team, unfinished) = (thread.context().team(), || children.count().unfinished());
     let is_over = || unfinished() <= limit - limit / 8;
-    let reach = Reach::children(thread, Children::Unbounded);
-    let mut may_run = team.size() == 1 || team.large_families() > 1;
+    let reach = Reach::children(thread, Which::Unbounded);
+    let mut may_run = team.size() == 1 || team.large_producers() > 1;
     loop {
         if may_run {
-            run_ready(thread, reach, Kind::TaskExecution, is_over);
+            run_ready(thread, reach, is_over);
         }
         if is_over() {
-            return family.unthrottled.set(0);
+            return children.set_unthrottled(0);
         }
-        may_run = team.size() > 1 && pause_for_progress(thread, family);
+        may_run = team.size() > 1 && pause_for_progress(thread, children);
         if !may_run {
-            return family.unthrottled.set(unfinished() + unfinished() / 8);
+            return children.set_unthrottled(unfinished() + unfinished() / 8);
         }
     }
 }
 
 /// Returns whether a child finished in time.
-fn pause_for_progress(thread: &Thread, family: &Family) -> bool {
+fn pause_for_progress(thread: &Thread, children: Children) -> bool {
     const NAP: Duration = Duration::from_micros(50);
-    let before = family.unfinished.unfinished();
-    let has_progressed = || family.unfinished.unfinished() < before;
-    let deadline = clock::now() + thread.patience.ticks(LONGEST_PAUSE_MICROSECONDS);
-    let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.begin_idle(Kind::TaskwaitPending));
+    let before = children.count().unfinished();
+    let has_progressed = || children.count().unfinished() < before;
+    let deadline = clock::now() + thread.wait_policy.ticks(LONGEST_PAUSE_MICROSECONDS);
+    announce!(thread, idle_begin());
     let _uncancellable = Uncancellable::new();
     while !has_progressed() && clock::now() < deadline {
         std::thread::sleep(NAP);
     }
-    tracer.inspect(|tracer| tracer.end_idle(Kind::TaskwaitPending, clock::now()));
+    announce!(thread, idle_end(false));
     has_progressed()
 }

@@ -1,97 +1,97 @@
 //! The one loop in which a thread runs queued tasks until something has happened.
 
 use super::children::run_orphans;
-use super::completion::end_family;
 use super::enqueue::enqueue;
-use super::idle::idle;
-use super::publish::publish_all;
+use super::idle::{idle, search_queues};
 use super::reach::Reach;
-use super::run::Started;
+use super::run::Running;
 use super::search::Search;
 use crate::state::task::Ready;
-use crate::thread::Thread;
-use instr::clock;
-use instr::event::Kind;
+use crate::thread::{Thread, announce};
 
 /// Runs any task of the team until `is_over`. Whoever makes that true unparks this thread.
 #[inline]
 pub fn wait_at_barrier(thread: &Thread, is_over: impl Fn() -> bool) {
-    thread.context().member().counts.restraint.forget();
-    run_tasks::<true>(thread, &Reach::Any, Kind::TaskExecution, &is_over);
+    thread.context().counts().steal_backoff().forget();
+    run_tasks::<true>(thread, &Reach::Any, &is_over);
 }
 
 /// Waits, inside a barrier, for all that descends from the current implicit task.
 #[inline]
-pub fn wait_for_descendants(thread: &Thread, is_abandoned: impl Fn() -> bool) {
-    publish_all(thread);
-    let frame = thread.frame();
-    // Children come first: one that ends may leave its own children to a group.
-    let children = frame.family().map(|family| &family.unfinished);
-    let groups = (thread.environment().group().outwards()).map(|group| &group.unfinished);
-    for join in children.into_iter().chain(groups) {
-        if join.unfinished() != 0 {
-            join.publish();
-            wait_at_barrier(thread, || join.unfinished() == 0 || is_abandoned());
-        }
+pub fn wait_for_descendants(thread: &Thread) {
+    let (current, team) = (thread.current_task(), thread.context().team());
+    for count in current
+        .descendants()
+        .filter(|count| count.unfinished() != 0)
+    {
+        count.request_wake_up();
+        wait_at_barrier(thread, || count.unfinished() == 0 || team.is_abandoned());
     }
-    end_family(thread, frame);
+    // SAFETY: the counts are no longer used.
+    unsafe { current.leave_children() };
 }
 
 /// Runs tasks in `reach` until `is_over`. Whoever makes that true unparks this thread. In the child
 /// of a `fork` it also ends when it waits only for threads that are gone.
 #[inline(always)]
 pub fn run_until(thread: &Thread, reach: Reach, is_over: impl Fn() -> bool) {
-    run_tasks::<true>(thread, &reach, Kind::TaskInTaskwait, &is_over);
+    run_tasks::<true>(thread, &reach, &is_over);
 }
 
 /// Runs tasks in `reach` while any is ready, or until `is_over`.
 #[inline(always)]
-pub fn run_ready(thread: &Thread, reach: Reach, kind: Kind, is_over: impl Fn() -> bool) {
-    run_tasks::<false>(thread, &reach, kind, &is_over);
+pub fn run_ready(thread: &Thread, reach: Reach, is_over: impl Fn() -> bool) {
+    run_tasks::<false>(thread, &reach, &is_over);
 }
 
 /// A recursion pays for this frame at each level, so all else is in [`advance`].
 #[inline(always)]
-fn run_tasks<const WAITS: bool>(
-    thread: &Thread,
-    reach: &Reach,
-    kind: Kind,
-    is_over: &impl Fn() -> bool,
-) {
+fn run_tasks<const WAITS: bool>(thread: &Thread, reach: &Reach, is_over: &impl Fn() -> bool) {
     let mut last = None;
-    while let Some(task) = advance::<WAITS>(thread, last, reach, kind, is_over) {
-        // SAFETY: it has just been started.
-        unsafe { task.call() };
-        if let Reach::Own { .. } = reach {
-            run_awaited_orphans(thread, &task, reach);
+    // SAFETY: each task is called once, and the next turn finishes it.
+    unsafe {
+        while let Some(task) = advance::<WAITS>(thread, last, reach, is_over) {
+            task.call();
+            if let Reach::Own(_) = reach {
+                run_awaited_orphans(thread, &task, reach);
+            }
+            last = Some(task);
         }
-        last = Some(task);
     }
 }
 
 /// Spares a taskgroup's end from queueing a tree of tasks that wait for nothing.
+///
+/// # Safety
+/// The body of `task` has just returned.
 #[inline(never)]
-fn run_awaited_orphans(thread: &Thread, task: &Started, reach: &Reach) {
-    if let Reach::Own { group, .. } = *reach
-        && task.is_awaited_only_by(thread, group)
+unsafe fn run_awaited_orphans(thread: &Thread, task: &Running, reach: &Reach) {
+    if let Reach::Own(own) = reach
+        && task.is_awaited_only_by(thread, own.group())
     {
-        run_orphans(thread);
+        // SAFETY: the caller's contract, and the test above.
+        unsafe { run_orphans(thread) };
     }
 }
 
 /// Finishes the `last` task and starts the next, for preference one that it has made ready.
+///
+/// # Safety
+/// The body of `last` has returned. The result is passed back once its own has.
 #[inline(never)]
-fn advance<const WAITS: bool>(
+unsafe fn advance<const WAITS: bool>(
     thread: &Thread,
-    last: Option<Started>,
+    last: Option<Running>,
     reach: &Reach,
-    kind: Kind,
     is_over: &impl Fn() -> bool,
-) -> Option<Started> {
-    match last.map(|last| last.finish(thread)) {
-        None => publish_all(thread),
+) -> Option<Running> {
+    // SAFETY: the caller's contract.
+    let start = |task| unsafe { Running::start(thread, task) };
+    // SAFETY: as above.
+    match last.map(|last| unsafe { last.finish(thread) }) {
+        None => thread.publish_all(),
         Some(Some(successor)) if reach.prefers(&successor) && !is_over() => {
-            return Some(Started::new(thread, successor, kind));
+            return Some(start(successor));
         }
         Some(Some(successor)) => enqueue(thread, successor),
         Some(None) => {}
@@ -103,17 +103,16 @@ fn advance<const WAITS: bool>(
     let preferred = |reach| find(thread, &mut Search::new(thread, reach), is_over);
     let found = reach.preferences().find_map(preferred);
     let found = found.or_else(|| find(thread, &mut search, is_over));
-    let task = found.or_else(|| WAITS.then(|| idle(thread, &mut search, is_over))?)?;
-    Some(Started::new(thread, task, kind))
+    found
+        .or_else(|| WAITS.then(|| idle(thread, &mut search, is_over))?)
+        .map(start)
 }
 
-/// One search, with the time that it takes on the record.
 #[inline]
 fn find(thread: &Thread, search: &mut Search, is_over: &impl Fn() -> bool) -> Option<Ready> {
-    let since = thread.tracer().map(|tracer| (tracer, clock::now()));
-    let found = search.find(is_over)?;
-    if let Some((tracer, ticks)) = since.filter(|_| found.was_shared) {
-        tracer.queue_access(ticks);
+    let found = search_queues(thread, search, is_over)?;
+    if found.was_shared {
+        announce!(thread, shared_queue_used());
     }
     Some(found.task)
 }

@@ -4,9 +4,7 @@
 use crate::state::team::Team;
 use crate::sync::barrier::{Barrier, followers};
 use crate::task::{wait_at_barrier, wait_for_descendants};
-use crate::thread::{self, Thread};
-use instr::event::Kind;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use crate::thread::{self, Thread, announce};
 
 /// What the caller of a barrier does if the region has been cancelled.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,84 +17,87 @@ pub enum IfCancelled {
 #[inline]
 pub fn barrier(thread: &Thread, caller: IfCancelled) -> bool {
     let context = thread.context();
-    let (team, member) = (context.team(), context.member());
-    let tracer = thread.tracer().filter(|_| context.is_in_region());
-    tracer.inspect(|tracer| tracer.begin_after_work(Kind::Barrier, [thread::caller() as u64, 0]));
-    wait_for_descendants(thread, || team.is_abandoned.load(Relaxed));
-    let round = member.counts.barriers.get() + 1;
-    let gives_up = || team.is_cancelled.load(Acquire) || team.is_abandoned.load(Relaxed);
+    let team = context.team();
+    if context.is_in_region() {
+        announce!(thread, barrier_begin(thread::caller()));
+    }
+    wait_for_descendants(thread);
+    let round = context.counts().barriers() + 1;
+    let gives_up = || team.is_cancelled() || team.is_abandoned();
     let has_passed =
-        !gives_up() && (context.team_size == 1 || meet(thread, &team.barrier, round, gives_up));
+        !gives_up() && (context.team_size() == 1 || meet(thread, team.barrier(), round, gives_up));
     if has_passed {
-        member.counts.barriers.set(round);
-        wake_followers(team, context.thread_num);
+        context.counts().count_barrier();
+        wake_followers(team, context.thread_num());
     } else {
-        meet_stragglers(thread, caller);
+        meet_after_cancellation(thread, caller);
     }
     // What the thread ran at the barrier does not descend from its implicit task.
-    thread.environment().stamp.set(member.next_stamp());
-    tracer.inspect(|tracer| tracer.end(Kind::Barrier, []));
-    !has_passed && team.is_cancelled.load(Relaxed)
+    thread.current_task().renew_stamp();
+    if context.is_in_region() {
+        announce!(thread, barrier_end());
+    }
+    !has_passed && team.is_cancelled()
 }
 
 #[cold]
-fn meet_stragglers(thread: &Thread, caller: IfCancelled) {
+fn meet_after_cancellation(thread: &Thread, caller: IfCancelled) {
     let team = thread.context().team();
-    let is_abandoned = || team.is_abandoned.load(Relaxed);
+    let is_abandoned = || team.is_abandoned();
     if is_abandoned() {
         return;
     }
-    let rounds = team.stragglers.rounds();
+    let rounds = team.cancellation_barrier().rounds();
     // Once they have gone on together, one may be reading another's `copyprivate` variables.
     if caller == IfCancelled::Leaves && rounds == 0 {
         return;
     }
-    if team.stragglers.arrive() {
+    if team.cancellation_barrier().arrive() {
         team.wake_all();
     }
     wait_at_barrier(thread, || {
-        team.stragglers.rounds() > rounds || is_abandoned()
+        team.cancellation_barrier().rounds() > rounds || is_abandoned()
     });
 }
 
 /// The barrier that ends a region. Sleeping workers stay asleep until they are needed again,
-/// unless they have records to write.
+/// unless they have tools to tell.
 #[inline]
 pub fn join(thread: &Thread) {
     let context = thread.context();
     let team = context.team();
-    let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.begin_after_work(Kind::Barrier, [0, 1]));
-    let is_abandoned = || team.is_abandoned.load(Relaxed);
-    wait_for_descendants(thread, is_abandoned);
+    announce!(thread, join_begin());
+    let is_abandoned = || team.is_abandoned();
+    wait_for_descendants(thread);
     // A thread that comes here without having seen a cancellation has skipped no barrier.
-    if team.is_cancelled.load(Relaxed) && !is_abandoned() && team.stragglers.leave() {
+    if team.is_cancelled() && !is_abandoned() && team.cancellation_barrier().leave() {
         team.wake_all();
     }
-    team.check_wear(context.member(), context.cursor.singles.get());
-    if context.team_size > 1 {
-        let is_recorded = context.is_recorded;
-        (tracer.filter(|_| context.thread_num != 0)).inspect(|tracer| tracer.set_closing(true));
+    context.check_wear();
+    if context.team_size() > 1 {
+        if context.thread_num() != 0 {
+            announce!(thread, worker_join_arrive());
+        }
         meet(
             thread,
-            &team.join,
-            context.member().counts.regions.get(),
+            team.join(),
+            context.counts().regions(),
             is_abandoned,
         );
-        if is_recorded {
-            wake_followers(team, context.thread_num);
+        if context.has_tools() {
+            wake_followers(team, context.thread_num());
         }
     }
-    tracer.inspect(|tracer| tracer.end(Kind::Barrier, []));
+    announce!(thread, barrier_end());
 }
 
 /// Returns whether the round is complete.
 #[inline]
 fn meet(thread: &Thread, barrier: &Barrier, round: u64, gives_up: impl Fn() -> bool) -> bool {
     let context = thread.context();
-    if barrier.arrive(context.thread_num, round) {
-        if context.thread_num != 0 {
-            context.team().member(0).parker.unpark();
+    if barrier.arrive(context.thread_num(), round) {
+        if context.thread_num() != 0 {
+            context.team().member(0).parker().unpark();
         }
         return true;
     }
@@ -107,6 +108,6 @@ fn meet(thread: &Thread, barrier: &Barrier, round: u64, gives_up: impl Fn() -> b
 #[inline]
 fn wake_followers(team: &Team, thread_num: u32) {
     for follower in followers(thread_num, team.size()) {
-        team.member(follower).parker.unpark();
+        team.member(follower).parker().unpark();
     }
 }

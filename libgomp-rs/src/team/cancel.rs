@@ -2,12 +2,11 @@
 
 use crate::task;
 use crate::thread::Thread;
-use std::sync::atomic::Ordering::{Relaxed, Release};
 
 #[derive(Clone, Copy)]
 pub enum Cancellable {
     Parallel,
-    /// A loop or sections. It ends with a barrier, so its phase names it.
+    /// A loop or sections.
     Workshare,
     Taskgroup,
 }
@@ -16,19 +15,13 @@ pub enum Cancellable {
 pub fn cancel(thread: &Thread, construct: Cancellable) -> bool {
     let context = thread.context();
     let team = context.team();
-    if !team.cancellation {
+    if !team.can_be_cancelled() {
         return false;
     }
     match construct {
-        Cancellable::Workshare => {
-            (team.cancelled_workshare).store(context.member().phase(), Relaxed)
-        }
+        Cancellable::Workshare => team.cancel_workshare(context.counts().phase()),
         Cancellable::Taskgroup => thread.environment().group().cancel(),
-        Cancellable::Parallel if context.is_in_region() => {
-            // Release: whoever sees this also sees the barriers that were complete before it.
-            team.is_cancelled.store(true, Release);
-            team.wake_all();
-        }
+        Cancellable::Parallel if context.is_in_region() => team.cancel(),
         Cancellable::Parallel => {}
     }
     true
@@ -37,12 +30,10 @@ pub fn cancel(thread: &Thread, construct: Cancellable) -> bool {
 pub fn is_cancelled(thread: &Thread, construct: Cancellable) -> bool {
     let context = thread.context();
     let team = context.team();
-    team.cancellation
+    team.can_be_cancelled()
         && match construct {
-            Cancellable::Parallel => team.is_cancelled.load(Relaxed),
-            Cancellable::Workshare => {
-                team.cancelled_workshare.load(Relaxed) == context.member().phase()
-            }
+            Cancellable::Parallel => team.is_cancelled(),
+            Cancellable::Workshare => team.is_workshare_cancelled(context.counts().phase()),
             Cancellable::Taskgroup => task::is_cancelled(thread),
         }
 }

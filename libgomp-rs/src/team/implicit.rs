@@ -3,39 +3,33 @@
 use super::barrier::join;
 use crate::settings;
 use crate::state::implicit::ImplicitTask;
-use crate::state::team::{Assignment, Setup, Team};
+use crate::state::region::{Assignment, Setup};
+use crate::state::team::Team;
 use crate::sync::barrier::followers;
-use crate::thread::{Suspended, Thread};
-use crate::trace::Tracer;
+use crate::thread::{Suspended, Thread, announce};
 use crate::worksharing;
 
 /// Starts the threads that follow this one. The whole team starts in logarithmic time.
 #[inline]
 pub fn start_followers(team: &Team, own: &Assignment) {
     for thread_num in followers(own.thread_num, team.size()) {
-        if let Some(inbox) = &team.member(thread_num).inbox {
+        if let Some(inbox) = team.member(thread_num).inbox() {
             // SAFETY: the worker read its last order before it arrived at that region's join,
-            // which the leader saw complete before it began this region.
+            // which the primary thread saw complete before it began this region.
             unsafe { inbox.post(Some(Assignment { thread_num, ..*own })) };
         }
     }
-}
-
-pub struct Entered {
-    suspended: Suspended,
-    tracer: Option<&'static Tracer>,
 }
 
 /// Enters a task that is outside every region. [`resume`] ends it.
 ///
 /// # Safety
 /// `task` stays where it is until then.
-pub unsafe fn enter_initial(thread: &Thread, task: &mut ImplicitTask) -> Entered {
-    Entered {
-        // SAFETY: the caller's contract.
-        suspended: unsafe { thread.enter(task.anchor()) },
-        tracer: None,
-    }
+pub unsafe fn enter_initial(thread: &Thread, task: &mut ImplicitTask) -> Suspended {
+    // SAFETY: the caller's contract.
+    let suspended = unsafe { thread.enter(task.anchor()) };
+    thread.context().counts().count_region();
+    suspended
 }
 
 /// # Safety
@@ -46,43 +40,40 @@ pub unsafe fn enter(
     task: &mut ImplicitTask,
     assignment: &Assignment,
     setup: &Setup,
-) -> Entered {
+) -> Suspended {
     // SAFETY: the caller's contract.
-    let suspended = unsafe { thread.enter(task.anchor()) };
+    let suspended = unsafe { enter_initial(thread, task) };
     let context = thread.context();
-    context
-        .member()
-        .counts
-        .regions
-        .update(|regions| regions + 1);
     thread.take_place();
-    (thread.patience.is_crowded).set(context.threads_in_nest > settings::get().usable_cpus);
-    let tracer = thread.tracer().inspect(|tracer| {
-        let (site, place) = (
-            assignment.body as usize,
-            [context.thread_num, context.team_size],
-        );
-        tracer.enter_implicit(site, assignment.trace, place);
-    });
+    (thread.wait_policy.is_crowded).set(context.threads_in_nest() > settings::get().usable_cpus);
+    let (site, threads) = (assignment.body as usize, context.team_size());
+    announce!(
+        thread,
+        implicit_task_begin(assignment.tool_data, site, context.thread_num(), threads)
+    );
     if let Some(plan) = setup.first_loop {
         worksharing::enter(thread, plan);
     }
-    Entered { suspended, tracer }
+    suspended
 }
 
 #[inline]
-pub fn leave(thread: &Thread, entered: &Entered) {
+pub fn leave(thread: &Thread, suspended: &Suspended) {
     worksharing::end_loop(thread);
     join(thread);
-    resume(thread, entered);
+    resume(thread, suspended);
 }
 
 /// Goes back to what the thread did before, and waits for nothing.
 #[inline]
-pub fn resume(thread: &Thread, entered: &Entered) {
-    if let Some(tracer) = entered.tracer {
-        tracer.leave_implicit();
-        tracer.set_closing(false);
+pub fn resume(thread: &Thread, suspended: &Suspended) {
+    let is_region = thread.context().is_in_region();
+    let is_primary = thread.context().thread_num() == 0;
+    if is_region {
+        announce!(thread, implicit_task_end());
     }
-    thread.resume(&entered.suspended);
+    thread.resume(suspended);
+    if is_region && is_primary {
+        announce!(thread, parallel_end());
+    }
 }

@@ -2,22 +2,22 @@
 
 use super::implicit;
 use super::primary::Primary;
-use crate::settings::{self, Controls};
-use crate::state::team::{League, Setup};
+use crate::settings::{self, Icvs};
+use crate::state::region::{League, Setup};
 use crate::sync::primitive::AtomicU32;
 use crate::thread::Thread;
 
 /// What a `teams` construct on the host gets when nobody has chosen, as under libgomp.
 const DEFAULT_LEAGUE_SIZE: u32 = 3;
 
-/// Runs `body` outside every region, with the environment's control variables.
+/// Runs `body` outside every region, with the environment's ICVs.
 pub fn run_as_initial_thread(thread: &Thread, thread_limit: Option<u32>, body: impl FnOnce()) {
-    let initial = settings::get().controls;
-    let controls = Controls {
+    let initial = settings::get().icvs;
+    let icvs = Icvs {
         thread_limit: thread_limit.unwrap_or(initial.thread_limit),
         ..initial
     };
-    run_initial_task(thread, controls, League::ALONE, body);
+    run_initial_task(thread, icvs, League::ALONE, body);
 }
 
 /// The number of teams for a clause of `requested`, which is 0 if there is none.
@@ -30,13 +30,13 @@ fn league_size(requested: u32) -> u32 {
 }
 
 /// Applies a `teams` construct's `thread_limit` clause, which is 0 if there is none.
-pub fn limit_threads(controls: &mut Controls, clause: u32) {
+pub fn limit_threads(icvs: &mut Icvs, clause: u32) {
     match [clause, settings::teams_thread_limit()]
         .into_iter()
         .find(|&limit| limit != 0)
     {
-        Some(limit) if i32::try_from(limit).is_ok() => controls.thread_limit = limit,
-        Some(_) => controls.thread_limit = u32::MAX,
+        Some(limit) if i32::try_from(limit).is_ok() => icvs.thread_limit = limit,
+        Some(_) => icvs.thread_limit = u32::MAX,
         None => {}
     }
 }
@@ -44,12 +44,12 @@ pub fn limit_threads(controls: &mut Controls, clause: u32) {
 /// Runs the teams of a league one after another. Each has the whole machine for its regions.
 pub fn run_league(thread: &Thread, num_teams: u32, thread_limit: u32, body: impl Fn()) {
     let num_teams = league_size(num_teams);
-    let mut controls = thread.controls();
-    limit_threads(&mut controls, thread_limit);
+    let mut icvs = thread.icvs();
+    limit_threads(&mut icvs, thread_limit);
     for team_num in 0..num_teams {
         run_initial_task(
             thread,
-            controls,
+            icvs,
             League {
                 team_num,
                 num_teams,
@@ -63,7 +63,7 @@ pub fn run_league(thread: &Thread, num_teams: u32, thread_limit: u32, body: impl
 pub fn begin_league(thread: &Thread, fewest_teams: u32) {
     // More teams would only run one after another, so `OMP_NUM_TEAMS` is just a bound.
     let num_teams = fewest_teams.max(1);
-    (thread.context().league).set(League {
+    thread.context().set_league(League {
         num_teams,
         ..League::ALONE
     });
@@ -71,14 +71,16 @@ pub fn begin_league(thread: &Thread, fewest_teams: u32) {
 
 /// Starts that league's next team, and returns whether there is one.
 pub fn advance_league(thread: &Thread) -> bool {
-    let mut league = thread.context().league.get();
+    let mut league = thread.context().league();
     league.team_num += 1;
     let has_next = league.team_num < league.num_teams;
-    (thread.context().league).set(if has_next { league } else { League::ALONE });
+    thread
+        .context()
+        .set_league(if has_next { league } else { League::ALONE });
     has_next
 }
 
-fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: impl FnOnce()) {
+fn run_initial_task(thread: &Thread, icvs: Icvs, league: League, body: impl FnOnce()) {
     thread.refresh_recording();
     let owner = (thread.blocks).create((thread.solo_team(), AtomicU32::new(0)));
     // SAFETY: the team and the count stay in their block until the task has ended. Outside a region
@@ -86,18 +88,19 @@ fn run_initial_task(thread: &Thread, controls: Controls, league: League, body: i
     unsafe {
         let (team, busy_workers) = owner.as_ref();
         let setup = Setup {
-            threads_in_nest: thread.context().threads_in_nest,
-            placement: thread.context().placement,
+            threads_in_nest: thread.context().threads_in_nest(),
+            placement: thread.context().placement(),
             league,
-            is_recorded: thread.tracer().is_some(),
-            ..Setup::initial(controls, busy_workers)
+            has_tools: thread.subscribers().is_some(),
+            ..Setup::initial(icvs, busy_workers)
         };
-        team.member(0).counts.regions.update(|regions| regions + 1);
         let primary = Primary::begin(thread, (), team, &setup, None);
         body();
-        Primary::end(primary, thread, implicit::resume);
-        team.workshares.clear(&thread.blocks);
-        team.check_wear(team.member(0), 0);
+        Primary::end(primary, thread, |thread, suspended| {
+            thread.context().check_wear();
+            implicit::resume(thread, suspended);
+        });
+        team.end_region(&thread.blocks);
         thread.keep_solo_team(team.clone());
         thread.blocks.destroy(owner);
     }

@@ -13,7 +13,6 @@ pub use barrier::{IfCancelled, barrier};
 pub use cancel::{Cancellable, cancel, is_cancelled};
 pub use collective::{
     begin_copyprivate, begin_workshare_reductions, end_copyprivate, end_workshare_reductions,
-    shared_scratch,
 };
 pub use initial::{advance_league, begin_league, limit_threads, run_as_initial_thread, run_league};
-pub use region::{Launch, OpenRegion, pause};
+pub use region::{Launch, OpenRegion, TaskReductions, pause};

@@ -3,24 +3,20 @@
 //! It lies off the stack. R, Lua and libpng leave a region of one thread by `longjmp`, and the thread
 //! then stays in that region, as under libgomp. A recursion through regions gains the room too.
 
-use super::implicit::{self, Entered};
+use super::implicit;
 use crate::state::implicit::ImplicitTask;
-use crate::state::team::{Assignment, Setup, Team};
-use crate::thread::Thread;
-use crate::trace::Tracer;
+use crate::state::region::{Assignment, Setup};
+use crate::state::team::Team;
+use crate::thread::{Suspended, Thread};
 use crate::{task, worksharing};
-use instr::event::Kind;
 use std::alloc::Layout;
-use std::mem::offset_of;
 use std::ptr::{self, NonNull};
 
 /// `T` is what the opener needs at the end. It comes last, so the rest can be read without it.
 #[repr(C)]
 pub struct Primary<T> {
     task: ImplicitTask,
-    entered: Entered,
-    /// `Some` in a region that is recorded.
-    tracer: Option<&'static Tracer>,
+    suspended: Suspended,
     kept: T,
 }
 
@@ -39,7 +35,7 @@ impl<T> Primary<T> {
     ) -> NonNull<Self> {
         if thread.in_explicit_task() {
             // Its end then takes the long way, which looks for regions that it has left open.
-            task::own_environment(thread);
+            thread.current_task().own_environment();
         }
         thread.give_up_region.set(give_up_innermost);
         let block = thread.blocks.allocate(Layout::new::<Self>()).cast::<Self>();
@@ -47,10 +43,9 @@ impl<T> Primary<T> {
         // SAFETY: the caller's contract. Each field is written once, and the block never moves.
         unsafe {
             (&raw mut (*this).kept).write(kept);
-            (&raw mut (*this).tracer).write(assignment.and(thread.tracer()));
             let task = &raw mut (*this).task;
             task.write(ImplicitTask::new(team, 0, setup));
-            (&raw mut (*this).entered).write(match assignment {
+            (&raw mut (*this).suspended).write(match assignment {
                 Some(assignment) => implicit::enter(thread, &mut *task, assignment, setup),
                 None => implicit::enter_initial(thread, &mut *task),
             });
@@ -61,8 +56,8 @@ impl<T> Primary<T> {
     /// # Safety
     /// The thread's current context came from [`Primary::begin`].
     pub unsafe fn innermost(thread: &Thread) -> NonNull<Self> {
-        let address = ptr::from_ref(thread.context()).addr() - offset_of!(Self, task.context);
-        // SAFETY: by the caller's contract, that is where the block starts.
+        let address = ptr::from_ref(thread.context()).addr();
+        // SAFETY: by the caller's contract, the block starts with that context.
         unsafe { NonNull::new_unchecked(address as *mut Self) }
     }
 
@@ -74,14 +69,13 @@ impl<T> Primary<T> {
     pub unsafe fn end(
         this: NonNull<Self>,
         thread: &Thread,
-        leave: impl FnOnce(&Thread, &Entered),
+        leave: impl FnOnce(&Thread, &Suspended),
     ) -> T {
         // SAFETY: the caller's contract. Nothing points to a task that has ended.
         unsafe {
             let primary = this.as_ref();
-            task::return_to(thread, &primary.task.frame);
-            leave(thread, &primary.entered);
-            (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
+            task::return_to(thread, primary.task.frame());
+            leave(thread, &primary.suspended);
             let kept = ptr::read(&primary.kept);
             ptr::drop_in_place(&raw mut (*this.as_ptr()).task);
             thread.blocks.free(this.cast(), Layout::new::<Self>());
@@ -100,6 +94,5 @@ unsafe fn give_up_innermost(thread: &Thread) {
     // SAFETY: the caller's contract.
     let primary = unsafe { Primary::<()>::innermost(thread).as_ref() };
     worksharing::end_loop(thread);
-    implicit::resume(thread, &primary.entered);
-    (primary.tracer).inspect(|tracer| tracer.end(Kind::Parallel, []));
+    implicit::resume(thread, &primary.suspended);
 }

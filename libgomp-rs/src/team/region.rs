@@ -3,17 +3,17 @@
 use super::implicit;
 use super::primary::Primary;
 use super::worker::recruit;
-use crate::settings::affinity::{self, Facts};
+use crate::settings::affinity::Facts;
 use crate::settings::{self, Placement, ProcBind};
-use crate::state::crew::{Crew, Parting};
-use crate::state::float_mode::{Inheritance, Join};
-use crate::state::lineage::MAX_TEAM_SIZE;
+use crate::state::ancestry::MAX_TEAM_SIZE;
+use crate::state::float_mode::Inheritance;
 use crate::state::plan::{Plan, Sharing};
-use crate::state::reduction::Descriptor;
+use crate::state::reduction::Reductions;
+use crate::state::region::{Assignment, RegionToolData, Setup};
 use crate::state::task::Body;
-use crate::state::team::{Assignment, Setup, Team};
-use crate::thread::Thread;
-use crate::trace::Tracer;
+use crate::state::team::Team;
+use crate::state::thread_pool::{Shutdown, ThreadPool};
+use crate::thread::{Thread, announce};
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -28,7 +28,15 @@ pub struct Launch {
     pub num_threads: u32,
     pub proc_bind: Option<ProcBind>,
     pub first_loop: Option<Plan>,
-    pub reductions: Option<Descriptor>,
+    pub reductions: Option<TaskReductions>,
+}
+
+/// A region's `reduction(task, ...)` clauses.
+#[derive(Clone, Copy)]
+pub struct TaskReductions {
+    pub variables: Reductions,
+    /// Called once the size of the team is known, before any thread starts.
+    pub make_copies: fn(Reductions, u32),
 }
 
 /// A region whose other threads have started. The thread that opened it has yet to call the body.
@@ -44,35 +52,39 @@ impl OpenRegion {
         thread.refresh_recording();
         thread.take_place();
         let (wanted, reserved) = choose_size(thread, launch);
-        let (team, mut crew) = gather(thread, wanted);
-        let is_nested = thread.context().active_level > 0;
-        let float_mode = (crew.as_ref()).map(|crew| Inheritance::new(crew.last_join, is_nested));
+        let (team, mut pool) = gather(thread, wanted);
+        let is_nested = thread.context().active_level() > 0;
+        let float_mode = (pool.as_ref()).map(|pool| Inheritance::new(pool.last_join(), is_nested));
         let setup = make_setup(thread, launch, team.size(), float_mode);
-        (launch.reductions).inspect(|reductions| reductions.allocate_copies(team.size()));
-        if let Some(crew) = &mut crew {
+        (launch.reductions).inspect(|it| (it.make_copies)(it.variables, team.size()));
+        if let Some(pool) = &mut pool {
             if settings::get().display_affinity {
-                display_affinity(thread, crew, team.size(), &setup);
+                display_affinity(thread, pool, team.size(), &setup);
             }
-            // SAFETY: every worker read the setup before it arrived at the last region's join.
-            team.setup.with_mut(|shared| unsafe {
-                if (*shared).as_ref() != Some(&setup) {
-                    *shared = Some(setup);
-                }
-            });
+            // SAFETY: the team was at rest.
+            unsafe { team.set_setup(&setup) };
         }
-        let begin =
-            |tracer: &Tracer| tracer.begin_parallel(launch.body as usize, team.size(), setup.level);
+        let mut tool_data = RegionToolData::default();
+        announce!(
+            thread,
+            parallel_begin(
+                &mut tool_data,
+                launch.body as usize,
+                team.size(),
+                setup.level
+            )
+        );
         let assignment = Assignment {
             team: Arc::as_ptr(&team),
             thread_num: 0,
             body: launch.body,
             data: launch.data,
-            trace: thread.tracer().map_or([0; 2], begin),
+            tool_data,
         };
         implicit::start_followers(&team, &assignment);
         let region = Region {
             team,
-            crew,
+            pool,
             reserved,
         };
         // SAFETY: the region keeps the team alive until `end`.
@@ -117,7 +129,7 @@ impl OpenRegion {
 pub fn pause(thread: &Thread) -> bool {
     let is_outside = !thread.context().is_in_region();
     if is_outside && thread.is_at_top_level() {
-        thread.dismiss_workers(Parting::Join);
+        thread.dismiss_workers(Shutdown::Join);
     }
     is_outside
 }
@@ -125,7 +137,7 @@ pub fn pause(thread: &Thread) -> bool {
 struct Region {
     team: Arc<Team>,
     /// `None` for a team of one.
-    crew: Option<Crew>,
+    pool: Option<ThreadPool>,
     /// The workers that count against a thread limit.
     reserved: u32,
 }
@@ -134,26 +146,24 @@ impl Region {
     /// Puts the team and its workers to rest after the join. Returns the team's size.
     #[inline]
     fn finish(self, thread: &Thread) -> u32 {
-        let Self { team, crew, .. } = self;
+        let Self { team, pool, .. } = self;
         let size = team.size();
         if self.reserved != 0 {
             (thread.context().busy_workers()).fetch_sub(self.reserved, Relaxed);
         }
-        if team.is_abandoned.load(Relaxed) {
-            std::mem::forget((team, crew));
+        if team.is_abandoned() {
+            std::mem::forget((team, pool));
             return size;
         }
         // SAFETY: every thread has arrived at the join.
-        unsafe { team.workshares.clear(&thread.blocks) };
-        team.forget_detached_tasks();
-        match crew {
-            Some(crew) if !keeps_crew(thread, size, self.reserved) => {
-                thread.pool.borrow().absorb(crew)
+        unsafe { team.end_region(&thread.blocks) };
+        match pool {
+            Some(pool) if !keeps_pool(thread, size, self.reserved) => {
+                thread.spare_workers.borrow().absorb(pool)
             }
-            Some(mut crew) => {
-                crew.last_join = Some(Join::now(size));
-                crew.keep(team);
-                thread.crews.borrow_mut().push(crew);
+            Some(mut pool) => {
+                pool.keep(team);
+                thread.pools.borrow_mut().push(pool);
             }
             None => thread.keep_solo_team(team),
         }
@@ -161,37 +171,31 @@ impl Region {
     }
 }
 
-/// Shows every thread of the team, in order, unless the crew's last team would have shown the same.
 #[cold]
-fn display_affinity(thread: &Thread, crew: &mut Crew, team_size: u32, setup: &Setup) {
+fn display_affinity(thread: &Thread, pool: &mut ThreadPool, team_size: u32, setup: &Setup) {
     let facts = |thread_num| Facts {
         team_num: setup.league.team_num,
         num_teams: setup.league.num_teams,
         level: setup.level,
         thread_num,
         team_size,
-        ancestor_thread_num: thread.context().thread_num as i32,
+        ancestor_thread_num: thread.context().thread_num() as i32,
         place: (setup.placement)
-            .map(|leader| Placement::of_member(leader, setup.bind, team_size, thread_num).place),
+            .map(|primary| Placement::of_member(primary, setup.bind, team_size, thread_num).place),
     };
-    let facts: Vec<_> = (0..team_size).map(facts).collect();
-    if crew.displayed_affinity != facts {
-        let workers = crew.workers.iter().map(|worker| worker.handle);
-        affinity::display_team(&facts, workers);
-        crew.displayed_affinity = facts;
-    }
+    pool.display_affinity((0..team_size).map(facts).collect());
 }
 
-/// Crews at rest would pile up under deep nesting, past a thread limit, and where the threads of a
+/// Pools at rest would pile up under deep nesting, past a thread limit, and where the threads of a
 /// large team take turns to open another.
 #[inline]
-fn keeps_crew(thread: &Thread, size: u32, reserved: u32) -> bool {
+fn keeps_pool(thread: &Thread, size: u32, reserved: u32) -> bool {
     const THREADS_KEPT_PER_CPU: u32 = 4;
     let context = thread.context();
     let most = || THREADS_KEPT_PER_CPU * settings::get().usable_cpus;
-    match context.active_level {
+    match context.active_level() {
         0 => true,
-        1 => reserved == 0 && context.threads_in_nest.saturating_mul(size) <= most(),
+        1 => reserved == 0 && context.threads_in_nest().saturating_mul(size) <= most(),
         _ => false,
     }
 }
@@ -199,15 +203,15 @@ fn keeps_crew(thread: &Thread, size: u32, reserved: u32) -> bool {
 /// The size that the region should have, and the workers reserved for it under a thread limit.
 #[inline]
 fn choose_size(thread: &Thread, launch: &Launch) -> (u32, u32) {
-    let (context, controls) = (thread.context(), thread.controls());
-    if context.active_level >= controls.max_active_levels.into() {
+    let (context, icvs) = (thread.context(), thread.icvs());
+    if context.active_level() >= icvs.max_active_levels.into() {
         return (1, 0);
     }
     let mut size = match launch.num_threads {
-        0 => controls.num_threads,
+        0 => icvs.num_threads,
         clause => clause,
     };
-    if controls.dynamic {
+    if icvs.dynamic {
         size = settings::dynamic_max_threads(size);
         if let Some(plan) = launch
             .first_loop
@@ -217,26 +221,26 @@ fn choose_size(thread: &Thread, launch: &Launch) -> (u32, u32) {
         }
     }
     size = size.clamp(1, MAX_TEAM_SIZE);
-    if controls.thread_limit == u32::MAX || size == 1 {
+    if icvs.thread_limit == u32::MAX || size == 1 {
         return (size, 0);
     }
-    let granted = |busy: u32| (size - 1).min(controls.thread_limit.saturating_sub(busy + 1));
+    let granted = |busy: u32| (size - 1).min(icvs.thread_limit.saturating_sub(busy + 1));
     let busy = (context.busy_workers()).update(Relaxed, Relaxed, |busy| busy + granted(busy));
     (granted(busy) + 1, granted(busy))
 }
 
 /// A team of `size` threads, or of as many as can be had.
 #[inline]
-fn gather(thread: &Thread, size: u32) -> (Arc<Team>, Option<Crew>) {
+fn gather(thread: &Thread, size: u32) -> (Arc<Team>, Option<ThreadPool>) {
     if size > 1 {
-        let mut crew = thread.crews.borrow_mut().pop().unwrap_or_default();
+        let mut pool = thread.pools.borrow_mut().pop().unwrap_or_default();
         let workers = size as usize - 1;
-        if crew.workers.len() < workers {
-            recruit(thread, &mut crew, workers);
+        if pool.workers() < workers {
+            recruit(thread, &mut pool, workers);
         }
-        if !crew.workers.is_empty() {
-            let size = crew.workers.len().min(workers) as u32 + 1;
-            return (crew.team(thread.parker, size), Some(crew));
+        if pool.workers() != 0 {
+            let size = pool.workers().min(workers) as u32 + 1;
+            return (pool.team(thread.parker, size), Some(pool));
         }
     }
     (thread.solo_team(), None)
@@ -249,27 +253,27 @@ fn make_setup(
     size: u32,
     float_mode: Option<Inheritance>,
 ) -> Setup {
-    let (context, mut controls) = (thread.context(), thread.controls());
+    let (context, mut icvs) = (thread.context(), thread.icvs());
     // The clause cannot turn on binding that the environment has turned off. As under libgomp,
     // nested regions inherit it unless `OMP_PROC_BIND` has a policy for their level.
     if let Some(clause) = launch.proc_bind
-        && controls.proc_bind != ProcBind::False
+        && icvs.proc_bind != ProcBind::False
     {
-        controls.proc_bind = clause;
+        icvs.proc_bind = clause;
     }
     Setup {
-        controls: controls.for_level(context.level + 1),
-        level: context.level + 1,
-        active_level: context.active_level + u32::from(size > 1),
-        threads_in_nest: context.threads_in_nest.saturating_mul(size),
-        parent: context.as_parent(),
-        placement: context.placement,
-        bind: controls.proc_bind,
-        league: context.league.get(),
+        icvs: icvs.for_level(context.level() + 1),
+        level: context.level() + 1,
+        active_level: context.active_level() + u32::from(size > 1),
+        threads_in_nest: context.threads_in_nest().saturating_mul(size),
+        parent: context,
+        placement: context.placement(),
+        bind: icvs.proc_bind,
+        league: context.league(),
         busy_workers: context.busy_workers(),
         float_mode,
-        is_recorded: thread.tracer().is_some(),
-        reductions: launch.reductions,
+        has_tools: thread.subscribers().is_some(),
+        reductions: launch.reductions.map(|it| it.variables),
         first_loop: launch.first_loop,
     }
 }

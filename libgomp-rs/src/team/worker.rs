@@ -2,9 +2,10 @@
 
 use super::implicit;
 use crate::settings;
-use crate::state::crew::{Crew, Pool, Worker};
 use crate::state::implicit::ImplicitTask;
-use crate::state::team::{Assignment, Inbox, Team};
+use crate::state::region::{Assignment, Inbox};
+use crate::state::team::Team;
+use crate::state::thread_pool::{SpareWorkers, ThreadPool, Worker};
 use crate::thread::{self, Thread};
 use host_process::diagnostic;
 use host_process::uncancellable::Uncancellable;
@@ -15,20 +16,23 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Grows `crew` to `wanted` workers, or as near as the system allows.
+/// Grows `pool` to `wanted` workers, or as near as the system allows.
 #[cold]
-pub fn recruit(thread: &Thread, crew: &mut Crew, wanted: usize) {
+pub fn recruit(thread: &Thread, pool: &mut ThreadPool, wanted: usize) {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
     let _uncancellable = Uncancellable::new();
-    let pool = thread.pool.borrow().clone();
-    while crew.workers.len() < wanted {
-        match pool.take().map_or_else(|| start(pool.clone()), Ok) {
-            Ok(worker) => crew.workers.push(worker),
+    let spare_workers = thread.spare_workers.borrow().clone();
+    while pool.workers() < wanted {
+        match spare_workers
+            .take()
+            .map_or_else(|| start(spare_workers.clone()), Ok)
+        {
+            Ok(worker) => pool.add(worker),
             Err(error) => {
                 if !HAS_WARNED.swap(true, Relaxed) {
                     diagnostic::warn(format_args!(
                         "cannot create a thread ({error}), so a team has {} threads, not {}",
-                        crew.workers.len() + 1,
+                        pool.workers() + 1,
                         wanted + 1
                     ));
                 }
@@ -40,15 +44,15 @@ pub fn recruit(thread: &Thread, crew: &mut Crew, wanted: usize) {
 
 struct Birth {
     inbox: Arc<Inbox>,
-    pool: Arc<Pool>,
+    spare_workers: Arc<SpareWorkers>,
 }
 
 /// Uses pthreads directly for their default stack, which programs count on. Rust's is smaller.
-fn start(pool: Arc<Pool>) -> io::Result<Worker> {
+fn start(spare_workers: Arc<SpareWorkers>) -> io::Result<Worker> {
     let inbox = Arc::new(Inbox::new(thread::lease_parker(), None));
     let birth = Box::into_raw(Box::new(Birth {
         inbox: inbox.clone(),
-        pool,
+        spare_workers,
     }));
     let (mut attributes, mut handle) = (MaybeUninit::uninit(), 0);
     // SAFETY: the attributes are set up before use. The new thread takes over `birth`; if there is
@@ -70,7 +74,8 @@ fn start(pool: Arc<Pool>) -> io::Result<Worker> {
             return Err(io::Error::from_raw_os_error(error));
         }
     }
-    Ok(Worker { inbox, handle })
+    // SAFETY: `main` does as that asks, and a region keeps its pool until the join.
+    Ok(unsafe { Worker::new(inbox, handle) })
 }
 
 /// Under `ulimit -s unlimited` glibc's default falls to 2 MiB, though the user has asked for more.
@@ -92,12 +97,15 @@ fn stack_size(default_size: usize) -> usize {
 
 extern "C" fn main(birth: *mut c_void) -> *mut c_void {
     // SAFETY: `start` gave this box to this thread.
-    let Birth { inbox, pool } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
-    let thread = thread::adopt_worker(inbox.parker, pool);
+    let Birth {
+        inbox,
+        spare_workers,
+    } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
+    let thread = thread::adopt_worker(inbox.parker, spare_workers);
     let mut state = State { team: None };
     let mut serial = 0;
     loop {
-        let mut spinner = thread.patience.spinner();
+        let mut spinner = thread.wait_policy.spinner();
         let order;
         (serial, order) = inbox.receive(serial, || spinner.spin());
         match order {
@@ -108,14 +116,14 @@ extern "C" fn main(birth: *mut c_void) -> *mut c_void {
 }
 
 struct State {
-    /// The leader may drop a team while this thread is still on its way out of the join.
+    /// The primary thread may drop a team while this thread is still on its way out of the join.
     team: Option<Arc<Team>>,
 }
 
 impl State {
     #[inline]
     fn serve(&mut self, thread: &Thread, assignment: &Assignment) {
-        // SAFETY: the leader holds the team's `Arc`, and leaves its setup and the region's data
+        // SAFETY: the primary thread holds the team's `Arc`, and leaves its setup and the region's data
         // alone, until this thread has arrived at the join. The task stays in this frame.
         unsafe {
             let team = &*assignment.team;
@@ -124,15 +132,14 @@ impl State {
                 Arc::increment_strong_count(assignment.team);
                 self.team = Some(Arc::from_raw(assignment.team));
             }
-            let setup = team.setup.with(|setup| (*setup).as_ref());
-            let setup = setup.expect("the leader has written the setup");
+            let setup = team.setup();
             (setup.float_mode).inspect(|mode| mode.apply(assignment.thread_num));
-            thread.set_recording(setup.is_recorded);
+            thread.set_announcing(setup.has_tools);
             let mut task = ImplicitTask::new(team, assignment.thread_num, setup);
-            let entered = implicit::enter(thread, &mut task, assignment, setup);
+            let suspended = implicit::enter(thread, &mut task, assignment, setup);
             (assignment.body)(assignment.data);
-            crate::task::return_to(thread, &task.frame);
-            implicit::leave(thread, &entered);
+            crate::task::return_to(thread, task.frame());
+            implicit::leave(thread, &suspended);
         }
     }
 }

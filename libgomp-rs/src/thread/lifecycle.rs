@@ -1,16 +1,17 @@
 //! The start and end of a thread's record.
 
-use super::{Thread, local};
+use super::{Subscribers, Thread, local};
 use crate::settings;
 use crate::state::blocks::Blocks;
-use crate::state::crew::{Parting, Pool};
 use crate::state::implicit::ImplicitTask;
-use crate::state::team::{Setup, Team};
+use crate::state::region::Setup;
+use crate::state::team::Team;
+use crate::state::thread_pool::{Shutdown, SpareWorkers};
 use crate::sync::parker::Parker;
 use crate::sync::primitive::AtomicU32;
-use crate::sync::spin::Patience;
+use crate::sync::spin::AdaptiveWaitPolicy;
 use crate::sync::spin_lock::SpinLock;
-use crate::trace::{self, Tracer};
+use crate::trace;
 use host_process::fork::{Lazy, PerProcess};
 use host_process::uncancellable::Uncancellable;
 use std::cell::{Cell, RefCell};
@@ -29,14 +30,15 @@ impl InitialTask {
     fn new(parker: &'static Parker) -> Box<Self> {
         let team = Team::new(parker, std::iter::empty());
         let busy_workers = Box::new(AtomicU32::new(0));
-        let setup = Setup::initial(settings::get().controls, &busy_workers);
+        let setup = Setup::initial(settings::get().icvs, &busy_workers);
         let mut initial = Box::new(Self {
             // SAFETY: the team and the count live in this box, where the task is anchored next.
             task: unsafe { ImplicitTask::new(&team, 0, &setup) },
             team,
             _busy_workers: busy_workers,
         });
-        initial.task.anchor();
+        // SAFETY: the box stays for as long as the thread's record.
+        unsafe { initial.task.anchor() };
         initial
     }
 }
@@ -72,30 +74,34 @@ pub fn adopt() -> &'static Thread {
     thread
 }
 
-pub fn adopt_worker(parker: &'static Parker, pool: Arc<Pool>) -> &'static Thread {
-    create(parker, pool, true)
+pub fn adopt_worker(parker: &'static Parker, spare_workers: Arc<SpareWorkers>) -> &'static Thread {
+    create(parker, spare_workers, true)
 }
 
-fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static Thread {
+fn create(
+    parker: &'static Parker,
+    spare_workers: Arc<SpareWorkers>,
+    is_worker: bool,
+) -> &'static Thread {
     instr::clock::init();
     let initial = InitialTask::new(parker);
     let thread = Box::into_raw(Box::new(Thread {
-        recording: Cell::new(None),
-        plain_tracer: Cell::new(None),
-        stack: Cell::new(&initial.team.member(0).stack),
-        environment: Cell::new(&initial.task.environment),
-        context: Cell::new(&initial.task.context),
+        subscribers: Cell::new(None),
+        plain_subscribers: Cell::new(None),
+        stack: Cell::new(initial.task.context().stack()),
+        context: Cell::new(initial.task.context()),
         locks_held: Cell::new(0),
+        in_final: Cell::new(false),
         blocks: Blocks::new(),
         parker,
-        patience: Patience::from_settings(),
+        wait_policy: AdaptiveWaitPolicy::from_settings(),
         taskloop_grain: Cell::default(),
-        crews: RefCell::default(),
+        pools: RefCell::default(),
         solo_teams: RefCell::default(),
-        pool: RefCell::new(pool),
+        spare_workers: RefCell::new(spare_workers),
         give_up_region: Cell::new(|_| unreachable!("no task has opened a region")),
         bound_place: Cell::new(None),
-        tracer: Cell::new(None),
+        opened_subscribers: Cell::new(None),
         initial,
         is_worker,
     }));
@@ -112,13 +118,13 @@ fn create(parker: &'static Parker, pool: Arc<Pool>, is_worker: bool) -> &'static
 
 impl Thread {
     /// Ends those of this thread's workers that are at rest.
-    pub fn dismiss_workers(&self, parting: Parting) {
-        for crew in self.crews.take() {
-            crew.dismiss(parting);
+    pub fn dismiss_workers(&self, shutdown: Shutdown) {
+        for pool in self.pools.take() {
+            pool.dismiss(shutdown);
         }
         if !self.is_worker {
-            let pool = self.pool.borrow().clone();
-            pool.dismiss_all(parting);
+            let spare_workers = self.spare_workers.borrow().clone();
+            spare_workers.dismiss_all(shutdown);
         }
     }
 }
@@ -129,17 +135,19 @@ unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
     let thread = unsafe { &*record.cast::<Thread>() };
     local::set_thread(ptr::null());
     local::set_plain_stack(ptr::null());
-    thread.dismiss_workers(Parting::Detach);
+    thread.dismiss_workers(Shutdown::Detach);
     // A thread that ends inside a region or task leaves records that others still point to.
     if !thread.is_at_top_level() || thread.in_explicit_task() {
         return;
     }
     release_parker(thread.parker);
-    // SAFETY: nothing points to the record, its tracer or its worksharing any more.
+    // SAFETY: nothing points to the record, its subscribers or its worksharing any more.
     unsafe {
-        thread.initial.team.workshares.clear(&thread.blocks);
-        if let Some(tracer) = thread.tracer.take() {
-            drop(Box::from_raw(ptr::from_ref::<Tracer>(tracer).cast_mut()));
+        thread.initial.team.end_region(&thread.blocks);
+        if let Some(opened) = thread.opened_subscribers.take() {
+            drop(Box::from_raw(
+                ptr::from_ref::<Subscribers>(opened).cast_mut(),
+            ));
         }
         drop(Box::from_raw(record.cast::<Thread>()));
     }

@@ -3,54 +3,60 @@
 mod lifecycle;
 mod local;
 mod process;
+mod subscribers;
 
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
 #[cfg(has_shortcuts)]
 pub use local::PLAIN_STACK;
 pub use local::{caller, set_caller};
+pub use subscribers::Subscribers;
+pub(crate) use subscribers::announce;
 
-use crate::settings::{self, Controls};
+use crate::settings::{self, Icvs};
 use crate::state::blocks::Blocks;
 use crate::state::context::Context;
-use crate::state::crew::{Crew, Pool};
+use crate::state::current::CurrentTask;
 use crate::state::environment::Environment;
 use crate::state::frame::Frame;
 use crate::state::implicit::ImplicitTask;
 use crate::state::stack::TaskStack;
 use crate::state::team::Team;
+use crate::state::thread_pool::{SpareWorkers, ThreadPool};
 use crate::sync::parker::Parker;
-use crate::sync::spin::Patience;
+use crate::sync::spin::AdaptiveWaitPolicy;
 use crate::trace::{self, Tracer};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 #[repr(C, align(64))]
 pub struct Thread {
-    /// Set while the thread's events are recorded.
-    recording: Cell<Option<&'static Tracer>>,
+    /// Set while the thread's events are announced.
+    subscribers: Cell<Option<&'static Subscribers>>,
     /// The same, while its tasks are neither final nor can be cancelled.
-    plain_tracer: Cell<Option<&'static Tracer>>,
+    plain_subscribers: Cell<Option<&'static Subscribers>>,
     /// That of the context's member.
     stack: Cell<*const TaskStack>,
-    environment: Cell<*const Environment>,
     context: Cell<*const Context>,
     /// OpenMP locks and critical sections taken since the region began.
     locks_held: Cell<u32>,
+    /// A copy of what the current task's environment says.
+    in_final: Cell<bool>,
     pub blocks: Blocks,
     pub parker: &'static Parker,
-    pub patience: Patience,
+    pub wait_policy: AdaptiveWaitPolicy,
     /// The taskloop that it last ran pieces of, and how many it now runs without splitting.
     pub taskloop_grain: Cell<((usize, u64), u64)>,
-    /// The crews that are at rest, that of the outermost region last.
-    pub crews: RefCell<Vec<Crew>>,
+    /// The pools that are at rest, that of the outermost region last.
+    pub pools: RefCell<Vec<ThreadPool>>,
     /// Teams of one that are at rest.
     solo_teams: RefCell<Vec<Arc<Team>>>,
-    pub pool: RefCell<Arc<Pool>>,
+    pub spare_workers: RefCell<Arc<SpareWorkers>>,
     /// Gives up the innermost region, which the program has left by `longjmp`. The layer that opens
     /// regions sets it, for the tasks that end around one.
     pub give_up_region: Cell<unsafe fn(&Thread)>,
     bound_place: Cell<Option<u32>>,
-    tracer: Cell<Option<&'static Tracer>>,
+    /// They stay while recording is switched off.
+    opened_subscribers: Cell<Option<&'static Subscribers>>,
     initial: Box<lifecycle::InitialTask>,
     is_worker: bool,
 }
@@ -58,7 +64,6 @@ pub struct Thread {
 /// What a thread was doing before it entered an implicit task.
 pub struct Suspended {
     context: *const Context,
-    environment: *const Environment,
     locks_held: u32,
 }
 
@@ -88,24 +93,25 @@ impl Thread {
         unsafe { &*self.stack.get() }
     }
 
-    /// The calling thread's stack, unless its tasks must be recorded, may be cancelled or are final.
+    /// The calling thread's stack, unless its tasks must be announced, may be cancelled or are final.
     #[inline(always)]
     pub fn plain_stack() -> Option<&'static TaskStack> {
         // SAFETY: the word is null, or as `refresh_plain_stack` set it.
         unsafe { local::plain_stack().cast::<TaskStack>().as_ref() }
     }
 
-    /// The stack and the tracer, if only the recording keeps the stack from being plain.
+    /// The subscribers, if only they keep the stack from being plain.
     #[inline(always)]
-    pub fn recorded_stack(&self) -> Option<(&TaskStack, &'static Tracer)> {
-        self.plain_tracer.get().map(|tracer| (self.stack(), tracer))
+    pub fn plain_subscribers(&self) -> Option<&'static Subscribers> {
+        self.plain_subscribers.get()
     }
 
     #[inline]
     fn refresh_plain_stack(&self) {
-        let is_plain = !self.in_final() && !self.context().team().cancellation;
-        self.plain_tracer.set(self.tracer().filter(|_| is_plain));
-        local::set_plain_stack(match is_plain && self.tracer().is_none() {
+        self.in_final.set(self.environment().is_final());
+        let is_plain = !self.in_final() && !self.context().team().can_be_cancelled();
+        (self.plain_subscribers).set(self.subscribers().filter(|_| is_plain));
+        local::set_plain_stack(match is_plain && self.subscribers().is_none() {
             true => self.stack.get().cast(),
             false => std::ptr::null(),
         });
@@ -114,26 +120,31 @@ impl Thread {
     /// The current task's.
     #[inline(always)]
     pub fn frame(&self) -> &Frame {
-        // SAFETY: whoever makes a frame current puts back the one below before it ends.
-        unsafe { &*self.stack().current.get() }
+        self.stack().frame()
     }
 
-    /// The one that the current task sees, which may be its creator's.
     #[inline(always)]
     pub fn environment(&self) -> &Environment {
-        // SAFETY: the contracts of `enter` and `set_environment`.
-        unsafe { &*self.environment.get() }
+        self.stack().environment()
     }
 
-    /// # Safety
-    /// `environment` stays where it is for as long as it is current.
+    /// Call this after anything that may have changed whether the current task is final.
     #[inline]
-    pub unsafe fn set_environment(&self, environment: *const Environment) {
-        let was_final = self.in_final();
-        self.environment.set(environment);
-        if self.in_final() != was_final {
+    pub fn follow_environment(&self) {
+        if self.environment().is_final() != self.in_final() {
             self.refresh_plain_stack();
         }
+    }
+
+    /// Publishes the task's private children, if it has any.
+    #[inline]
+    pub fn current_task(&self) -> CurrentTask<'_> {
+        CurrentTask::new(self.context(), &self.blocks)
+    }
+
+    #[inline]
+    pub fn publish_all(&self) {
+        self.stack().publish_all(&self.blocks);
     }
 
     /// # Safety
@@ -142,12 +153,10 @@ impl Thread {
     pub unsafe fn enter(&self, task: &ImplicitTask) -> Suspended {
         let suspended = Suspended {
             context: self.context.get(),
-            environment: self.environment.get(),
             locks_held: self.locks_held.get(),
         };
         self.resume(&Suspended {
-            context: &task.context,
-            environment: &task.environment,
+            context: task.context(),
             locks_held: 0,
         });
         suspended
@@ -156,26 +165,25 @@ impl Thread {
     #[inline]
     pub fn resume(&self, suspended: &Suspended) {
         self.context.set(suspended.context);
-        self.stack.set(&self.context().member().stack);
-        self.environment.set(suspended.environment);
+        self.stack.set(self.context().stack());
         self.locks_held.set(suspended.locks_held);
         self.refresh_plain_stack();
     }
 
     #[inline]
-    pub fn controls(&self) -> Controls {
-        self.environment().controls.get()
+    pub fn icvs(&self) -> Icvs {
+        self.environment().icvs()
+    }
+
+    pub fn update_icvs(&self, update: impl FnOnce(&mut Icvs)) {
+        let mut icvs = self.icvs();
+        update(&mut icvs);
+        self.current_task().set_icvs(icvs);
     }
 
     #[inline]
     pub fn in_final(&self) -> bool {
-        self.environment().is_final.get()
-    }
-
-    /// Makes the current task final. Its environment is its own.
-    pub fn set_final(&self) {
-        self.environment().is_final.set(true);
-        self.refresh_plain_stack();
+        self.in_final.get()
     }
 
     #[inline]
@@ -195,13 +203,13 @@ impl Thread {
     }
 
     pub fn in_explicit_task(&self) -> bool {
-        !self.frame().below.is_null()
+        !self.frame().is_implicit()
     }
 
     /// Whether the thread is outside every region, target region and `teams` construct.
     #[inline]
     pub fn is_at_top_level(&self) -> bool {
-        std::ptr::eq(self.context(), &self.initial.task.context)
+        std::ptr::eq(self.context(), self.initial.task.context())
     }
 
     /// A team of this thread alone. [`Thread::keep_solo_team`] takes it back.
@@ -220,37 +228,48 @@ impl Thread {
     /// Moves the thread to its place in the current context, if threads have places.
     #[inline]
     pub fn take_place(&self) {
-        if let Some(placement) = self.context().placement
+        if let Some(placement) = self.context().placement()
             && self.bound_place.replace(Some(placement.place)) != Some(placement.place)
         {
             settings::get().places[placement.place as usize].bind_this_thread();
         }
     }
 
-    /// `Some` while this thread's events are recorded.
+    /// `Some` while this thread's events are announced.
     #[inline(always)]
+    pub fn subscribers(&self) -> Option<&'static Subscribers> {
+        self.subscribers.get()
+    }
+
+    /// `Some` while they are recorded. It is for the profiler's own calls, devices and MPI.
     pub fn tracer(&self) -> Option<&'static Tracer> {
-        self.recording.get()
+        self.subscribers().map(|subscribers| &subscribers.recorder)
     }
 
     pub fn lane(&self) -> Option<&instr::Lane> {
         self.tracer()?.lane()
     }
 
-    /// The thread's tracer even while recording is switched off, if the process has a trace.
-    pub fn open_tracer(&self) -> Option<&'static Tracer> {
-        if self.tracer.get().is_none() && instr::recorder::is_started() {
-            let tracer = Tracer::open(!self.is_worker);
-            self.tracer.set(Some(Box::leak(Box::new(tracer))));
+    fn open_subscribers(&self) -> Option<&'static Subscribers> {
+        if self.opened_subscribers.get().is_none() && instr::recorder::is_started() {
+            let recorder = Tracer::open(!self.is_worker);
+            (self.opened_subscribers).set(Some(Box::leak(Box::new(Subscribers { recorder }))));
         }
-        self.tracer.get().filter(|tracer| tracer.lane().is_some())
+        (self.opened_subscribers.get()).filter(|it| it.recorder.lane().is_some())
     }
 
-    /// The caller is between two events that would have been recorded.
+    /// The thread's tracer even while recording is switched off, if the process has a trace.
+    pub fn open_tracer(&self) -> Option<&'static Tracer> {
+        self.open_subscribers()
+            .map(|subscribers| &subscribers.recorder)
+    }
+
+    /// The thread is between two events, and in no pair of them.
     #[inline]
-    pub fn set_recording(&self, on: bool) {
-        if on != self.tracer().is_some() {
-            self.recording.set(on.then(|| self.open_tracer()).flatten());
+    pub fn set_announcing(&self, on: bool) {
+        if on != self.subscribers().is_some() {
+            self.subscribers
+                .set(on.then(|| self.open_subscribers()).flatten());
             self.refresh_plain_stack();
         }
     }
@@ -259,9 +278,13 @@ impl Thread {
     #[inline]
     pub fn refresh_recording(&self) {
         let on = trace::is_on();
-        if on != self.tracer().is_some() && self.is_at_top_level() && !self.in_explicit_task() {
-            (self.tracer()).inspect(|tracer| tracer.end_loop(self.context().cursor.taken.get()));
-            self.set_recording(on);
+        if on != self.subscribers().is_some() && self.is_at_top_level() && !self.in_explicit_task()
+        {
+            announce!(
+                self,
+                loop_end(self.context().cursor().progress().taken.get())
+            );
+            self.set_announcing(on);
         }
     }
 }

@@ -13,20 +13,16 @@ unsafe extern "C" fn after_fork_in_child() {
     let Some(thread) = Thread::existing() else {
         return;
     };
-    mem::forget((thread.crews.take(), thread.pool.take()));
+    mem::forget((thread.pools.take(), thread.spare_workers.take()));
     if let Some(place) = thread.bound_place.take() {
         settings::unbind_this_thread(place);
     }
-    thread.set_recording(false);
-    if let Some(tracer) = thread.tracer.take() {
-        tracer.forsake();
+    thread.set_announcing(false);
+    if let Some(opened) = thread.opened_subscribers.take() {
+        opened.recorder.forsake();
     }
-    for context in thread.context().outwards() {
-        if context.team_size > 1 {
-            // SAFETY: this is the child's only thread.
-            unsafe { context.team().abandon(context.thread_num) };
-        }
-    }
+    // SAFETY: this is the child's only thread.
+    unsafe { thread.context().abandon_teams() };
 }
 
 /// A `fork` that has begun ignores handlers that come later, so these cannot wait for first use.
@@ -43,5 +39,6 @@ fn register_fork_handlers() {
 /// A destructor of the library runs after the program's exit handlers, which may open regions.
 #[dtor(unsafe, method = linker)]
 fn finish_trace() {
-    trace::finish(Thread::existing().and_then(|thread| thread.tracer.get()));
+    let opened = Thread::existing().and_then(|thread| thread.opened_subscribers.get());
+    trace::finish(opened.map(|opened| &opened.recorder));
 }

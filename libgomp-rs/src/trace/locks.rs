@@ -8,17 +8,17 @@ use instr::event::{Kind, LockKind};
 const MOST_HELD: usize = 64;
 
 impl Tracer {
-    pub fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
+    pub(super) fn begin_lock_wait(&self, caller: usize, lock: usize, kind: LockKind) {
         // The wait may never end.
         self.flush_counts();
         self.begin_after_work(Kind::LockWait, [caller as u64, lock as u64, kind as u64]);
     }
 
-    pub fn end_lock_wait(&self) {
+    pub(super) fn end_lock_wait(&self) {
         self.end_idle(Kind::LockWait, instr::clock::now());
     }
 
-    pub fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
+    pub(super) fn note_acquired(&self, caller: usize, lock: usize, kind: LockKind, waited: bool) {
         (self.lane()).inspect(|lane| lane.hold(lock as u64, caller as u64));
         if !waited && !self.admits() {
             return (self.budget.tally).count(|| self.lane(), Folded::lock(caller, kind));
@@ -34,7 +34,7 @@ impl Tracer {
         held.push(lock);
     }
 
-    pub fn lock_released(&self, lock: usize) {
+    pub(super) fn note_released(&self, lock: usize) {
         self.lane().inspect(|lane| lane.let_go(lock as u64));
         let mut held = self.held.borrow_mut();
         if let Some(index) = held.iter().rposition(|&held| held == lock) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 impl Tracer {
     /// Notes that the thread asks for a chunk, which ends the one before.
-    pub fn request_chunk(&self, caller: usize, plan: &Plan) {
+    pub(super) fn request_chunk(&self, caller: usize, plan: &Plan) {
         if self.running.get().in_loop {
             return self.end_chunk();
         }
@@ -23,7 +23,7 @@ impl Tracer {
         self.change(|running| running.in_loop = true);
     }
 
-    pub fn begin_chunk(&self, iterations: &Range<u64>) {
+    pub(super) fn begin_chunk(&self, iterations: &Range<u64>) {
         if self.admits() {
             let fields = [iterations.start, iterations.end - iterations.start];
             self.begin(Kind::LoopChunk, fields);
@@ -39,7 +39,7 @@ impl Tracer {
     }
 
     /// Does nothing outside a loop.
-    pub fn end_loop(&self, chunks: u64) {
+    pub(super) fn end_loop(&self, chunks: u64) {
         if self.running.get().in_loop {
             self.end_chunk();
             self.end(Kind::Loop, [chunks]);

@@ -1,15 +1,17 @@
 //! Turns what a thread does into the records of `instr`, within a budget.
 //!
-//! A caller that records an interval keeps its [`Tracer`] from the start to the end, so that
-//! neither a switch nor a `fork` in between can leave half of it.
+//! A [`Tracer`] subscribes to the events of [`crate::tool`] in `events.rs`. Recording is switched only
+//! outside every pair of them, so no interval is left in half.
 
 mod budget;
+mod events;
 mod locks;
 mod loops;
 mod process;
 mod running;
 mod tally;
 mod tasks;
+mod waits;
 
 pub use process::{finish, flush, is_on, start, switch};
 
@@ -32,9 +34,13 @@ pub struct Tracer {
     /// The tasks folded into the innermost recorded one, and the last of their sites.
     folded: Cell<[u64; 2]>,
     budget: Budget,
+    /// When the thread last began to search the queues.
+    searched_at: Cell<u64>,
+    /// The id of the dependences that a wait has just begun for.
+    awaited_id: Cell<u64>,
     /// The held locks whose acquisition was recorded.
     held: RefCell<Vec<usize>>,
-    /// Set from a region's last barrier until its last record, which the leader does not wait for.
+    /// Set from a region's last barrier until its last record, which the primary thread does not wait for.
     is_closing: Arc<AtomicBool>,
     /// The task and parent with which the program labels its own events.
     pub user_task: Cell<[u64; 2]>,
@@ -52,6 +58,8 @@ impl Tracer {
             running: RunningTasks::new(),
             folded: Cell::default(),
             budget: Budget::new(),
+            searched_at: Cell::new(0),
+            awaited_id: Cell::new(0),
             held: RefCell::default(),
             is_closing: process::register(),
             user_task: Cell::default(),
@@ -81,14 +89,14 @@ impl Tracer {
     }
 
     #[inline]
-    pub fn next_id(&self) -> u64 {
+    fn next_id(&self) -> u64 {
         self.last_id.update(|id| id + 1);
         self.last_id.get()
     }
 
     /// Opens an interval inside the current task, which thereby needs an event of its own.
     #[inline]
-    pub fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+    fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
         self.reveal();
         self.open_interval(kind, fields);
     }
@@ -101,7 +109,7 @@ impl Tracer {
     }
 
     #[inline]
-    pub fn end<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+    fn end<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
         if let Some(lane) = self.lane() {
             lane.end(kind, fields);
         }
@@ -116,14 +124,14 @@ impl Tracer {
 
     /// Notes the thread's CPU time, if that has not been done lately.
     #[inline]
-    pub fn sample_usage(&self) {
+    fn sample_usage(&self) {
         if let Some(lane) = self.lane() {
             lane.sample_usage(instr::clock::now());
         }
     }
 
     /// As [`Tracer::begin`], for a wait that ends a stretch of work. It notes the CPU time too.
-    pub fn begin_after_work<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
+    fn begin_after_work<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
         self.reveal();
         if let Some(lane) = self.lane() {
             lane.sample_usage(lane.begin(kind, fields));
@@ -131,7 +139,7 @@ impl Tracer {
     }
 
     /// Opens an interval in which the thread has nothing to do. Its CPU time is no work.
-    pub fn begin_idle(&self, kind: Kind) {
+    fn begin_idle(&self, kind: Kind) {
         // The wait may never end.
         self.flush_counts();
         if let Some(lane) = self.lane() {
@@ -140,7 +148,7 @@ impl Tracer {
     }
 
     /// Closes that interval as of `ticks`.
-    pub fn end_idle(&self, kind: Kind, ticks: u64) {
+    fn end_idle(&self, kind: Kind, ticks: u64) {
         if let Some(lane) = self.lane() {
             lane.sample_usage(ticks);
             lane.end_at(ticks, kind, []);
@@ -148,7 +156,7 @@ impl Tracer {
     }
 
     /// Records that the thread has been at a shared queue since `ticks`.
-    pub fn queue_access(&self, ticks: u64) {
+    fn queue_access(&self, ticks: u64) {
         if let Some(lane) = self.lane() {
             lane.begin_at(ticks, Kind::QueueAccess, []);
             lane.end(Kind::QueueAccess, []);
@@ -168,7 +176,7 @@ impl Tracer {
         self.instant(Kind::Mark, [mark as u64]);
     }
 
-    pub fn set_closing(&self, is_closing: bool) {
+    fn set_closing(&self, is_closing: bool) {
         self.is_closing.store(is_closing, Ordering::Release);
     }
 }

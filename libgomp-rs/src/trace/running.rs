@@ -1,6 +1,6 @@
 //! What a trace needs to know of each task on a thread's stack.
 
-use instr::event::{InPlace, Kind};
+use instr::event::{Awaited, InPlace, Kind};
 use std::cell::{Cell, RefCell};
 
 /// Padding between the fields would be copied with them, by loads that stall.
@@ -12,6 +12,8 @@ pub struct Running {
     pub id: u64,
     /// The enclosing event's folded tasks, set aside while this task has an event.
     pub outer_folded: [u64; 2],
+    /// Where its latest wait was called from.
+    pub wait_caller: usize,
     pub children_depth: u32,
     /// Taskgroups that it has opened, and in which nothing has been recorded yet.
     pub hidden_groups: u32,
@@ -22,6 +24,19 @@ pub struct Running {
     pub has_children: bool,
     pub in_loop: bool,
     pub in_chunk: bool,
+    pub awaited: Awaited,
+    pub wait: Wait,
+    pub _padding: u8,
+}
+
+/// A wait gets an event only if it orders a recorded task, or has to go to the queues.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wait {
+    /// There is none, or it has no event so far.
+    Folded,
+    /// It gets one as soon as it runs a child.
+    Due,
+    Open,
 }
 
 impl Default for Running {
@@ -38,6 +53,10 @@ impl Default for Running {
             in_loop: false,
             in_chunk: false,
             outer_folded: [0; 2],
+            wait_caller: 0,
+            awaited: Awaited::Children,
+            wait: Wait::Folded,
+            _padding: 0,
         }
     }
 }

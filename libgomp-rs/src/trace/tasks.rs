@@ -1,11 +1,11 @@
-//! Records regions, tasks and the waits for them.
+//! Records regions and tasks.
 
 use super::Tracer;
-use super::running::Running;
+use super::running::{Running, Wait};
 use super::tally::Folded;
 use crate::state::dependences::Dependences;
-use crate::state::task::Creation;
-use instr::event::{Awaited, FOLDED_DEFERRED, InPlace, Kind};
+use crate::state::task::ToolData;
+use instr::event::{FOLDED_DEFERRED, InPlace, Kind};
 
 impl Tracer {
     #[inline]
@@ -67,67 +67,46 @@ impl Tracer {
 
     /// Opens the creation of a deferred child. One with dependences brings its `id`.
     #[inline]
-    pub fn begin_creation(&self, site: usize, id: Option<u64>) -> Creation {
-        let (parent, depth) = self.as_parent();
-        let id = id.unwrap_or_else(|| self.next_id());
-        let creation = Creation {
-            site,
-            id,
-            parent,
-            depth,
-        };
-        self.begin_enqueue(creation);
-        creation
+    pub(super) fn begin_creation(&self, task: &mut ToolData, id: Option<u64>) {
+        (task.parent, task.depth) = self.as_parent();
+        task.id = id.unwrap_or_else(|| self.next_id());
+        self.begin_enqueue(task);
     }
 
     #[inline]
-    pub fn begin_enqueue(&self, task: Creation) {
+    pub(super) fn begin_enqueue(&self, task: &ToolData) {
         self.begin(
             Kind::TaskEnqueue,
             [task.site as u64, task.id, task.parent, task.depth.into()],
         );
     }
 
-    /// Whether the current task has no event, so that the creation of a private child has none.
+    /// The creation of a private child is folded if its parent is, and gets the id 0.
     #[inline(always)]
-    pub fn is_folded(&self) -> bool {
-        self.running.get().id == 0
-    }
-
-    /// Records the creation of a private child, unless that is folded.
-    #[inline]
-    pub fn create_privately(&self, site: usize) -> Creation {
-        match !self.is_folded() && self.admits() {
-            true => self.record_whole_creation(site),
-            false => self.fold_creation(site),
-        }
-    }
-
-    #[inline(always)]
-    pub fn fold_creation(&self, site: usize) -> Creation {
-        let depth = self.running.get().children_depth;
-        Creation {
+    pub(super) fn create_private(&self, task: &mut ToolData, site: usize) {
+        let parent = self.running.get();
+        *task = ToolData {
             site,
-            depth,
-            ..Creation::default()
+            id: 0,
+            parent: 0,
+            depth: parent.children_depth,
+        };
+        if parent.id != 0 {
+            self.record_private_creation(task);
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn record_whole_creation(&self, site: usize) -> Creation {
-        let creation = self.begin_creation(site, None);
-        self.end(Kind::TaskEnqueue, []);
-        creation
-    }
-
-    /// Whether the current task's next wait orders anything that has been recorded.
-    #[inline]
-    pub fn has_recorded_children(&self) -> bool {
-        self.running.get().has_children
+    fn record_private_creation(&self, task: &mut ToolData) {
+        if self.admits() {
+            self.begin_creation(task, None);
+            self.end(Kind::TaskEnqueue, []);
+        }
     }
 
     /// Records the `depend` items of a new task or wait, and returns the id that it must have.
-    pub fn dependences(&self, dependences: &Dependences) -> u64 {
+    pub(super) fn dependences(&self, dependences: &Dependences) -> u64 {
         self.reveal();
         let id = self.next_id();
         for (address, kind) in dependences.iter() {
@@ -138,7 +117,7 @@ impl Tracer {
 
     /// Starts a task in place. One with an `id` is never folded.
     #[inline(always)]
-    pub fn enter_in_place(&self, site: usize, why: InPlace, id: Option<u64>) {
+    pub(super) fn enter_in_place(&self, site: usize, why: InPlace, id: Option<u64>) {
         let id = id.or_else(|| self.admits().then(|| self.next_id()));
         if id.is_some() && self.running.get().id != 0 {
             self.as_parent();
@@ -155,13 +134,28 @@ impl Tracer {
         }
     }
 
-    /// Starts a private task. It is folded if its creation was, unless the wait `has_event`, whose
+    /// Starts a private task. It is folded if its creation was, unless the wait has an event, whose
     /// time is the runtime's.
     #[inline(always)]
-    pub fn enter_private(&self, task: &Creation, has_event: bool) {
-        if has_event || task.id != 0 {
-            return self.enter_deferred(Kind::TaskInTaskwait, task);
+    pub(super) fn enter_private(&self, task: &ToolData) {
+        if self.running.get().wait != Wait::Folded || task.id != 0 {
+            return self.enter_recorded_private(task);
         }
+        self.enter_folded(task);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_recorded_private(&self, task: &ToolData) {
+        if self.running.get().wait == Wait::Due {
+            self.open_wait();
+        }
+        self.enter_deferred(Kind::TaskInTaskwait, task);
+    }
+
+    /// Starts a deferred task whose creation has no event. The budget may give it one.
+    #[inline(always)]
+    pub(super) fn enter_folded(&self, task: &ToolData) {
         self.running.push(Running {
             site: task.site,
             why: FOLDED_DEFERRED,
@@ -170,13 +164,14 @@ impl Tracer {
             ..Running::default()
         });
         if self.admits() {
+            std::hint::cold_path();
             self.record_in_place(self.next_id(), 0);
         }
     }
 
     /// Starts a deferred task, with an event of `kind`.
     #[inline(never)]
-    pub fn enter_deferred(&self, kind: Kind, task: &Creation) {
+    pub(super) fn enter_deferred(&self, kind: Kind, task: &ToolData) {
         let id = if task.id == 0 {
             self.next_id()
         } else {
@@ -198,7 +193,7 @@ impl Tracer {
     }
 
     /// Starts an implicit task of the region that [`Tracer::begin_parallel`] gave `ids` for.
-    pub fn enter_implicit(&self, site: usize, ids: [u64; 2], place: [u32; 2]) {
+    pub(super) fn enter_implicit(&self, site: usize, ids: [u64; 2], place: [u32; 2]) {
         let ([region, parent], [thread_num, threads]) = (ids, place.map(u64::from));
         let id = self.next_id();
         let fields = [site as u64, id, parent, region, thread_num, threads];
@@ -214,7 +209,7 @@ impl Tracer {
     }
 
     /// Ends the current implicit task, and any task in it that the program has left by `longjmp`.
-    pub fn leave_implicit(&self) {
+    pub(super) fn leave_implicit(&self) {
         while self.running.get().kind != Kind::ImplicitTask {
             self.leave();
         }
@@ -223,7 +218,7 @@ impl Tracer {
 
     /// Ends the current task.
     #[inline(always)]
-    pub fn leave(&self) {
+    pub(super) fn leave(&self) {
         let task = self.running.get();
         if task.id == 0 {
             let (depth, why) = (task.children_depth - 1, task.why);
@@ -246,45 +241,11 @@ impl Tracer {
     }
 
     /// Returns the ids of the region and of the task that opens it.
-    pub fn begin_parallel(&self, site: usize, threads: u32, level: u32) -> [u64; 2] {
+    pub(super) fn begin_parallel(&self, site: usize, threads: u32, level: u32) -> [u64; 2] {
         self.reveal();
         let (region, parent) = (self.next_id(), self.running.get().id);
         let fields = [site as u64, region, parent, threads.into(), level.into()];
         self.open_interval(Kind::Parallel, fields);
         [region, parent]
-    }
-
-    #[inline]
-    pub fn open_taskgroup(&self) {
-        self.change(|running| running.hidden_groups += 1);
-    }
-
-    /// Opens a [`Kind::Taskwait`].
-    #[inline(never)]
-    pub fn begin_wait(&self, caller: usize, awaited: Awaited, id: u64) {
-        self.begin(Kind::Taskwait, [caller as u64, awaited as u64, id]);
-        if awaited == Awaited::Children {
-            self.change(|running| running.has_children = false);
-        }
-    }
-
-    /// Notes a wait that had nothing to wait for, if it orders anything that was recorded.
-    #[inline]
-    pub fn skip_wait(&self, caller: usize, awaited: Awaited, id: u64) {
-        let running = self.running.get();
-        match awaited {
-            Awaited::Children if !running.has_children => return,
-            Awaited::Children => self.change(|running| running.has_children = false),
-            Awaited::Taskgroup if running.hidden_groups != 0 => {
-                return self.change(|running| running.hidden_groups -= 1);
-            }
-            _ => {}
-        }
-        self.note_wait(caller, awaited, id);
-    }
-
-    #[inline(never)]
-    fn note_wait(&self, caller: usize, awaited: Awaited, id: u64) {
-        self.instant(Kind::Taskwait, [caller as u64, awaited as u64, id]);
     }
 }

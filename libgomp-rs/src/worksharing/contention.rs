@@ -8,7 +8,6 @@ use crate::state::cursor::Reading;
 use crate::state::workshare::Workshare;
 use crate::thread::Thread;
 use instr::clock;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// The chunks between trials, for each thread. A trial that fails costs about 1% of their time.
 const CHUNKS_PER_TRIAL: u64 = 2048;
@@ -19,10 +18,10 @@ const MOST_LOOKS: u32 = 2048;
 #[inline]
 pub fn next_trial(thread: &Thread, after: u64) -> u64 {
     let context = thread.context();
-    if context.thread_num == 0 {
+    if context.thread_num() == 0 {
         return u64::MAX;
     }
-    let period = CHUNKS_PER_TRIAL * u64::from(context.team_size);
+    let period = CHUNKS_PER_TRIAL * u64::from(context.team_size());
     (after / period + 1).saturating_mul(period)
 }
 
@@ -30,14 +29,14 @@ pub fn next_trial(thread: &Thread, after: u64) -> u64 {
 pub fn stand_aside(thread: &Thread, workshare: &Workshare) {
     let context = thread.context();
     let read = || Reading {
-        chunk: workshare.next.load(Relaxed),
+        chunk: workshare.drawn(),
         ticks: clock::now(),
     };
     let mut latest = read();
-    if let Some(joined) = context.cursor.joined.get() {
+    if let Some(joined) = context.cursor().progress().joined.get() {
         let teams_rate = rate(joined, latest);
         // Each look takes the line from the primary thread, so the team makes one a microsecond.
-        let pause = thread.patience.ticks(context.team_size.into());
+        let pause = thread.wait_policy.ticks(context.team_size().into());
         for _ in 0..MOST_LOOKS {
             let before = latest;
             while clock::now().wrapping_sub(before.ticks) < pause {
@@ -49,7 +48,7 @@ pub fn stand_aside(thread: &Thread, workshare: &Workshare) {
             }
         }
     }
-    context.cursor.joined.set(Some(latest));
+    context.cursor().progress().joined.set(Some(latest));
 }
 
 /// In integers, since arithmetic in floating point would raise the program's flags.

@@ -1,12 +1,10 @@
-//! Loops, sections, `single` and `ordered`: how a team divides the work of a region.
+//! Loops, sections and `ordered`: how a team divides the work of a region.
 
 mod contention;
 mod doacross;
 mod ordered;
 mod schedule;
-mod single;
 
 pub use doacross::{doacross_dimensions, doacross_post, doacross_wait, prepare_doacross};
 pub use ordered::begin_ordered;
 pub use schedule::{end_loop, enter, next_chunk, next_plain_chunk, runtime_schedule};
-pub use single::claim_single;

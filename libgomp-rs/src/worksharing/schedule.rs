@@ -10,13 +10,12 @@ use crate::settings::ScheduleKind;
 use crate::state::context::Context;
 use crate::state::plan::{Plan, Sharing, even_part};
 use crate::state::workshare::Workshare;
-use crate::thread::{self, Thread};
+use crate::thread::{self, Thread, announce};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// What `schedule(runtime)` means now: the sharing and the chunk size.
 pub fn runtime_schedule(thread: &Thread) -> (Sharing, u64) {
-    let schedule = thread.controls().schedule;
+    let schedule = thread.icvs().schedule;
     let sharing = match schedule.kind {
         ScheduleKind::Static if schedule.chunk > 0 => Sharing::Cyclic,
         ScheduleKind::Static | ScheduleKind::Auto => Sharing::Blocks,
@@ -30,125 +29,115 @@ pub fn runtime_schedule(thread: &Thread) -> (Sharing, u64) {
 /// there. Returns what the team shares for it, and whether the thread was first.
 #[inline]
 pub fn enter(thread: &Thread, plan: Plan) -> (&Workshare, bool) {
-    let context = thread.context();
-    let (cursor, chain) = (&context.cursor, &context.team().workshares);
-    let make = || Workshare::new(plan);
-    // SAFETY: the cursor holds the thread's latest link, and lasts only for this region.
-    let (workshare, is_first) = unsafe {
-        let (link, made) =
-            chain.advance(cursor.link.get(), context.team_size, &thread.blocks, make);
-        cursor.link.set(Some(link));
-        (&link.as_ref().value, made)
-    };
-    cursor.plan.set(workshare.plan);
-    cursor.taken.set(0);
-    cursor.is_done.set(workshare.plan.iterations.count == 0);
-    cursor.plain_until.set(0);
-    cursor.joined.set(None);
-    cursor.guided.set((0, 0));
-    cursor.turn.set(None);
-    (workshare, is_first)
+    // SAFETY: callers keep the result only within the construct's own calls.
+    unsafe { thread.context().enter_workshare(&thread.blocks, plan) }
 }
 
 /// The usual case of [`next_chunk`] in a dynamic loop. It makes no call, so it needs no frame, whose
 /// stores would delay the counter's update.
 #[inline(always)]
 pub fn next_plain_chunk(thread: &Thread) -> Option<[u64; 2]> {
-    let cursor = &thread.context().cursor;
-    let until = cursor.plain_until.get();
+    let cursor = thread.context().cursor();
+    let until = cursor.progress().plain_until.get();
     if until == 0 {
         return None;
     }
-    let (start, stride) = cursor.plan.get().start_and_stride();
-    let index = cursor.workshare()?.next.fetch_add(1, Relaxed);
+    let (start, stride) = cursor.plan().start_and_stride();
+    let index = draw(thread.context(), cursor.workshare()?);
     if index >= until {
-        cursor.plain_until.set(0);
-        cursor.drawn.set(Some(index));
+        cursor.progress().plain_until.set(0);
+        cursor.progress().drawn.set(Some(index));
         return None;
     }
     let first = start.wrapping_add(index.wrapping_mul(stride));
     Some([first, first.wrapping_add(stride)])
 }
 
+#[inline(always)]
+fn draw(context: &Context, workshare: &Workshare) -> u64 {
+    match context.team_size() {
+        1 => workshare.draw_alone(),
+        _ => workshare.draw(),
+    }
+}
+
 /// The first value and the bound of the thread's next chunk.
 #[inline]
 pub fn next_chunk(thread: &Thread) -> Option<[u64; 2]> {
-    let context = thread.context();
-    let cursor = &context.cursor;
-    let (workshare, plan) = (cursor.workshare()?, cursor.plan.get());
-    let tracer = thread.tracer();
-    tracer.inspect(|tracer| tracer.request_chunk(thread::caller(), &plan));
+    let cursor = thread.context().cursor();
+    let (workshare, plan, progress) = (cursor.workshare()?, cursor.plan(), cursor.progress());
+    announce!(thread, chunk_request(thread::caller(), &plan));
     if plan.is_ordered {
         ordered::pass_turn(thread);
     }
-    let Some(chunk) = (!cursor.is_done.get())
+    let Some(chunk) = (progress.has_more.get())
         .then(|| take(thread, workshare, &plan))
         .flatten()
     else {
         end_loop(thread);
         return None;
     };
-    cursor.taken.update(|taken| taken + 1);
+    progress.taken.update(|taken| taken + 1);
     if plan.is_ordered {
-        cursor.turn.set(Some((chunk.start, chunk.end)));
+        progress.turn.set(Some((chunk.start, chunk.end)));
     }
-    tracer.inspect(|tracer| tracer.begin_chunk(&chunk));
+    announce!(thread, chunk_begin(&chunk));
     Some(plan.iterations.bounds(chunk))
 }
 
 #[inline]
 fn take(thread: &Thread, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
-    let context = thread.context();
-    let (threads, thread_num) = (context.team_size.into(), context.thread_num.into());
-    let block = || {
-        context.cursor.is_done.set(true);
-        Some(even_part(plan.iterations.count, threads, thread_num)).filter(|part| !part.is_empty())
-    };
+    let (context, progress) = (thread.context(), thread.context().cursor().progress());
+    let (threads, thread_num) = (context.team_size().into(), context.thread_num().into());
     let index = match plan.sharing {
-        Sharing::Blocks => return block(),
-        Sharing::Guided => return take_guided(context, workshare, plan),
-        Sharing::Cyclic => {
-            (context.cursor.taken.get().checked_mul(threads))?.checked_add(thread_num)?
+        Sharing::Blocks => {
+            progress.has_more.set(false);
+            let block = even_part(plan.iterations.count, threads, thread_num);
+            return Some(block).filter(|block| !block.is_empty());
         }
-        Sharing::Dynamic if let Some(index) = context.cursor.drawn.take() => index,
-        Sharing::Dynamic if !plan.is_ordered && thread.tracer().is_none() => match threads {
-            1 => return block(),
-            _ => draw(thread, workshare, plan),
-        },
-        // Each thread overshoots once, so the counter cannot wrap in any loop that could end.
-        Sharing::Dynamic | Sharing::Sections => workshare.next.fetch_add(1, Relaxed),
+        Sharing::Guided => return take_guided(context, workshare, plan),
+        Sharing::Cyclic => (progress.taken.get().checked_mul(threads))?.checked_add(thread_num)?,
+        Sharing::Dynamic if !plan.is_ordered => take_dynamic(thread, workshare, plan),
+        Sharing::Dynamic | Sharing::Sections => workshare.draw(),
     };
     (index < plan.chunks()).then(|| plan.chunk_at(index))
 }
 
-/// Draws the number of a chunk, and lets those up to the next trial be plain. The last never is,
-/// since it may be short.
-fn draw(thread: &Thread, workshare: &Workshare, plan: &Plan) -> u64 {
-    let cursor = &thread.context().cursor;
-    if cursor.taken.get() > 0 && workshare.next.load(Relaxed) < plan.chunks() {
+/// Returns the number of a chunk. If no tool is to hear of them, those up to the next trial become
+/// plain. The last never does, since it may be short.
+fn take_dynamic(thread: &Thread, workshare: &Workshare, plan: &Plan) -> u64 {
+    let progress = thread.context().cursor().progress();
+    let is_due = progress.trial_at.get() == 0;
+    if is_due && progress.taken.get() > 0 && workshare.drawn() < plan.chunks() {
         contention::stand_aside(thread, workshare);
     }
-    let index = workshare.next.fetch_add(1, Relaxed);
-    let until = contention::next_trial(thread, index).min(plan.chunks() - 1);
-    cursor.plain_until.set(until);
+    let index = (progress.drawn.take()).unwrap_or_else(|| draw(thread.context(), workshare));
+    if is_due {
+        progress.trial_at.set(contention::next_trial(thread, index));
+    } else if index >= progress.trial_at.get() {
+        progress.trial_at.set(0);
+    }
+    if thread.subscribers().is_none() {
+        (progress.plain_until).set(progress.trial_at.get().min(plan.chunks() - 1));
+    }
     index
 }
 
 /// The sizes follow from the plan alone. So a thread draws a number, which never takes a second
 /// try, and works out where that chunk lies from the last one that it had.
 fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<Range<u64>> {
-    let drawn = workshare.next.fetch_add(1, Relaxed);
-    let (mut index, mut start) = context.cursor.guided.get();
+    let (drawn, progress) = (workshare.draw(), context.cursor().progress());
+    let (mut index, mut start) = progress.guided.get();
     while start < plan.iterations.count {
         let left = plan.iterations.count - start;
         let end = start
             + left
-                .div_ceil(context.team_size.into())
+                .div_ceil(context.team_size().into())
                 .max(plan.chunk)
                 .min(left);
         if index == drawn {
-            context.cursor.guided.set((index + 1, end));
-            context.cursor.is_done.set(end == plan.iterations.count);
+            progress.guided.set((index + 1, end));
+            progress.has_more.set(end != plan.iterations.count);
             return Some(start..end);
         }
         (index, start) = (index + 1, end);
@@ -159,11 +148,11 @@ fn take_guided(context: &Context, workshare: &Workshare, plan: &Plan) -> Option<
 /// Ends the thread's share of a loop or of sections. A second call does nothing.
 #[inline]
 pub fn end_loop(thread: &Thread) {
-    let cursor = &thread.context().cursor;
-    cursor.is_done.set(true);
-    cursor.plain_until.set(0);
-    if cursor.turn.get().is_some() {
+    let progress = thread.context().cursor().progress();
+    progress.has_more.set(false);
+    progress.plain_until.set(0);
+    if progress.turn.get().is_some() {
         ordered::pass_turn(thread);
     }
-    (thread.tracer()).inspect(|tracer| tracer.end_loop(cursor.taken.get()));
+    announce!(thread, loop_end(progress.taken.get()));
 }

@@ -70,18 +70,18 @@ fn a_signal_passes_a_turn_along_sleepers() {
 fn a_mailbox_delivers_each_order_whole() {
     check(3, || {
         let shared = (Mailbox::new(parker(), 0), parker(), AtomicBool::new(false));
-        team(2, shared, |(mailbox, leader, has_read), thread| {
+        team(2, shared, |(mailbox, primary, has_read), thread| {
             if thread == 0 {
                 // SAFETY: there is no order before the first, and the second follows its reading.
                 unsafe {
                     mailbox.post(7);
-                    sleep_until(leader, || has_read.load(Acquire));
+                    sleep_until(primary, || has_read.load(Acquire));
                     mailbox.post(8);
                 }
             } else {
                 let (serial, first) = mailbox.receive(0, || false);
                 has_read.store(true, Release);
-                leader.unpark();
+                primary.unpark();
                 assert_eq!((first, mailbox.receive(serial, || false).1), (7, 8));
             }
         });

@@ -6,8 +6,9 @@ use std::ffi::c_void;
 
 use libc::EINVAL;
 
-use super::{array, default_device};
-use crate::abi::depend;
+use super::default_device;
+use crate::abi::array::array;
+use crate::abi::gomp::depend;
 use crate::device::memory::{Space, Transfer, Window};
 use crate::task;
 use crate::thread::{self, Thread};

@@ -1,31 +1,16 @@
-//! Target constructs, offload images, and the routines for devices and their memory.
+//! The routines for devices and their memory.
 
-mod constructs;
-mod images;
 mod interop;
-mod maps;
 mod memory;
 mod numbers;
 
 use std::ffi::{CStr, c_char};
-use std::{ptr, slice};
+use std::ptr;
 
 use crate::thread::Thread;
 
 fn default_device() -> i32 {
-    Thread::current().controls().default_device
-}
-
-/// An array that may be null when it is empty.
-///
-/// # Safety
-/// `start` points to `count` values that stay valid for `'a`.
-unsafe fn array<'a, T>(start: *const T, count: usize) -> &'a [T] {
-    if count == 0 {
-        return &[];
-    }
-    // SAFETY: the caller's contract.
-    unsafe { slice::from_raw_parts(start, count) }
+    Thread::current().icvs().default_device
 }
 
 fn c_text(text: Option<&'static CStr>) -> *const c_char {

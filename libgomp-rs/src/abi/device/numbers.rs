@@ -2,7 +2,8 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::{array, c_text, default_device, fortran_text};
+use super::{c_text, default_device, fortran_text};
+use crate::abi::array::array;
 use crate::device;
 use crate::thread::Thread;
 
@@ -36,9 +37,7 @@ extern "C" fn get_default() -> i32 {
 export!("omp_set_default_device", "OMP_4.0", set_default);
 extern "C" fn set_default(number: i32) {
     if number != device::DEFAULT {
-        crate::task::update_controls(Thread::current(), |controls| {
-            controls.default_device = number
-        });
+        Thread::current().update_icvs(|icvs| icvs.default_device = number);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::settings::{self, Place, Placement};
 use crate::thread::Thread;
 
 fn placement() -> Option<Placement> {
-    Thread::current().context().placement
+    Thread::current().context().placement()
 }
 
 fn facts() -> Facts {

@@ -27,7 +27,7 @@ fn or_default(handle: usize) -> usize {
 
 export_query!("omp_get_default_allocator", "OMP_5.0.1", default);
 extern "C" fn default() -> usize {
-    Thread::current().controls().default_allocator
+    Thread::current().icvs().default_allocator
 }
 
 export!("omp_set_default_allocator", "OMP_5.0.1", set_default);
@@ -36,9 +36,7 @@ extern "C" fn set_default(handle: usize) {
         NULL => DEFAULT_MEMORY,
         chosen => chosen,
     };
-    crate::task::update_controls(Thread::current(), |controls| {
-        controls.default_allocator = handle
-    });
+    Thread::current().update_icvs(|icvs| icvs.default_allocator = handle);
 }
 
 export!("omp_set_default_allocator_", "OMP_5.0.1", fortran_set);

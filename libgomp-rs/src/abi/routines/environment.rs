@@ -53,7 +53,7 @@ extern "C" fn pause_all() -> i32 {
 
 export!("omp_pause_resource", "OMP_5.0", pause);
 extern "C" fn pause(_kind: i32, device: i32) -> i32 {
-    let default_device = Thread::current().controls().default_device;
+    let default_device = Thread::current().icvs().default_device;
     match device::is_host(device, default_device) {
         Some(true) => pause_all(),
         // A device keeps its data, as a soft pause requires and a hard one allows.

@@ -1,4 +1,4 @@
-//! The `omp_*` routines, apart from those for locks, events and devices, and the entry points
+//! The `omp_*` routines, apart from those for locks and devices, and the entry points
 //! of the `allocate` and `error` directives.
 //!
 //! gfortran appends `_` to a routine's name and passes its arguments by reference. The `_8_`
@@ -33,9 +33,10 @@ macro_rules! export_with_int {
 
 mod affinity;
 mod allocators;
-mod controls;
 mod environment;
 mod error_directive;
+mod events;
+mod icvs;
 mod position;
 mod refused;
 mod text;

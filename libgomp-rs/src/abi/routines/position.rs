@@ -13,12 +13,12 @@ fn ask(outside_regions: u32, question: impl FnOnce(&Context) -> u32) -> i32 {
 
 export_query!("omp_get_thread_num", "OMP_1.0", thread_num);
 extern "C" fn thread_num() -> i32 {
-    ask(0, |context| context.thread_num)
+    ask(0, |context| context.thread_num())
 }
 
 export_query!("omp_get_num_threads", "OMP_1.0", num_threads);
 extern "C" fn num_threads() -> i32 {
-    ask(1, |context| context.team_size)
+    ask(1, |context| context.team_size())
 }
 
 export_query!("omp_in_parallel", "OMP_1.0", in_parallel);
@@ -28,12 +28,12 @@ extern "C" fn in_parallel() -> i32 {
 
 export_query!("omp_get_level", "OMP_3.0", level);
 extern "C" fn level() -> i32 {
-    ask(0, |context| context.level)
+    ask(0, |context| context.level())
 }
 
 export_query!("omp_get_active_level", "OMP_3.0", active_level);
 extern "C" fn active_level() -> i32 {
-    ask(0, |context| context.active_level)
+    ask(0, |context| context.active_level())
 }
 
 export_with_int!("omp_get_ancestor_thread_num", "OMP_3.0", ancestor_thread_num -> i32);
@@ -50,17 +50,12 @@ extern "C" fn team_size(level: i32) -> i32 {
 
 export_query!("omp_get_team_num", "OMP_4.0", team_num);
 extern "C" fn team_num() -> i32 {
-    Thread::current()
-        .context()
-        .league
-        .get()
-        .team_num
-        .cast_signed()
+    Thread::current().context().league().team_num.cast_signed()
 }
 
 export_query!("omp_get_num_teams", "OMP_4.0", num_teams);
 extern "C" fn num_teams() -> i32 {
-    saturate(Thread::current().context().league.get().num_teams.into())
+    saturate(Thread::current().context().league().num_teams.into())
 }
 
 export_query!("omp_in_final", "OMP_3.1", in_final);

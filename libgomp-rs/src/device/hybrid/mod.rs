@@ -65,7 +65,7 @@ fn with_scheduler<T>(work: impl FnOnce(&mut Scheduler<Job>, f64) -> T) -> T {
 /// Offers a ready region, and gives what its task must do.
 pub fn post(job: Job) -> impl FnOnce() {
     let ticket = if job.reserve_home().is_some() {
-        let (class, cpus) = (job.class(), Thread::current().context().team_size);
+        let (class, cpus) = (job.class(), Thread::current().context().team_size());
         let ticket = with_scheduler(|scheduler, _| scheduler.post(class, job, cpus as usize));
         alert_devices();
         Some(ticket)

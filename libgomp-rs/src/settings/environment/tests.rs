@@ -93,10 +93,10 @@ fn an_invalid_value_gets_one_warning_and_the_default() {
 fn defaults_follow_the_machine_and_its_quota() {
     let settings = clean(&[]);
     assert_eq!(settings.available_cpus, 8);
-    assert_eq!(settings.controls.num_threads, 6);
-    assert_eq!(settings.controls.thread_limit, u32::MAX);
-    assert_eq!(settings.controls.max_active_levels, 1);
-    assert_eq!(settings.controls.proc_bind, ProcBind::False);
+    assert_eq!(settings.icvs.num_threads, 6);
+    assert_eq!(settings.icvs.thread_limit, u32::MAX);
+    assert_eq!(settings.icvs.max_active_levels, 1);
+    assert_eq!(settings.icvs.proc_bind, ProcBind::False);
     assert_eq!(settings.places, []);
 }
 
@@ -114,13 +114,13 @@ fn the_more_specific_variable_wins() {
     ]);
     assert_eq!(settings.wait_policy, Some(WaitPolicy::Passive));
     assert_eq!(settings.stack_size, Some(3 << 20));
-    assert_eq!(settings.controls.max_active_levels, 3);
+    assert_eq!(settings.icvs.max_active_levels, 3);
     assert_eq!(place_list(&settings), ["5"]);
 }
 
 #[test]
 fn a_list_turns_nesting_on() {
-    let levels = |variables| clean(variables).controls.max_active_levels;
+    let levels = |variables| clean(variables).icvs.max_active_levels;
     assert_eq!(levels(&[("OMP_NUM_THREADS", "4")]), 1);
     assert_eq!(levels(&[("OMP_NUM_THREADS", "4,2")]), 255);
     assert_eq!(levels(&[("OMP_PROC_BIND", "spread,close")]), 255);
@@ -140,7 +140,7 @@ fn schedules_get_their_default_modifier_and_chunk() {
         ("dynamic,0", (Dynamic, false, 1)),
         ("monotonic:guided", (Guided, true, 1)),
     ] {
-        let found = clean(&[("OMP_SCHEDULE", text)]).controls.schedule;
+        let found = clean(&[("OMP_SCHEDULE", text)]).icvs.schedule;
         assert_eq!((found.kind, found.monotonic, found.chunk), expected);
     }
 }
@@ -158,7 +158,7 @@ fn units_scale() {
 #[test]
 fn places_and_binding_imply_each_other() {
     let settings = clean(&[("OMP_PLACES", "sockets")]);
-    assert_eq!(settings.controls.proc_bind, ProcBind::True);
+    assert_eq!(settings.icvs.proc_bind, ProcBind::True);
     assert_eq!(clean(&[("OMP_PROC_BIND", "close")]).places.len(), 8);
     let unbound = clean(&[("OMP_PLACES", "sockets"), ("OMP_PROC_BIND", "false")]);
     assert_eq!(unbound.places, []);

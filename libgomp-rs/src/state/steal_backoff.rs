@@ -4,6 +4,7 @@
 //! place.
 
 use super::task::Task;
+use super::waiting::WaitId;
 use instr::clock;
 use std::cell::Cell;
 
@@ -14,9 +15,8 @@ const STREAK: u32 = 8;
 const PAUSE_MICROSECONDS: u64 = 50;
 
 #[derive(Default)]
-pub struct Restraint {
-    /// The address of its family.
-    producer: Cell<usize>,
+pub struct StealBackoff {
+    producer: Cell<Option<WaitId>>,
     /// When the latest tasks were stolen and how many, until the thief comes back for more.
     unjudged: Cell<Option<(u64, u64)>>,
     streak: Cell<u32>,
@@ -24,9 +24,9 @@ pub struct Restraint {
     until: Cell<u64>,
 }
 
-impl Restraint {
+impl StealBackoff {
     pub fn note_theft(&self, first: &Task, tasks: usize) {
-        if self.producer.replace(first.parent.addr()) != first.parent.addr() {
+        if self.producer.replace(Some(first.siblings_id())) != Some(first.siblings_id()) {
             self.streak.set(0);
         }
         self.unjudged.set(Some((clock::now(), tasks as u64)));

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::maps::{self, MapList, PackedKind};
-use crate::abi::depend;
+use crate::abi::gomp::depend;
 use crate::device::construct::{self, Directive, Movement};
 use crate::device::item::Body;
 use crate::device::region::Region;

@@ -1,6 +1,6 @@
 //! Decodes what GCC passes to a target construct: its map list and its launch arguments.
 
-use super::array;
+use crate::abi::array::array;
 use crate::device::item::{Item, Items, Kind, Limits, Motion};
 
 /// The three parallel arrays of a map list. `K` is `u8` in the entry points of OpenMP 4.0.

@@ -2,8 +2,8 @@
 
 use super::flag::Flag;
 use super::parallel::{barrier, barrier_cancel, combined};
+use super::reduction::Descriptor;
 use crate::state::plan::{Iterations, Plan, Sharing};
-use crate::state::reduction::Descriptor;
 use crate::state::task::Body;
 use crate::thread::Thread;
 use crate::{team, worksharing};
@@ -64,10 +64,10 @@ pub unsafe fn enter(plan: Plan, nest: &[u64], extras: Extras) {
     // SAFETY: the caller's contract.
     unsafe {
         if let Some(reductions) = Descriptor::new(extras.reductions) {
-            team::begin_workshare_reductions(thread, workshare, reductions);
+            reductions.begin_in(thread, workshare);
         }
         if let Some(scratch) = extras.scratch.as_mut() {
-            *scratch = team::shared_scratch(workshare, *scratch);
+            *scratch = workshare.scratch(*scratch);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The threads that are still in the body of a cancelled region.
 //!
-//! GCC gives no way out at a barrier in a called function, or within `copyprivate`. The code after
+//! A compiler may give no way out at a barrier in a called function, or within `copyprivate`. The code after
 //! one runs whatever happens, so those threads must still wait for each other there.
 
 use crate::sync::spin_lock::SpinLock;
 
-pub struct Stragglers {
+pub struct CancellationBarrier {
     team_size: u32,
     counts: SpinLock<Counts>,
 }
@@ -17,7 +17,7 @@ struct Counts {
     rounds: u64,
 }
 
-impl Stragglers {
+impl CancellationBarrier {
     pub fn new(team_size: u32) -> Self {
         Self {
             team_size,
@@ -25,7 +25,7 @@ impl Stragglers {
         }
     }
 
-    /// The barriers that they have passed. No straggler sees this grow before it has arrived.
+    /// The barriers that they have passed. No thread sees this grow before it has arrived.
     pub fn rounds(&self) -> u64 {
         self.counts.with(|counts| counts.rounds)
     }

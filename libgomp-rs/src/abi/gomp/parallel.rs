@@ -1,9 +1,9 @@
 //! Regions, barriers, cancellation and `teams`.
 
 use super::flag::Flag;
+use super::reduction::Descriptor;
 use crate::settings::ProcBind;
 use crate::state::plan::Plan;
-use crate::state::reduction::Descriptor;
 use crate::state::task::Body;
 use crate::team::{self, Cancellable, IfCancelled, Launch, OpenRegion};
 use crate::thread::Thread;
@@ -70,7 +70,8 @@ unsafe extern "C" fn parallel_reductions(
     // SAFETY: the module's contract. The data begins with the descriptor's address.
     unsafe {
         let region = OpenRegion::begin(&Launch {
-            reductions: Descriptor::new(data.cast::<*mut usize>().read()),
+            reductions: Descriptor::new(data.cast::<*mut usize>().read())
+                .map(Descriptor::for_region),
             ..launch(body, data, threads, flags)
         });
         region.run(body, data)
@@ -134,9 +135,7 @@ unsafe extern "C" fn teams_on_host(body: Body, data: *mut c_void, teams: u32, li
 export!("GOMP_teams", "GOMP_4.0", teams);
 /// Before GCC 12, a target region's `teams` runs once, as a league of one.
 extern "C" fn teams(_num_teams: u32, thread_limit: u32) {
-    crate::task::update_controls(Thread::current(), |controls| {
-        team::limit_threads(controls, thread_limit)
-    });
+    Thread::current().update_icvs(|icvs| team::limit_threads(icvs, thread_limit));
 }
 
 export!("GOMP_teams4", "GOMP_5.1", next_team);

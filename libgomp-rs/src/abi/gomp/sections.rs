@@ -63,7 +63,7 @@ unsafe extern "C" fn parallel_start(body: Body, data: *mut c_void, threads: u32,
 
 export!("GOMP_single_start", "GOMP_1.0", single_start);
 extern "C" fn single_start() -> bool {
-    worksharing::claim_single(Thread::current())
+    Thread::current().context().claim_single()
 }
 
 export!(with_caller "GOMP_single_copy_start", "GOMP_1.0", single_copy_start);

@@ -41,12 +41,12 @@ impl Stamp {
 /// The latest ancestor on each of the last few threads that ran one, the parent first. An ancestor
 /// that has been forgotten merely cannot help with the task.
 #[derive(Clone, Copy, Debug)]
-pub struct Lineage([Stamp; THREADS_REMEMBERED]);
+pub struct Ancestry([Stamp; THREADS_REMEMBERED]);
 
-impl Lineage {
+impl Ancestry {
     pub const EMPTY: Self = Self([Stamp::NONE; THREADS_REMEMBERED]);
 
-    /// The lineage of the children of a task that has this lineage and runs as `parent`.
+    /// The ancestry of the children of a task that has this ancestry and runs as `parent`.
     #[inline]
     pub fn below(&self, parent: Stamp) -> Self {
         let mut stamps = self.0;
@@ -71,18 +71,19 @@ impl Lineage {
 mod tests {
     use super::*;
 
-    fn through(stamps: &[(u32, u64)]) -> Lineage {
-        let below = |lineage: Lineage, &(thread, count)| lineage.below(Stamp::new(thread, count));
-        stamps.iter().fold(Lineage::EMPTY, below)
+    fn through(stamps: &[(u32, u64)]) -> Ancestry {
+        let below =
+            |ancestry: Ancestry, &(thread, count)| ancestry.below(Stamp::new(thread, count));
+        stamps.iter().fold(Ancestry::EMPTY, below)
     }
 
     #[test]
     fn a_later_waiter_on_the_same_thread_is_no_ancestor() {
-        let lineage = through(&[(0, 5), (1, 9)]);
-        assert!(lineage.descends_from(Stamp::new(0, 5)));
-        assert!(lineage.descends_from(Stamp::new(0, 2)));
-        assert!(!lineage.descends_from(Stamp::new(0, 6)));
-        assert!(!lineage.descends_from(Stamp::new(2, 0)));
+        let ancestry = through(&[(0, 5), (1, 9)]);
+        assert!(ancestry.descends_from(Stamp::new(0, 5)));
+        assert!(ancestry.descends_from(Stamp::new(0, 2)));
+        assert!(!ancestry.descends_from(Stamp::new(0, 6)));
+        assert!(!ancestry.descends_from(Stamp::new(2, 0)));
     }
 
     #[test]
@@ -94,7 +95,7 @@ mod tests {
 
     #[test]
     fn the_oldest_thread_is_forgotten_first() {
-        let lineage = through(&[(0, 1), (1, 1), (2, 1), (3, 1), (4, 1)]);
-        assert_eq!(lineage.0.map(Stamp::thread_num), [4, 3, 2, 1]);
+        let ancestry = through(&[(0, 1), (1, 1), (2, 1), (3, 1), (4, 1)]);
+        assert_eq!(ancestry.0.map(Stamp::thread_num), [4, 3, 2, 1]);
     }
 }

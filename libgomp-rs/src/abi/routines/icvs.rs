@@ -2,18 +2,18 @@
 //! nearest that does, whichever libgomp does with it.
 
 use super::saturate;
-use crate::settings::{self, Controls, ScheduleKind};
+use crate::settings::{self, Icvs, ScheduleKind};
 use crate::thread::Thread;
 
 /// `omp_sched_monotonic`
 const MONOTONIC: u32 = 1 << 31;
 
-fn current() -> Controls {
-    Thread::current().controls()
+fn current() -> Icvs {
+    Thread::current().icvs()
 }
 
-fn update(change: impl FnOnce(&mut Controls)) {
-    crate::task::update_controls(Thread::current(), change);
+fn update(change: impl FnOnce(&mut Icvs)) {
+    Thread::current().update_icvs(change);
 }
 
 export_query!("omp_get_max_threads", "OMP_1.0", max_threads);
@@ -23,7 +23,7 @@ extern "C" fn max_threads() -> i32 {
 
 export_with_int!("omp_set_num_threads", "OMP_1.0", set_num_threads);
 extern "C" fn set_num_threads(count: i32) {
-    update(|controls| controls.num_threads = count.max(1).cast_unsigned());
+    update(|icvs| icvs.num_threads = count.max(1).cast_unsigned());
 }
 
 export_query!("omp_get_thread_limit", "OMP_3.0", thread_limit);
@@ -38,21 +38,21 @@ extern "C" fn dynamic() -> i32 {
 
 export_with_int!("omp_set_dynamic", "OMP_1.0", set_dynamic);
 extern "C" fn set_dynamic(enabled: i32) {
-    update(|controls| controls.dynamic = enabled != 0);
+    update(|icvs| icvs.dynamic = enabled != 0);
 }
 
 export_query!("omp_get_nested", "OMP_1.0", nested);
 extern "C" fn nested() -> i32 {
-    let active_level = Thread::current().context().active_level;
+    let active_level = Thread::current().context().active_level();
     (u32::from(current().max_active_levels) > active_level.max(1)).into()
 }
 
 export_with_int!("omp_set_nested", "OMP_1.0", set_nested);
 extern "C" fn set_nested(enabled: i32) {
-    update(|controls| {
-        controls.max_active_levels = match enabled {
-            0 => controls.max_active_levels.min(1),
-            _ => Controls::SUPPORTED_ACTIVE_LEVELS,
+    update(|icvs| {
+        icvs.max_active_levels = match enabled {
+            0 => icvs.max_active_levels.min(1),
+            _ => Icvs::SUPPORTED_ACTIVE_LEVELS,
         };
     });
 }
@@ -65,13 +65,13 @@ extern "C" fn max_levels() -> i32 {
 export_with_int!("omp_set_max_active_levels", "OMP_3.0", set_max_levels);
 extern "C" fn set_max_levels(levels: i32) {
     if let Ok(levels) = levels.try_into() {
-        update(|controls| controls.max_active_levels = Controls::supported_levels(levels));
+        update(|icvs| icvs.max_active_levels = Icvs::supported_levels(levels));
     }
 }
 
 export_query!("omp_get_supported_active_levels", "OMP_5.0.1", most_levels);
 extern "C" fn most_levels() -> i32 {
-    Controls::SUPPORTED_ACTIVE_LEVELS.into()
+    Icvs::SUPPORTED_ACTIVE_LEVELS.into()
 }
 
 export_query!("omp_get_proc_bind", "OMP_4.0", proc_bind);
@@ -99,7 +99,7 @@ export!("omp_set_schedule", "OMP_3.0", set_schedule);
 extern "C" fn set_schedule(kind: u32, chunk: i32) {
     let monotonic = kind & MONOTONIC != 0;
     if let Some(kind) = ScheduleKind::decode(kind & !MONOTONIC) {
-        update(|controls| controls.schedule = controls.schedule.replaced(kind, monotonic, chunk));
+        update(|icvs| icvs.schedule = icvs.schedule.replaced(kind, monotonic, chunk));
     }
 }
 

@@ -61,7 +61,7 @@ impl Schedule {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Controls {
+pub struct Icvs {
     pub num_threads: u32,
     /// `u32::MAX` when there is none.
     pub thread_limit: u32,
@@ -75,12 +75,12 @@ pub struct Controls {
     pub emulated_device: Option<NonZeroU8>,
 }
 
-impl Controls {
+impl Icvs {
     pub const SUPPORTED_ACTIVE_LEVELS: u8 = u8::MAX;
     /// `omp_invalid_device`, the default device when offloading is mandatory and impossible.
     pub const INVALID_DEVICE: i32 = -4;
 
-    /// The controls of the implicit tasks of a new region at `level`, 1 being the outermost.
+    /// The ICVs of the implicit tasks of a new region at `level`, 1 being the outermost.
     #[inline]
     pub fn for_level(self, level: u32) -> Self {
         let settings = super::get();

@@ -6,18 +6,12 @@
 //! and stores as the lock needs. Builds that watch their atomics use the portable code alone.
 
 use super::tasks::{UNUSUAL, task};
-use crate::state::frame::Frame;
-use crate::state::slots::{self, SLOT_ALIGNMENT, SLOT_BYTES, Slots, WORD};
+use crate::state::slots::{self, SLOT_ALIGNMENT, SLOT_BYTES, WORD, offsets};
 use crate::state::stack::TaskStack;
 use crate::state::task::Body;
-use crate::sync::biased::BiasedLock;
 use crate::task;
 use crate::thread::{PLAIN_STACK, Thread};
 use std::ffi::c_void;
-use std::mem::offset_of;
-
-type Lock = BiasedLock<Slots>;
-const LOCK: usize = offset_of!(TaskStack, slots);
 
 /// Leaves the thread's plain stack in `rax`, and tests it.
 macro_rules! find_plain_stack {
@@ -115,7 +109,7 @@ trampoline!(
     6:  mov byte ptr [rax + {is_in_use}], 0
         jmp {spawn}
     7:  ", note_caller!(), "
-        jmp {push_with_care}
+        jmp {push_announced}
     8:  ", find_plain_stack!(), "
         jz 9f
         mov rdx, rax
@@ -127,19 +121,19 @@ trampoline!(
     unusual = const UNUSUAL,
     unfit_size = const !(SLOT_BYTES as isize),
     slot_alignment = const SLOT_ALIGNMENT,
-    is_in_use = const LOCK + Lock::IS_IN_USE_OFFSET,
-    state = const LOCK + Lock::STATE_OFFSET,
-    needs_care = const Lock::NEEDS_CARE,
-    top = const LOCK + Lock::VALUE_OFFSET + slots::offsets::TOP,
-    limit = const LOCK + Lock::VALUE_OFFSET + slots::offsets::LIMIT,
-    current = const offset_of!(TaskStack, current),
-    below = const offset_of!(Frame, below),
-    body = const slots::offsets::BODY,
-    size = const slots::offsets::SIZE,
-    data = const slots::offsets::DATA,
-    slot = const slots::offsets::NEXT,
+    is_in_use = const offsets::IS_IN_USE,
+    state = const offsets::STATE,
+    needs_care = const offsets::NEEDS_CARE,
+    top = const offsets::TOP,
+    limit = const offsets::LIMIT,
+    current = const offsets::CURRENT,
+    below = const offsets::BELOW,
+    body = const offsets::BODY,
+    size = const offsets::SIZE,
+    data = const offsets::DATA,
+    slot = const offsets::NEXT_SLOT,
     spawn = sym spawn,
-    push_with_care = sym push_with_care,
+    push_announced = sym push_announced,
     call = sym call,
 );
 
@@ -155,10 +149,10 @@ unsafe extern "C" fn spawn(body: Body, data: *mut c_void, _: usize, size: usize)
 
 /// # Safety
 /// As for [`spawn`].
-unsafe extern "C" fn push_with_care(body: Body, data: *mut c_void, _: usize, size: usize) {
+unsafe extern "C" fn push_announced(body: Body, data: *mut c_void, _: usize, size: usize) {
     // SAFETY: the caller's contract.
     unsafe {
-        if !task::try_push_folded(body, data, size) {
+        if !task::try_push_announced(body, data, size) {
             spawn(body, data, 0, size);
         }
     }
@@ -203,7 +197,7 @@ trampoline!(
         mov byte ptr [rbx + {is_in_use}], 1
         test byte ptr [rbx + {state}], {needs_care}
         jnz 6f
-        mov rax, qword ptr [r14 + {family}]
+        mov rax, qword ptr [r14 + {child_set}]
         or rax, qword ptr [r14 + {environment}]
         jnz 6f
         lea rax, [r14 + {slot}]
@@ -215,7 +209,7 @@ trampoline!(
 
     4:  mov byte ptr [rbx + {is_in_use}], 0
         mov qword ptr [rbx + {current}], r15
-        cmp qword ptr [r15 + {family}], 0
+        cmp qword ptr [r15 + {child_set}], 0
         .cfi_remember_state
         pop r15
         .cfi_adjust_cfa_offset -8
@@ -226,7 +220,7 @@ trampoline!(
         pop rbx
         .cfi_adjust_cfa_offset -8
         .cfi_restore rbx
-        jne {wait_for_published}
+        jne {wait_for_queued}
         ret
 
         .cfi_restore_state
@@ -245,29 +239,29 @@ trampoline!(
         .cfi_restore rbx
     9:  ", note_caller!()
     ),
-    taskwait_with_care,
+    taskwait,
     plain_stack = const PLAIN_STACK,
-    is_in_use = const LOCK + Lock::IS_IN_USE_OFFSET,
-    state = const LOCK + Lock::STATE_OFFSET,
-    needs_care = const Lock::NEEDS_CARE,
-    top = const LOCK + Lock::VALUE_OFFSET + slots::offsets::TOP,
-    current = const offset_of!(TaskStack, current),
-    family = const offset_of!(Frame, family),
-    environment = const offset_of!(Frame, environment),
-    below = const offset_of!(Frame, below),
-    body = const slots::offsets::BODY,
-    size = const slots::offsets::SIZE,
-    data = const slots::offsets::DATA,
-    slot = const slots::offsets::NEXT,
+    is_in_use = const offsets::IS_IN_USE,
+    state = const offsets::STATE,
+    needs_care = const offsets::NEEDS_CARE,
+    top = const offsets::TOP,
+    current = const offsets::CURRENT,
+    child_set = const offsets::CHILD_SET,
+    environment = const offsets::ENVIRONMENT,
+    below = const offsets::BELOW,
+    body = const offsets::BODY,
+    size = const offsets::SIZE,
+    data = const offsets::DATA,
+    slot = const offsets::NEXT_SLOT,
     running = const slots::RUNNING,
     start_child_slowly = sym task::start_child_slowly,
-    wait_for_published = sym wait_for_published,
+    wait_for_queued = sym wait_for_queued,
 );
 
-extern "C" fn wait_for_published() {
-    task::wait_for_published(Thread::current(), None);
+extern "C" fn wait_for_queued() {
+    task::wait_for_queued_children(Thread::current());
 }
 
-extern "C" fn taskwait_with_care() {
-    task::taskwait_with_care();
+extern "C" fn taskwait() {
+    task::taskwait(Thread::current());
 }

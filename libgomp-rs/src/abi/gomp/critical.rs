@@ -1,0 +1,43 @@
+//! Critical sections, and the lock for `atomic`.
+
+use crate::locks;
+use crate::sync::lock::Lock;
+use crate::sync::primitive::Line;
+use crate::thread::Thread;
+use crate::tool::LockKind;
+
+// SAFETY: a free lock is all zeros.
+static UNNAMED_CRITICAL: Line<Lock> = unsafe { std::mem::zeroed() };
+// SAFETY: as above.
+static ATOMIC: Line<Lock> = unsafe { std::mem::zeroed() };
+
+export!(with_caller "GOMP_critical_start", "GOMP_1.0", critical_start);
+extern "C" fn critical_start() {
+    named_critical_start(&UNNAMED_CRITICAL);
+}
+
+export!("GOMP_critical_end", "GOMP_1.0", critical_end);
+extern "C" fn critical_end() {
+    release(&UNNAMED_CRITICAL);
+}
+
+export!(with_caller "GOMP_critical_name_start", "GOMP_1.0", named_critical_start);
+export!("GOMP_critical_name_end", "GOMP_1.0", release);
+/// GCC gives each name a zeroed word, which has room for the lock itself.
+extern "C" fn named_critical_start(lock: &Lock) {
+    locks::acquire(Thread::current(), lock, LockKind::Critical);
+}
+
+export!(with_caller "GOMP_atomic_start", "GOMP_1.0", atomic_start);
+extern "C" fn atomic_start() {
+    locks::acquire(Thread::current(), &ATOMIC, LockKind::Atomic);
+}
+
+export!("GOMP_atomic_end", "GOMP_1.0", atomic_end);
+extern "C" fn atomic_end() {
+    release(&ATOMIC);
+}
+
+extern "C" fn release(lock: &Lock) {
+    locks::release(Thread::current(), lock);
+}

@@ -1,0 +1,17 @@
+//! The calls that GCC emits for constructs. GCC's layouts are known here and nowhere else: flags,
+//! copy functions, loop bounds, dependence arrays, reduction descriptors and map lists.
+
+mod critical;
+pub mod depend;
+mod flag;
+mod loops;
+mod ordered;
+mod parallel;
+mod reduction;
+mod request;
+mod sections;
+#[cfg(has_shortcuts)]
+mod shortcuts;
+mod target;
+mod taskloop;
+mod tasks;

@@ -1,0 +1,84 @@
+//! How GCC describes a task or a taskloop, and how a task is made from that.
+
+use crate::settings;
+use crate::task::{self, Body, Clauses, NewTask};
+use crate::thread::Thread;
+use std::alloc::Layout;
+use std::ffi::c_void;
+use std::ptr;
+
+// The flags. `untied` and `mergeable` only permit what is never done here.
+pub const FINAL: u32 = 1 << 1;
+pub const DEPEND: u32 = 1 << 3;
+pub const PRIORITY: u32 = 1 << 4;
+pub const UP: u32 = 1 << 8;
+pub const GRAINSIZE: u32 = 1 << 9;
+pub const IF: u32 = 1 << 10;
+pub const NOGROUP: u32 = 1 << 11;
+pub const REDUCTION: u32 = 1 << 12;
+pub const DETACH: u32 = 1 << 13;
+pub const STRICT: u32 = 1 << 14;
+
+/// Constructs a task's data from what its creator laid out.
+pub type CopyFunction = unsafe extern "C" fn(to: *mut c_void, from: *mut c_void);
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub body: Body,
+    /// Valid until the construct's call returns. It may be null if there is none.
+    pub data: *mut c_void,
+    pub copy: Option<CopyFunction>,
+    pub layout: Layout,
+    pub clauses: Clauses,
+}
+
+#[inline]
+pub fn clauses(flags: u32, priority: i32, copy: Option<CopyFunction>) -> Clauses {
+    Clauses {
+        priority: match priority {
+            ..=0 => 0,
+            _ => priority
+                .min(settings::get().max_task_priority)
+                .unsigned_abs(),
+        },
+        is_final: flags & FINAL != 0,
+        owns_objects: copy.is_some(),
+    }
+}
+
+impl Request {
+    /// # Safety
+    /// The request is as GCC made it. [`Request::fill`] follows.
+    #[inline]
+    pub unsafe fn allocate(&self, thread: &Thread) -> NewTask {
+        // SAFETY: the caller's contract.
+        unsafe {
+            NewTask::allocate(
+                &thread.blocks,
+                self.body,
+                self.body as usize,
+                self.layout,
+                self.clauses,
+            )
+        }
+    }
+
+    /// # Safety
+    /// `task` came from [`Request::allocate`].
+    #[inline]
+    pub unsafe fn fill(&self, thread: &Thread, task: &NewTask) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match self.copy {
+                // A copy constructor may create tasks and wait for them, as children of its own.
+                Some(copy) => task::run_in_place(thread.stack(), || copy(task.data(), self.data)),
+                None if self.layout.size() == 0 => {}
+                None => ptr::copy_nonoverlapping(
+                    self.data.cast::<u8>(),
+                    task.data().cast(),
+                    self.layout.size(),
+                ),
+            }
+        }
+    }
+}

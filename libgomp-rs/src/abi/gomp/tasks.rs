@@ -1,0 +1,159 @@
+//! Tasks, taskgroups and the waits for them.
+
+use super::depend;
+use super::flag::Flag;
+use super::request::{self, CopyFunction, DEPEND, DETACH, FINAL, PRIORITY, Request};
+use crate::state::slots::fits_slot;
+use crate::state::taskgroup::Origin;
+use crate::task::{self, Body, DependenceWait, Event, Submitted};
+use crate::thread::Thread;
+use std::ffi::c_void;
+
+/// Flags that rule out the shortest way of running a task.
+pub const UNUSUAL: u32 = FINAL | DEPEND | PRIORITY | DETACH;
+
+#[cfg(not(has_shortcuts))]
+export!(with_caller "GOMP_task", "GOMP_2.0", task);
+/// Older compilers pass fewer arguments, so each of the last three is read only if a flag says so.
+pub unsafe extern "C" fn task(
+    body: Body,
+    data: *mut c_void,
+    copy: Option<CopyFunction>,
+    size: usize,
+    alignment: usize,
+    deferrable: Flag,
+    flags: u32,
+    depend: *const usize,
+    priority: i32,
+    detach: *mut usize,
+) {
+    let deferrable = deferrable.is_set();
+    let is_in_final = || Thread::current().in_final();
+    let is_plain =
+        copy.is_none() && (flags & UNUSUAL == 0 || flags & UNUSUAL == FINAL && is_in_final());
+    // SAFETY: the module's contract.
+    unsafe {
+        if is_plain {
+            if !(deferrable && fits_slot(size, alignment) && task::try_push(body, data, size)) {
+                task::spawn_plain(body, data, size, alignment, deferrable);
+            }
+            return;
+        }
+        if flags & DEPEND != 0 && task::required_in_place(Thread::current(), deferrable).is_some() {
+            taskwait_depend(depend);
+        }
+        let submitted = create(
+            body, data, copy, size, alignment, deferrable, flags, depend, priority, detach,
+        );
+        if let Some(task) = submitted {
+            task.run();
+        }
+    }
+}
+
+/// Apart from [`task`], so that a recursion does not keep its locals on the stack.
+#[allow(clippy::too_many_arguments, reason = "they are those of `GOMP_task`")]
+#[inline(never)]
+unsafe fn create(
+    body: Body,
+    data: *mut c_void,
+    copy: Option<CopyFunction>,
+    size: usize,
+    alignment: usize,
+    deferrable: bool,
+    flags: u32,
+    depend: *const usize,
+    priority: i32,
+    detach: *mut usize,
+) -> Option<Submitted> {
+    let thread = Thread::current();
+    let priority = if flags & PRIORITY != 0 { priority } else { 0 };
+    let (layout, clauses) = (
+        task::data_layout(size, alignment),
+        request::clauses(flags, priority, copy),
+    );
+    let request = Request {
+        body,
+        data,
+        copy,
+        layout,
+        clauses,
+    };
+    // SAFETY: the module's contract. GCC puts the task's own copy of an event's handle first in the
+    // data, if it has any.
+    unsafe {
+        if task::is_cancelled(thread) {
+            if flags & DETACH != 0 {
+                detach.write(Event::of_discarded_task().into_handle());
+            }
+            return None;
+        }
+        let mut task = request.allocate(thread);
+        if flags & DETACH != 0 {
+            detach.write(Event::detach(&mut task).into_handle());
+            if !data.is_null() && size >= size_of::<usize>() {
+                data.cast::<usize>().write(detach.read());
+            }
+        }
+        request.fill(thread, &task);
+        let dependences = (flags & DEPEND != 0).then(|| depend::decode(depend));
+        task::submit(
+            thread,
+            task,
+            deferrable,
+            dependences.as_ref().filter(|it| !it.is_empty()),
+        )
+    }
+}
+
+#[cfg(not(has_shortcuts))]
+export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
+#[cfg(not(has_shortcuts))]
+extern "C" fn taskwait() {
+    match Thread::plain_stack() {
+        Some(stack) => task::plain_taskwait(stack),
+        None => task::taskwait(Thread::current()),
+    }
+}
+
+export!(with_caller "GOMP_taskwait_depend", "GOMP_5.0", taskwait_depend);
+unsafe extern "C" fn taskwait_depend(depend: *const usize) {
+    /// Apart, so that a recursion does not keep the list on the stack.
+    #[inline(never)]
+    unsafe fn begin(depend: *const usize) -> Option<DependenceWait> {
+        let thread = Some(Thread::current()).filter(|thread| !task::is_cancelled(thread))?;
+        // SAFETY: the module's contract.
+        DependenceWait::begin(thread, &unsafe { depend::decode(depend) })
+    }
+    // SAFETY: the module's contract.
+    if let Some(wait) = unsafe { begin(depend) } {
+        wait.finish(Thread::current());
+    }
+}
+
+export!(with_caller "GOMP_taskwait_depend_nowait", "GOMP_5.1.1", taskwait_depend_nowait);
+unsafe extern "C" fn taskwait_depend_nowait(depend: *const usize) {
+    // SAFETY: the module's contract.
+    let dependences = unsafe { depend::decode(depend) };
+    task::spawn_closure(
+        Thread::current(),
+        crate::thread::caller(),
+        &dependences,
+        || {},
+    );
+}
+
+export!(with_caller "GOMP_taskyield", "GOMP_3.0", taskyield);
+extern "C" fn taskyield() {
+    task::taskyield(Thread::current());
+}
+
+export!("GOMP_taskgroup_start", "GOMP_4.0", taskgroup_start);
+extern "C" fn taskgroup_start() {
+    task::open_group(Thread::current(), Origin::Construct);
+}
+
+export!(with_caller "GOMP_taskgroup_end", "GOMP_4.0", taskgroup_end);
+extern "C" fn taskgroup_end() {
+    task::close_group(Thread::current());
+}

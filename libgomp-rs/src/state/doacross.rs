@@ -1,0 +1,94 @@
+//! How far each sequence of a doacross loop has come. A sequence is the iterations that one thread
+//! runs in order, so the latest to have posted (Release) tells a waiter (Acquire) about all of them.
+
+use super::plan::{Plan, Sharing, part_holding};
+use crate::sync::primitive::AtomicU64;
+use host_process::diagnostic::out_of_memory;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// Up to this many sequences get a cache line each.
+const MOST_PADDED: usize = 1 << 14;
+const WORDS_PER_LINE: usize = 8;
+
+pub struct Doacross {
+    /// The iterations of each loop of the nest.
+    counts: Box<[u64]>,
+    /// The latest iteration to have posted, flattened, plus 1; for every `stride`th element.
+    posted: Box<[AtomicU64]>,
+    stride: usize,
+}
+
+/// Where an iteration posts.
+pub struct Post<'a> {
+    sequence: u64,
+    word: &'a AtomicU64,
+    /// The word is at least this once the iteration has posted.
+    value: u64,
+}
+
+impl Doacross {
+    pub fn new(plan: &Plan, threads: u32, counts: &[u64]) -> Self {
+        let sequences = match plan.sharing {
+            Sharing::Blocks | Sharing::Cyclic => threads as usize,
+            Sharing::Guided => plan.iterations.count as usize,
+            _ => plan.chunks() as usize,
+        };
+        let stride = if sequences <= MOST_PADDED {
+            WORDS_PER_LINE
+        } else {
+            1
+        };
+        let mut posted = Vec::new();
+        if posted.try_reserve_exact(sequences * stride).is_err() {
+            out_of_memory(sequences.saturating_mul(size_of::<u64>()));
+        }
+        posted.resize_with(sequences * stride, AtomicU64::default);
+        Self {
+            counts: counts.into(),
+            posted: posted.into(),
+            stride,
+        }
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.counts.len()
+    }
+
+    /// `None` for an iteration outside the nest.
+    pub fn locate(&self, plan: &Plan, threads: u32, iteration: &[u64]) -> Option<Post<'_>> {
+        let (threads, outermost) = (threads.into(), *iteration.first()?);
+        let mut flattened = 0_u64;
+        for (&index, &count) in iteration.iter().zip(&self.counts) {
+            if index >= count {
+                return None;
+            }
+            // A nest with more iterations than this holds never gets that far.
+            flattened = flattened.saturating_mul(count).saturating_add(index);
+        }
+        let sequence = match plan.sharing {
+            Sharing::Blocks => part_holding(plan.iterations.count, threads, outermost),
+            Sharing::Cyclic => outermost / plan.chunk % threads,
+            Sharing::Guided => outermost,
+            _ => outermost / plan.chunk,
+        };
+        Some(Post {
+            sequence,
+            word: self.posted.get(sequence as usize * self.stride)?,
+            value: flattened.saturating_add(1),
+        })
+    }
+}
+
+impl Post<'_> {
+    pub fn sequence(&self) -> u64 {
+        self.sequence
+    }
+
+    pub fn make(&self) {
+        self.word.store(self.value, Release);
+    }
+
+    pub fn is_made(&self) -> bool {
+        self.word.load(Acquire) >= self.value
+    }
+}

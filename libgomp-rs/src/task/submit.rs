@@ -1,0 +1,111 @@
+//! The second step of making a task: it runs at once, waits in a slot, or is queued.
+
+use super::cutoff;
+use super::defer::defer;
+use super::event::{BodyHalf, CompletionAction};
+use super::in_place::required_in_place;
+use super::private::{has_slot, push_handle};
+use super::reach::Reach;
+use super::taskwait::announce_wait;
+use super::undeferred::{Undeferred, begin_undeferred};
+use super::wait::run_until;
+use crate::state::dependences::Dependences;
+use crate::state::task::NewTask;
+use crate::thread::Thread;
+use crate::tool::{Awaited, InPlace};
+use std::ptr::NonNull;
+
+/// A task that was not deferred, and has begun. The caller runs it, from as small a stack frame as
+/// it can, since a recursion pays for that at each level.
+#[must_use]
+pub struct Submitted {
+    task: NewTask,
+    undeferred: Undeferred,
+}
+
+/// `deferrable` is the task's `if` clause.
+///
+/// # Safety
+/// The task's data has been written. If it may not be deferred, its `dependences` are met.
+#[inline(never)]
+pub unsafe fn submit(
+    thread: &Thread,
+    mut task: NewTask,
+    deferrable: bool,
+    dependences: Option<&Dependences>,
+) -> Option<Submitted> {
+    let (clauses, is_detached) = (task.clauses(), task.event().is_some());
+    if is_detached {
+        thread.context().team().note_detached_task();
+    }
+    let why = match required_in_place(thread, deferrable) {
+        Some(why) => why,
+        None => {
+            let room = cutoff::room(thread);
+            let are_met =
+                |items| (thread.current_task().children()).is_none_or(|it| it.allow(items));
+            if room != 0 || is_detached || !dependences.is_none_or(are_met) {
+                let is_independent = dependences.is_none() && !is_detached && clauses.priority == 0;
+                // SAFETY: the caller's contract.
+                unsafe {
+                    if is_independent && has_slot(thread, room) {
+                        task = push_handle(thread, task)?;
+                    }
+                    defer(thread, task, dependences);
+                }
+                return None;
+            }
+            InPlace::CutOff
+        }
+    };
+    let undeferred = begin_undeferred(
+        thread,
+        task.tool_data().site,
+        why,
+        clauses.is_final,
+        dependences,
+    );
+    Some(Submitted { task, undeferred })
+}
+
+impl Submitted {
+    #[inline(always)]
+    pub fn run(self) {
+        // SAFETY: the contract of `submit`, and this is the task's one run.
+        unsafe {
+            self.task.call();
+            self.end();
+        }
+    }
+
+    /// # Safety
+    /// The body has just returned.
+    #[inline(never)]
+    unsafe fn end(self) {
+        let (thread, event) = (Thread::current(), self.task.event());
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.undeferred.end(thread);
+            self.task.free(&thread.blocks);
+            event.inspect(|&event| wait_for_event(thread, event));
+        }
+    }
+}
+
+/// An undeferred task holds up its creator until it is complete, so for its event too.
+///
+/// # Safety
+/// `event` is that of a task whose body has just returned.
+#[cold]
+unsafe fn wait_for_event(thread: &Thread, event: NonNull<()>) {
+    // SAFETY: the caller's contract.
+    let (body_half, is_fulfilled) = unsafe {
+        let body_half = BodyHalf::take(event);
+        let action = body_half.arrive(CompletionAction::Wake(thread.parker));
+        (body_half, action.is_some())
+    };
+    if !is_fulfilled {
+        let wait = || run_until(thread, Reach::of_event(thread), || body_half.is_complete());
+        announce_wait(thread, Awaited::Event, wait);
+    }
+}

@@ -1,0 +1,167 @@
+//! The recorder as a subscriber: which records each event makes.
+
+use super::Tracer;
+use super::running::Wait;
+use crate::state::dependences::Dependences;
+use crate::state::plan::Plan;
+use crate::state::region::RegionToolData;
+use crate::state::task::ToolData;
+use crate::tool::{Awaited, InPlace, LockKind, Tool};
+use instr::clock;
+use instr::event::Kind;
+use std::ops::Range;
+
+impl Tool for Tracer {
+    fn parallel_begin(&self, region: &mut RegionToolData, site: usize, threads: u32, level: u32) {
+        [region.id, region.parent] = self.begin_parallel(site, threads, level);
+    }
+
+    fn parallel_end(&self) {
+        self.end(Kind::Parallel, []);
+    }
+
+    fn implicit_task_begin(
+        &self,
+        region: RegionToolData,
+        site: usize,
+        thread_num: u32,
+        threads: u32,
+    ) {
+        self.enter_implicit(site, [region.id, region.parent], [thread_num, threads]);
+    }
+
+    fn implicit_task_end(&self) {
+        self.leave_implicit();
+        self.set_closing(false);
+    }
+
+    fn barrier_begin(&self, caller: usize) {
+        self.begin_after_work(Kind::Barrier, [caller as u64, 0]);
+    }
+
+    fn join_begin(&self) {
+        self.begin_after_work(Kind::Barrier, [0, 1]);
+    }
+
+    fn worker_join_arrive(&self) {
+        self.set_closing(true);
+    }
+
+    fn barrier_end(&self) {
+        self.end(Kind::Barrier, []);
+    }
+
+    #[inline(always)]
+    fn task_create_private(&self, task: &mut ToolData, site: usize) {
+        self.create_private(task, site);
+    }
+
+    fn task_create_begin(&self, task: &mut ToolData, dependences: Option<&Dependences>) {
+        self.begin_creation(task, dependences.map(|items| self.dependences(items)));
+    }
+
+    fn task_split_begin(&self, sibling: &mut ToolData) {
+        sibling.id = self.next_id();
+        self.begin_enqueue(sibling);
+    }
+
+    fn task_create_end(&self) {
+        self.end(Kind::TaskEnqueue, []);
+    }
+
+    #[inline(always)]
+    fn task_begin_undeferred(&self, site: usize, why: InPlace, dependences: Option<&Dependences>) {
+        self.enter_in_place(site, why, dependences.map(|items| self.dependences(items)));
+    }
+
+    #[inline(always)]
+    fn task_begin_private(&self, task: &ToolData) {
+        self.enter_private(task);
+    }
+
+    fn task_begin_queued(&self, task: &ToolData) {
+        self.enter_deferred(self.kind_of_queued_task(), task);
+    }
+
+    fn task_begin_piece(&self, range: &ToolData) {
+        self.enter_folded(range);
+    }
+
+    #[inline(always)]
+    fn task_end(&self) {
+        self.leave();
+    }
+
+    fn taskgroup_begin(&self) {
+        self.change(|task| task.hidden_groups += 1);
+    }
+
+    #[inline(always)]
+    fn wait_begin(&self, awaited: Awaited, caller: usize, dependences: Option<&Dependences>) {
+        dependences.inspect(|items| self.awaited_id.set(self.dependences(items)));
+        self.begin_wait(awaited, caller);
+    }
+
+    fn wait_block(&self) {
+        if self.running.get().wait != Wait::Open {
+            self.open_wait();
+        }
+    }
+
+    #[inline(always)]
+    fn wait_end(&self) {
+        self.end_wait();
+    }
+
+    fn idle_begin(&self) {
+        self.begin_idle(self.kind_of_idleness());
+    }
+
+    fn idle_end(&self, took_shared: bool) {
+        let ticks = if took_shared {
+            self.searched_at.get()
+        } else {
+            clock::now()
+        };
+        self.end_idle(self.kind_of_idleness(), ticks);
+        if took_shared {
+            self.queue_access(ticks);
+        }
+    }
+
+    fn queue_search(&self) {
+        self.searched_at.set(clock::now());
+    }
+
+    fn shared_queue_used(&self) {
+        self.queue_access(self.searched_at.get());
+    }
+
+    fn lock_wait_begin(&self, caller: usize, lock: usize, kind: LockKind) {
+        self.begin_lock_wait(caller, lock, kind);
+    }
+
+    fn lock_wait_end(&self) {
+        self.end_lock_wait();
+    }
+
+    fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, has_waited: bool) {
+        self.note_acquired(caller, lock, kind, has_waited);
+    }
+
+    fn lock_released(&self, lock: usize) {
+        self.note_released(lock);
+    }
+
+    fn chunk_request(&self, caller: usize, plan: &Plan) {
+        self.request_chunk(caller, plan);
+    }
+
+    fn chunk_begin(&self, iterations: &Range<u64>) {
+        self.begin_chunk(iterations);
+    }
+
+    fn loop_end(&self, chunks: u64) {
+        self.end_loop(chunks);
+    }
+}
