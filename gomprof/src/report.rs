@@ -5,6 +5,7 @@
 
 pub mod devices;
 
+use instr::time::Activity;
 use serde::{Deserialize, Serialize};
 
 /// An index into [`Report::sites`].
@@ -47,7 +48,7 @@ pub struct Report {
     pub tasks: TaskCounts,
     /// T × P, which `books` adds up to.
     pub thread_seconds: f64,
-    pub books: Books,
+    pub books: TimeBreakdown,
     /// One for each lane of the trace, in its order.
     pub lanes: Vec<Lane>,
     pub region_count: u64,
@@ -123,15 +124,15 @@ pub struct TaskCounts {
 }
 
 impl TaskCounts {
-    /// The tasks whose scheduling is booked as the runtime's time. That of the others lies in work.
+    /// The tasks whose scheduling counts as the runtime's time. That of the others lies in work.
     pub fn visibly_scheduled(&self) -> u64 {
         self.enqueued.saturating_sub(self.folded_deferred)
     }
 }
 
-/// Where threads' time went, in seconds.
+/// Where threads' time went, in seconds. Users know it as the `books`.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Books {
+pub struct TimeBreakdown {
     pub work: f64,
     pub runtime: f64,
     pub global_queue: f64,
@@ -144,7 +145,26 @@ pub struct Books {
     pub serial_idle: f64,
 }
 
-impl Books {
+impl TimeBreakdown {
+    /// With no `serial_idle`.
+    pub fn new(spent: impl Fn(Activity) -> f64) -> Self {
+        Self {
+            work: spent(Activity::Work),
+            runtime: spent(Activity::Runtime),
+            global_queue: spent(Activity::GlobalQueue),
+            barrier: spent(Activity::Barrier),
+            insufficient_tasks: spent(Activity::InsufficientTasks),
+            taskwait_pending: spent(Activity::TaskwaitPending),
+            locks: spent(Activity::Locks),
+            mpi: spent(Activity::Mpi),
+            serial_idle: 0.0,
+        }
+    }
+
+    pub fn of(&self, activity: Activity) -> f64 {
+        self.terms()[activity as usize].1
+    }
+
     /// Each term, under its name in JSON.
     pub fn terms(&self) -> [(&'static str, f64); 9] {
         [
@@ -168,7 +188,7 @@ impl Books {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Lane {
     pub thread_id: u32,
-    pub books: Books,
+    pub books: TimeBreakdown,
 }
 
 /// One execution of an outermost region.
@@ -413,7 +433,7 @@ impl Unfinished {
 pub struct Scale {
     pub command: Vec<String>,
     pub rows: Vec<ScaleRow>,
-    /// The term of the books, or `extra_computation`, whose share grows most.
+    /// The term of the time breakdown, or `extra_computation`, whose share grows most.
     pub growing_loss: Option<&'static str>,
     /// Those of the run with the most threads.
     pub findings: Vec<Finding>,
@@ -433,7 +453,7 @@ pub struct ScaleRow {
     /// From the first row's trace.
     pub predicted_speedup: Option<f64>,
     /// They add up to `seconds` × `threads`.
-    pub books: Books,
+    pub books: TimeBreakdown,
     /// The part of `books.work` beyond the first row's.
     pub extra_computation_seconds: f64,
 }
@@ -445,7 +465,7 @@ pub struct Diff {
     pub threads: [u32; 2],
     /// T, and the serial time between regions.
     pub seconds: [f64; 2],
-    pub books: [Books; 2],
+    pub books: [TimeBreakdown; 2],
     /// The largest change first.
     pub sites: Vec<SiteDiff>,
 }

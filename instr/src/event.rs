@@ -167,6 +167,15 @@ coded! {
     }
 }
 
+impl Kind {
+    /// Whether it is the execution of an explicit task.
+    #[inline(always)]
+    pub fn runs_task(self) -> bool {
+        use Kind::*;
+        matches!(self, TaskExecution | TaskImmediate | TaskInTaskwait)
+    }
+}
+
 coded! {
     /// Why a task ran in place. Only [`InPlace::CutOff`] is the runtime's choice.
     InPlace { CutOff = 0, IfClause = 1, Final = 2, NoTeam = 3, }

@@ -2,10 +2,11 @@
 //!
 //! A runtime writes records to a [`Lane`] per thread, and the [`recorder`] moves them to a file.
 //! [`Trace`] reads that file, and [`Writer`] builds one by hand. `docs/trace-format.md` describes
-//! the bytes.
+//! the bytes, and [`time`] says what the time between records counts as.
 
 #![cfg_attr(fuzzing, no_main)]
 
+mod aggregator;
 pub mod calibration;
 pub mod clock;
 pub mod event;
@@ -18,11 +19,13 @@ mod origin;
 mod reader;
 pub mod recorder;
 mod run;
+pub mod time;
 mod writer;
 
+pub use aggregator::Aggregator;
 pub use format::holds::Hold;
 pub use format::metadata::{Detail, LaneInfo, Module, Process};
-pub use format::totals::{LaneRow, Marks, Period, SiteRow, Sum, Totals};
+pub use format::totals::{LaneRow, Period, Serial, SiteRow, Sum, Totals};
 pub use launch::Launch;
 pub use origin::Origin;
 pub use reader::{Error, Notice, Record, Records, Trace, is_trace};

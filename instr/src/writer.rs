@@ -316,10 +316,21 @@ impl LaneEncoder {
         self.payload.extend_from_slice(&[0; CHUNK_BYTES]);
     }
 
-    /// The open events, outermost first. Those too deep to have been kept repeat the last that was.
-    pub fn open_events(&self) -> impl Iterator<Item = &OpenEvent> {
+    /// The begins of the open events, outermost first and with times in ticks. Those too deep to
+    /// have been kept repeat the last that was.
+    pub fn open_events(&self) -> impl Iterator<Item = Record> {
         let deeper = self.open.last().into_iter().cycle();
-        self.open.iter().chain(deeper).take(self.depth)
+        let open = self.open.iter().chain(deeper).take(self.depth);
+        open.filter_map(|event| {
+            Some(Record {
+                lane: self.label.lane as usize,
+                nanoseconds: event.ticks,
+                kind: event.tag.kind()?,
+                phase: Phase::Begin,
+                synthesized: true,
+                fields: event.fields,
+            })
+        })
     }
 
     /// Writes the records so far, and says whether there were any.

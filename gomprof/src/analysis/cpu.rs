@@ -92,7 +92,7 @@ impl Cpus {
                 *counter += gain(2 + at) * share.unwrap_or(0.0);
             }
         }
-        if lane.busy > 0 && !state.scope.in_sequential {
+        if lane.busy > 0 && !state.marks.in_sequential() {
             let core = self.cores.entry(record.fields[1]).or_default();
             let share = lane.busy as f64 / busy;
             core.lanes.insert(record.lane);

@@ -1,6 +1,6 @@
 //! Where each thread was when the trace ended, and who waited for whom.
 
-use crate::events::{EventKind, interval_kind};
+use crate::events::EventKind;
 use crate::input::Input;
 use crate::report::{Unfinished, seconds};
 use instr::event::{Awaited, Kind, LockKind};
@@ -137,7 +137,7 @@ pub fn unfinished(input: &mut Input) -> Vec<Unfinished> {
         Some(Unfinished {
             lane,
             thread_num: stack.implicit_task().map(|task| task.fields[4]),
-            event: interval_kind(record.kind).map(EventKind::name)?,
+            event: EventKind::of(record.kind).map(EventKind::name)?,
             site: sites.of(*origin),
             since_seconds: seconds(record.nanoseconds),
             task_site: stack.task().map(|task| sites.of(task.1)),

@@ -37,7 +37,7 @@ impl Locks {
     fn charge(&mut self, state: &State, lock: u64) -> Option<&mut Contention> {
         let contention = self.contended.get_mut(&lock)?;
         let length = state.now - std::mem::replace(&mut contention.since, state.now);
-        if state.scope.is_measured() {
+        if state.marks.is_measured() {
             self.totals[contention.holder].wait_caused +=
                 length as f64 * f64::from(contention.waiters);
         }
@@ -50,10 +50,14 @@ impl Locks {
         let contention = self.contended.entry(lock).or_insert(Contention {
             waiters: 0,
             since: state.now,
-            holder: state.holds.get(&lock).map_or(frame.site, |hold| hold.site),
+            holder: state
+                .context
+                .holds
+                .get(&lock)
+                .map_or(frame.site, |hold| hold.site),
         });
         contention.waiters += 1;
-        if state.scope.is_measured() {
+        if state.marks.is_measured() {
             self.count(frame.site, kind).contended += 1;
         }
     }
@@ -69,7 +73,7 @@ impl Locks {
 
     /// `charged` is the clock of the idle time that is charged to each working thread.
     pub fn acquire(&mut self, state: &State, lock: u64, kind: u64, charged: f64) {
-        let hold = state.holds[&lock];
+        let hold = state.context.holds[&lock];
         if let Some(contention) = self.charge(state, lock) {
             contention.holder = hold.site;
         }

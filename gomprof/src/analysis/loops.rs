@@ -186,7 +186,7 @@ impl Loops {
         if is_single(longest, second_longest, closes && !it.is_later) {
             self.totals[it.barrier].single += imbalance;
         }
-        let region = &mut tallies[team.site];
+        let region = &mut tallies[team.first.site];
         region.work = region.work.saturating_sub(it.work);
         region.idle_caused = (region.idle_caused - it.idle_caused).max(0.0);
         tallies[it.barrier].work += it.work;

@@ -135,7 +135,7 @@ fn fill_span(report: &mut Report, pass: &Pass, change: &Change) {
         false => seconds(length),
     };
     let in_marks = report.parallel_source == Source::Marks;
-    let serial = || pass.ledger.totals.serial.iter().filter(|_| in_marks);
+    let serial = || pass.breakdown.totals.serial.iter().filter(|_| in_marks);
     for (site, &length) in serial() {
         report.sites[site as usize].span_seconds += serial_on(site, length, u64::MAX);
     }

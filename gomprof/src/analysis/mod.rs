@@ -1,6 +1,6 @@
 //! From a trace to its [`Report`], in one streaming pass.
 
-mod books;
+mod breakdown;
 mod cpu;
 mod devices;
 mod ending;
@@ -121,7 +121,7 @@ fn analyse_beside(
         site.wait_seconds = seconds(tally.wait);
         site.idle_caused_seconds = tally.idle_caused / 1e9;
     }
-    pass.ledger.fill(&mut report, input.trace.lanes());
+    pass.breakdown.fill(&mut report, input.trace.lanes());
     std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.outcome.depends_on);
     pass.loops.fill(&mut report);
     pass.locks.fill(&mut report);
@@ -131,7 +131,7 @@ fn analyse_beside(
     report.notices.extend(notices);
     report.findings = findings::find(&report, &pass, &input.trace);
     if let Some(remainder) = remainder {
-        remainder.add_to(&mut report, pass.ledger.last_serial());
+        remainder.add_to(&mut report, pass.breakdown.last_serial());
     }
     report.deadlock = ending::deadlock(&unfinished, report.elapsed_seconds);
     report.unfinished = unfinished;

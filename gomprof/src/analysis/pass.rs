@@ -1,7 +1,7 @@
 //! Hands each step of the one pass to the parts of the analysis that need it.
 
 use super::Options;
-use super::books::Ledger;
+use super::breakdown::Breakdown;
 use super::cpu::Cpus;
 use super::devices::Devices;
 use super::idle::Idle;
@@ -14,12 +14,13 @@ use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, Observer, State}
 use crate::report::SiteKind;
 use instr::Record;
 use instr::event::Kind;
+use instr::time::Interval;
 
 /// Counts past this are corrupt, and would overflow their totals.
 const COUNT_LIMIT: u64 = 1 << 40;
 
 pub struct Pass {
-    pub ledger: Ledger,
+    pub breakdown: Breakdown,
     pub tallies: Tallies,
     pub tasks: Tasks,
     pub idle: Idle,
@@ -41,7 +42,7 @@ pub struct Pass {
 impl Pass {
     pub fn new(lanes: usize, options: &Options) -> Self {
         Self {
-            ledger: Ledger::new(lanes),
+            breakdown: Breakdown::new(lanes),
             tallies: Tallies::default(),
             tasks: Tasks::default(),
             idle: Idle::new(lanes),
@@ -57,37 +58,22 @@ impl Pass {
         }
     }
 
-    /// The first parallel start mark makes all that came before irrelevant, but for S.
-    fn restart(&mut self) {
-        self.ledger.restart();
-        self.cpus.restart();
-        self.devices.restart();
-        self.span.restart();
-        (self.tallies, self.tasks, self.idle.causes) = Default::default();
-        (self.loops.totals, self.locks.totals, self.stalled) = Default::default();
-    }
-
-    fn change_scope(&mut self, state: &mut State, lane: usize) {
-        let had_marks = self.ledger.has_marks();
-        self.ledger
-            .change_scope(state, Some(lane), &mut self.tallies);
-        if state.scope.has_marks && !had_marks {
-            self.restart();
-        }
+    fn switch_marks(&mut self, state: &mut State, lane: usize) {
+        self.breakdown.end_serial(state, &mut self.tallies);
         let starter = self.sequential_lane.unwrap_or(lane);
-        self.sequential_lane = state.scope.in_sequential.then_some(starter);
+        self.sequential_lane = state.marks.in_sequential().then_some(starter);
     }
 
     #[inline(always)]
     fn end_task(&mut self, state: &mut State, record: &Record, frame: &Frame) {
         let [folded, folded_site, ..] = record.fields;
-        let exclusive = state.lanes[record.lane].accounted - frame.start - frame.nested;
+        let exclusive = frame.exclusive(state.lanes[record.lane].accounted);
         let is_explicit = frame.kind != EventKind::ImplicitTask;
         if folded > 0 {
             let host = Host {
                 site: frame.site,
                 depth: is_explicit.then_some(frame.depth),
-                folded_site: state.sites.outlined(SiteKind::Task, folded_site),
+                folded_site: state.context.sites.outlined(SiteKind::Task, folded_site),
             };
             self.tasks
                 .finish_host(host, folded.min(COUNT_LIMIT), exclusive);
@@ -102,7 +88,7 @@ impl Pass {
         let (frame, is_measured) = (&state.lanes[index].top, state.lanes[index].measured);
         match frame.kind {
             EventKind::Parallel | EventKind::ImplicitTask => {
-                if state.is_new_team(frame.team) {
+                if state.teams[frame.team].is_new() {
                     self.loops.begin_team(frame.team);
                     self.span.begin_team(frame.team);
                 }
@@ -110,7 +96,7 @@ impl Pass {
                     self.loops.begin_implicit_task(index);
                 } else {
                     self.tallies[frame.site].count += u64::from(is_measured);
-                    self.ledger.open_region(state, index, &mut self.tallies);
+                    self.breakdown.open_region(state, index, &mut self.tallies);
                 }
             }
             EventKind::Barrier if frame.team != NO_TEAM => {
@@ -135,14 +121,14 @@ impl Pass {
         let is_measured = state.lanes[record.lane].measured;
         if record.kind == Kind::FoldedTasks {
             let [address, depth, why, count, ..] = record.fields;
-            let site = state.sites.outlined(SiteKind::Task, address);
+            let site = state.context.sites.outlined(SiteKind::Task, address);
             let depth = depth.try_into().unwrap_or(u32::MAX);
             if is_measured {
                 self.tasks.fold(site, depth, why, count.min(COUNT_LIMIT));
             }
         } else {
             let [caller, kind, count, ..] = record.fields;
-            let site = state.sites.call(SiteKind::Lock, caller, outlined);
+            let site = state.context.sites.call(SiteKind::Lock, caller, outlined);
             if is_measured {
                 self.locks.fold(site, kind, count.min(COUNT_LIMIT));
                 self.tallies[site].count += count.min(COUNT_LIMIT);
@@ -154,7 +140,7 @@ impl Pass {
         let [_, lock, kind, ..] = record.fields;
         let charged = self.idle.shared_clock(record.lane, state.now);
         self.locks.acquire(state, lock, kind, charged);
-        let hold = state.holds[&lock];
+        let hold = state.context.holds[&lock];
         if hold.start == state.now {
             self.span.enter(record.lane, hold.site);
         }
@@ -173,14 +159,16 @@ impl Observer for Pass {
         if self.sequential_lane == Some(index) {
             self.cpus.spend_sequential(index, nanoseconds);
         }
-        if lane.measured && top.team == NO_TEAM && activity == Activity::Mpi {
-            self.ledger.spend_in_serial_mpi(index, nanoseconds);
-            self.tallies[top.site].wait += nanoseconds;
-        }
-        if !lane.measured || (top.team == NO_TEAM && activity != Activity::Barrier) {
+        if !lane.measured {
             return;
         }
-        self.ledger.spend(index, activity, nanoseconds);
+        if !top.counts_for_lane(activity) {
+            if top.counts_for_site() {
+                self.tallies[top.site].wait += nanoseconds;
+            }
+            return;
+        }
+        self.breakdown.spend(index, activity, nanoseconds);
         let is_work = activity == Activity::Work;
         let tally = &mut self.tallies[top.site];
         tally.offer_example(state.now.saturating_sub(nanoseconds), state.now);
@@ -190,7 +178,13 @@ impl Observer for Pass {
             // Starting a team is no cost of its tasks.
             Activity::Runtime if top.kind == EventKind::Parallel => {}
             Activity::Runtime | Activity::GlobalQueue => tally.runtime += nanoseconds,
-            _ => return tally.wait += if top.team == NO_TEAM { 0 } else { nanoseconds },
+            _ => {
+                return tally.wait += if top.counts_for_site() {
+                    nanoseconds
+                } else {
+                    0
+                };
+            }
         }
         if idle_caused > 0.0 {
             self.tallies[top.code].idle_caused += idle_caused;
@@ -198,6 +192,20 @@ impl Observer for Pass {
         self.loops.spend(index, top, nanoseconds, idle_caused);
         self.cpus.spend(index, is_work, nanoseconds);
         self.span.spend(state, index, activity, nanoseconds);
+    }
+
+    fn elapse(&mut self, state: &State, interval: Interval) {
+        self.breakdown.elapse(state, interval);
+    }
+
+    /// Forgets all but S.
+    fn restart(&mut self, state: &State) {
+        self.breakdown.restart(state);
+        self.cpus.restart();
+        self.devices.restart();
+        self.span.restart();
+        (self.tallies, self.tasks, self.idle.causes) = Default::default();
+        (self.loops.totals, self.locks.totals, self.stalled) = Default::default();
     }
 
     #[inline(always)]
@@ -233,7 +241,7 @@ impl Observer for Pass {
             self.end_task(state, record, frame);
         }
         match frame.kind {
-            EventKind::Parallel => self.ledger.close_region(state, index, frame),
+            EventKind::Parallel => self.breakdown.close_region(state, frame),
             EventKind::ImplicitTask => self.loops.end_implicit_task(index),
             EventKind::Barrier => self.loops.leave_barrier(index),
             EventKind::Loop if is_measured => {
@@ -256,6 +264,7 @@ impl Observer for Pass {
             Kind::Taskwait => {
                 let lane = &state.lanes[index];
                 let site = state
+                    .context
                     .sites
                     .call(SiteKind::Taskwait, first, lane.top.outlined);
                 self.tallies[site].count += u64::from(lane.measured);
@@ -275,8 +284,10 @@ impl Observer for Pass {
                     self.span.leave(&hold, Some(first));
                 }
             }
-            Kind::UserBegin => self.span.enter(index, state.sites.user(first, fourth)),
-            Kind::Mark | Kind::Recording => self.change_scope(state, index),
+            Kind::UserBegin => self
+                .span
+                .enter(index, state.context.sites.user(first, fourth)),
+            Kind::Mark | Kind::Recording => self.switch_marks(state, index),
             Kind::Target | Kind::DeviceQueue | Kind::Calibration | Kind::HybridRegion => {
                 self.devices.instant(state, record)
             }
@@ -307,7 +318,7 @@ impl Observer for Pass {
 
     fn finish(&mut self, state: &mut State) {
         self.span.finish();
-        self.ends_in_sequential = state.scope.in_sequential;
-        self.ledger.change_scope(state, None, &mut self.tallies);
+        self.ends_in_sequential = state.marks.in_sequential();
+        self.breakdown.end_serial(state, &mut self.tallies);
     }
 }

@@ -1,20 +1,21 @@
 //! Adds to a report the totals that a trace kept once its events had reached the limit.
 
-use super::books::books;
 use super::{locks, metrics};
-use crate::events::{Activity, EventKind, Observer, Scope, State, interval_kind};
+use crate::events::{Activity, Observer, State};
 use crate::input::Input;
 use crate::report::{
-    Report, Site, SiteId, SiteKind, Source, TaskCounts, TaskDepth, ratio, seconds,
+    Report, Site, SiteId, SiteKind, Source, TaskCounts, TaskDepth, TimeBreakdown, ratio, seconds,
 };
 use instr::event::{FOLDED_DEFERRED, InPlace, Kind, LockKind};
-use instr::{Marks, Record, SiteRow, Sum, Totals};
+use instr::time::Marks;
+use instr::{Period, Record, Serial, SiteRow, Sum, Totals};
 use rustc_hash::FxHashMap;
 
 /// Hears how things stand when the events end.
 #[derive(Default)]
 pub struct Handover {
-    scope: Scope,
+    marks: Marks,
+    is_past_start_up: bool,
     /// The open ones by name, each with its site and start.
     user_regions: FxHashMap<u64, Vec<(SiteId, u64)>>,
     now: u64,
@@ -27,7 +28,7 @@ impl Observer for Handover {
         match record.kind {
             Kind::UserBegin => {
                 let open = self.user_regions.entry(name).or_default();
-                open.push((state.sites.user(name, caller), state.now));
+                open.push((state.context.sites.user(name, caller), state.now));
             }
             Kind::UserEnd => drop(self.user_regions.get_mut(&name).and_then(Vec::pop)),
             _ => {}
@@ -35,15 +36,18 @@ impl Observer for Handover {
     }
 
     fn finish(&mut self, state: &mut State) {
-        (self.scope, self.now) = (state.scope, state.now);
+        (self.marks, self.now) = (state.marks, state.now);
+        self.is_past_start_up = state.is_past_start_up;
     }
 }
 
 /// The totals, with their sites named.
 pub struct Remainder {
     totals: Totals,
-    /// That of the last event, but for `has_marks`, which is that of the whole run.
-    scope: Scope,
+    /// Those of the last event, but for `has_started`, which is that of the whole run.
+    marks: Marks,
+    /// A measured region is among the events.
+    is_past_start_up: bool,
     /// The first parallel start mark came after the events, which therefore do not count.
     starts_afresh: bool,
     rows: Vec<(SiteId, SiteRow, Sum)>,
@@ -54,16 +58,17 @@ impl Remainder {
         let totals = input.trace.totals()?.clone();
         let has_started = totals.periods.iter().any(|it| it.marks.has_started);
         let mut remainder = Self {
-            starts_afresh: has_started && !handover.scope.has_marks,
-            scope: Scope {
-                has_marks: has_started || handover.scope.has_marks,
-                ..handover.scope
+            starts_afresh: has_started && !handover.marks.has_started,
+            marks: Marks {
+                has_started: has_started || handover.marks.has_started,
+                ..handover.marks
             },
+            is_past_start_up: handover.is_past_start_up,
             rows: Vec::new(),
             totals,
         };
         for &(marks, row, mut sum) in &remainder.totals.sites {
-            if !remainder.scope_of(marks).is_measured() {
+            if !remainder.is_measured(marks) {
                 continue;
             }
             if row.kind != Kind::UserEnd {
@@ -79,23 +84,18 @@ impl Remainder {
         Some(remainder)
     }
 
-    fn scope_of(&self, marks: Marks) -> Scope {
-        Scope {
-            in_parallel: marks.parallel.unwrap_or(self.scope.in_parallel),
-            in_sequential: marks.sequential.unwrap_or(self.scope.in_sequential),
-            paused: marks.recording.map_or(self.scope.paused, |on| !on),
-            ..self.scope
-        }
+    fn is_measured(&self, since_limit: Marks) -> bool {
+        since_limit.after(self.marks).is_measured()
     }
 
     /// `last_serial` is the time from the last region among the events to their end.
-    pub fn add_to(&self, report: &mut Report, last_serial: u64) {
+    pub fn add_to(&self, report: &mut Report, last_serial: Serial) {
         let work_in_events = report.work_seconds;
         if self.starts_afresh {
             forget_events(report);
         }
         self.add_lanes(report);
-        self.add_periods(report, seconds(last_serial));
+        self.add_periods(report, last_serial);
         for (site, row, sum) in &self.rows {
             add_row(
                 &mut report.sites[*site as usize],
@@ -106,7 +106,7 @@ impl Remainder {
         }
         let lanes = || report.lanes.iter().map(|lane| &lane.books);
         let serial_idle = report.books.serial_idle;
-        report.books = books(|activity| lanes().map(|it| it.terms()[activity as usize].1).sum());
+        report.books = TimeBreakdown::new(|activity| lanes().map(|it| it.of(activity)).sum());
         report.books.serial_idle = serial_idle;
         (report.thread_seconds, report.work_seconds) = (report.books.total(), report.books.work);
         metrics::fill_rates(report);
@@ -122,57 +122,79 @@ impl Remainder {
 
     fn add_lanes(&self, report: &mut Report) {
         for &(marks, row, time) in &self.totals.lanes {
-            let activity = match interval_kind(row.kind).and_then(EventKind::activity) {
-                Some(Activity::Barrier) if row.with_tasks => Some(Activity::InsufficientTasks),
-                activity => activity,
-            };
-            if let Some(activity) = activity.filter(|_| self.scope_of(marks).is_measured()) {
+            if let Some(activity) = row.activity().filter(|_| self.is_measured(marks)) {
                 add_to_lane(report, row.lane, activity, seconds(time));
             }
         }
     }
 
-    fn add_periods(&self, report: &mut Report, last_serial: f64) {
-        let mut serial = 0.0;
+    fn add_periods(&self, report: &mut Report, last_serial: Serial) {
+        let mut serial = SerialSeconds::default();
         for period in &self.totals.periods {
-            let scope = self.scope_of(period.marks);
+            let marks = period.marks.after(self.marks);
             report.elapsed_seconds += seconds(period.elapsed);
-            if scope.in_sequential {
+            if marks.in_sequential() {
                 let has_marks = report.sequential_source == Some(Source::Marks);
                 let before = report.sequential_seconds.filter(|_| has_marks);
                 report.sequential_seconds = Some(before.unwrap_or(0.0) + seconds(period.elapsed));
                 report.sequential_source = Some(Source::Marks);
             }
-            if scope.is_measured() {
+            if marks.is_measured() {
                 report.parallel_seconds += seconds(period.in_regions);
                 report.region_count = report.region_count.saturating_add(period.regions);
                 report.threads = report
                     .threads
                     .max(period.threads.min(u32::MAX.into()) as u32);
-                serial += seconds(match scope.has_marks {
-                    true => period.elapsed.saturating_sub(period.in_regions),
-                    false => period.before_regions,
-                });
+                serial.add(self.counted_serial(period));
             }
         }
-        if self.scope.has_marks {
+        if self.marks.has_started {
+            let lane = self.totals.serial_lane.unwrap_or(0);
             report.parallel_source = Source::Marks;
-            report.parallel_seconds += serial;
-            add_to_lane(report, 0, Activity::Work, serial);
+            report.parallel_seconds += serial.elapsed;
+            add_to_lane(report, lane, Activity::Work, serial.work);
+            add_to_lane(report, lane, Activity::Mpi, serial.elapsed - serial.work);
             report.books.serial_idle =
-                (report.serial_seconds + serial) * f64::from(report.threads - 1);
+                (report.serial_seconds + serial.elapsed) * f64::from(report.threads - 1);
         } else if self.totals.periods.iter().any(|it| it.regions > 0) {
-            serial += last_serial;
+            // Totals that tell nothing of the serial lane count all of their site as work.
+            let in_mpi = self.totals.serial_lane.map_or(0, |_| last_serial.in_mpi);
+            serial.add(Serial {
+                in_mpi,
+                ..last_serial
+            });
         }
-        report.serial_seconds += serial;
-        report.sites[0].work_seconds += serial;
+        report.serial_seconds += serial.elapsed;
+        report.sites[0].work_seconds += serial.work;
+    }
+
+    /// Between the marks all serial code counts, and otherwise only that between two regions.
+    fn counted_serial(&self, period: &Period) -> Serial {
+        match (self.marks.has_started, self.is_past_start_up) {
+            (true, _) => period.serial(),
+            (false, true) => period.before_regions,
+            (false, false) => period.before_regions.without(period.start_up),
+        }
+    }
+}
+
+#[derive(Default)]
+struct SerialSeconds {
+    elapsed: f64,
+    work: f64,
+}
+
+impl SerialSeconds {
+    fn add(&mut self, serial: Serial) {
+        self.elapsed += seconds(serial.elapsed);
+        self.work += seconds(serial.work());
     }
 }
 
 fn add_to_lane(report: &mut Report, lane: usize, activity: Activity, seconds: f64) {
     if let Some(lane) = report.lanes.get_mut(lane) {
-        let terms = lane.books.terms();
-        lane.books = books(|it| terms[it as usize].1 + if it == activity { seconds } else { 0.0 });
+        let added = |it| if it == activity { seconds } else { 0.0 };
+        lane.books = TimeBreakdown::new(|it| lane.books.of(it) + added(it));
     }
 }
 
@@ -207,10 +229,10 @@ fn extrapolate_span(report: &mut Report, factor: f64) {
 fn add_row(site: &mut Site, row: &SiteRow, sum: &Sum, all_tasks: &mut TaskCounts) {
     use Kind::*;
     let (count, time) = (sum.count, seconds(sum.time));
-    match interval_kind(row.kind).and_then(EventKind::activity) {
+    match Activity::of(row.kind) {
         _ if site.kind == SiteKind::Program => return,
         Some(Activity::Work) => site.work_seconds += time,
-        Some(Activity::Runtime | Activity::GlobalQueue) => {}
+        Some(activity) if activity.is_overhead() => {}
         Some(_) => site.wait_seconds += time,
         None if site.kind == SiteKind::User => site.work_seconds += time,
         None => {}

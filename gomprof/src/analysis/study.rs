@@ -1,6 +1,8 @@
 //! Comparisons between runs.
 
-use crate::report::{Books, Diff, Report, Scale, ScaleRow, Site, SiteDiff, SiteKind, ratio};
+use crate::report::{
+    Diff, Report, Scale, ScaleRow, Site, SiteDiff, SiteKind, TimeBreakdown, ratio,
+};
 use crate::units::plural;
 use std::collections::HashMap;
 
@@ -33,8 +35,8 @@ impl Spread {
     }
 }
 
-/// The books of the whole run on `threads`, serial code between regions included.
-fn whole_books(report: &Report, threads: u32) -> Books {
+/// The time breakdown of the whole run on `threads`, serial code between regions included.
+fn whole_breakdown(report: &Report, threads: u32) -> TimeBreakdown {
     let mut books = report.books;
     books.work += report.run_seconds() - report.parallel_seconds;
     books.serial_idle += (report.run_seconds() * f64::from(threads) - books.total()).max(0.0);
@@ -53,7 +55,7 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
     };
     let speedup = |before: f64, after: f64| ratio(before * f64::from(*fewest), after);
     let row = |&(threads, ref report): &(u32, Report)| {
-        let books = whole_books(report, threads);
+        let books = whole_breakdown(report, threads);
         let predictions = predicted(*fewest).zip(predicted(threads));
         ScaleRow {
             threads,
@@ -62,7 +64,7 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
             speedup: speedup(first.run_seconds(), report.run_seconds()).unwrap_or(0.0),
             predicted_speedup: predictions.and_then(|(before, after)| speedup(before, after)),
             books,
-            extra_computation_seconds: (books.work - whole_books(first, *fewest).work).max(0.0),
+            extra_computation_seconds: (books.work - whole_breakdown(first, *fewest).work).max(0.0),
         }
     };
     let rows: Vec<_> = runs.iter().map(row).collect();
@@ -147,7 +149,7 @@ pub fn diff(reports: [&Report; 2]) -> Diff {
         files: reports.map(|report| report.file.clone()),
         threads: reports.map(|report| report.threads),
         seconds: reports.map(Report::run_seconds),
-        books: reports.map(|report| whole_books(report, report.threads)),
+        books: reports.map(|report| whole_breakdown(report, report.threads)),
         sites,
     }
 }

@@ -1,10 +1,10 @@
 //! Ties what a device does to the task and the site that asked for it.
 
-use super::EventKind;
-use super::state::{Frame, State};
+use super::description::Description;
 use crate::report::{SiteId, SiteKind};
+use crate::sites::Sites;
 use instr::Record;
-use instr::event::{Kind, Phase, TargetConstruct};
+use instr::event::{Kind, TargetConstruct};
 use std::collections::BTreeMap;
 
 /// No record says when deferred work is over, so the oldest causes are forgotten.
@@ -36,60 +36,47 @@ impl Devices {
         let (device, queue) = self.queues.get(&lane)?;
         Some(format!("device {device}, queue {queue}"))
     }
-}
 
-pub fn interval_kind(kind: Kind) -> Option<EventKind> {
-    Some(match kind {
-        Kind::Target => EventKind::TargetWait,
-        Kind::DeviceAllocate => EventKind::DeviceAllocate,
-        Kind::CopyToDevice => EventKind::CopyToDevice,
-        Kind::CopyFromDevice => EventKind::CopyFromDevice,
-        Kind::CopyOnDevice => EventKind::CopyOnDevice,
-        Kind::Launch => EventKind::Launch,
-        Kind::Kernel => EventKind::Kernel,
-        _ => return None,
-    })
-}
-
-/// The site of a [`Kind::Target`] record.
-pub fn site(state: &mut State, record: &Record) -> SiteId {
-    let [address, _, _, construct, ..] = record.fields;
-    match TargetConstruct::from_code(construct) {
-        Some(TargetConstruct::Region) => state.sites.outlined(SiteKind::Target, address),
-        _ => {
-            let outlined = state.lanes[record.lane].top.outlined;
-            state.sites.call(SiteKind::TargetData, address, outlined)
+    /// Follows a record of any of the devices' kinds. Gives `event` its site and task.
+    #[cold]
+    pub(super) fn follow(
+        &mut self,
+        sites: &mut Sites,
+        record: &Record,
+        mut event: Description,
+    ) -> Description {
+        let [first, operation, ..] = record.fields;
+        match record.kind {
+            Kind::DeviceQueue => {
+                let count = self.queue_counts.entry(first).or_default();
+                self.queues.insert(record.lane, (first, *count));
+                *count += 1;
+            }
+            Kind::Target => {
+                let site = site(sites, record, event.outlined);
+                let Description { task, parent, .. } = event;
+                if self.causes.len() == MOST_CAUSES {
+                    self.causes.pop_first();
+                }
+                self.causes.insert(operation, Cause { site, task, parent });
+                (event.site, event.code) = (site, site);
+            }
+            _ => {
+                let cause = self.causes.get(&operation);
+                let Cause { site, task, parent } = cause.copied().unwrap_or_default();
+                (event.site, event.code) = (site, site);
+                (event.task, event.parent) = (task, parent);
+            }
         }
+        event
     }
 }
 
-/// Follows a record of any of the devices' kinds, and fills in the frame that it opens.
-#[cold]
-pub(super) fn follow(state: &mut State, record: &Record, frame: &mut Frame) {
-    let [first, operation, ..] = record.fields;
-    match record.kind {
-        Kind::DeviceQueue => {
-            let count = state.devices.queue_counts.entry(first).or_default();
-            state.devices.queues.insert(record.lane, (first, *count));
-            *count += 1;
-        }
-        Kind::Target => {
-            let site = site(state, record);
-            let Frame { task, parent, .. } = *frame;
-            let causes = &mut state.devices.causes;
-            if causes.len() == MOST_CAUSES {
-                causes.pop_first();
-            }
-            causes.insert(operation, Cause { site, task, parent });
-            if record.phase == Phase::Begin {
-                (frame.site, frame.code) = (site, site);
-            }
-        }
-        _ => {
-            let cause = state.devices.causes.get(&operation);
-            let Cause { site, task, parent } = cause.copied().unwrap_or_default();
-            (frame.site, frame.code) = (site, site);
-            (frame.task, frame.parent) = (task, parent);
-        }
+/// The site of a [`Kind::Target`] record, made while the outlined function at `outlined` ran.
+pub fn site(sites: &mut Sites, record: &Record, outlined: u64) -> SiteId {
+    let [address, _, _, construct, ..] = record.fields;
+    match TargetConstruct::from_code(construct) {
+        Some(TargetConstruct::Region) => sites.outlined(SiteKind::Target, address),
+        _ => sites.call(SiteKind::TargetData, address, outlined),
     }
 }

@@ -179,7 +179,7 @@ impl<W: Write> Exporter<W> {
 
     /// Events that need not nest get a track for their site, beside their thread's.
     fn track(&mut self, state: &State, kind: EventKind, lane: usize, site: SiteId) -> u64 {
-        let nests = kind.activity().is_some();
+        let nests = kind.nests();
         let uuid = ((self.first_lane + lane) as u64 + 1) << 32
             | if nests { 0 } else { u64::from(site) + 1 };
         if self.tracks.insert(uuid) {
@@ -187,9 +187,9 @@ impl<W: Write> Exporter<W> {
             self.describe(TrackDescriptor {
                 uuid,
                 name: match nests {
-                    true => (state.devices.label(lane))
+                    true => (state.context.devices.label(lane))
                         .unwrap_or_else(|| format!("thread {lane:0width$}")),
-                    false => format!("thread {lane:0width$}: {}", state.sites.name(site)),
+                    false => format!("thread {lane:0width$}: {}", state.context.sites.name(site)),
                 },
                 parent_uuid: self.process_track(),
                 process: None,
@@ -212,7 +212,7 @@ impl<W: Write> Exporter<W> {
             r#type: SLICE_BEGIN,
             track_uuid: self.track(state, kind, slice.lane, slice.site),
             categories: vec![kind.name().into()],
-            name: format!("{} {}", kind.name(), state.sites.name(slice.site)),
+            name: format!("{} {}", kind.name(), state.context.sites.name(slice.site)),
             flow_ids: (kind == EventKind::TaskEnqueue).then_some(flow),
             terminating_flow_ids: is_dequeued.then_some(flow),
         };
@@ -222,8 +222,7 @@ impl<W: Write> Exporter<W> {
 
 /// Whether an event is known only once it has ended. Nothing nests in these.
 fn is_known_late(kind: EventKind) -> bool {
-    kind.activity().is_none()
-        || matches!(kind, EventKind::BarrierWait | EventKind::InsufficientTasks)
+    !kind.nests() || matches!(kind, EventKind::BarrierWait | EventKind::InsufficientTasks)
 }
 
 impl<W: Write> Observer for Exporter<W> {

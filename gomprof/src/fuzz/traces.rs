@@ -9,8 +9,9 @@ use crate::report::{CpuUse, Location, Report, SiteKind};
 use crate::sites::NAMES_TAG;
 use fuzzing::{byte, number};
 use instr::event::{Kind, MAX_FIELDS, Phase};
+use instr::time::Marks;
 use instr::{
-    Hold, LaneInfo, LaneRow, Marks, Module, Origin, Period, Process, Record, SiteRow, Sum, Totals,
+    Hold, LaneInfo, LaneRow, Module, Origin, Period, Process, Record, Serial, SiteRow, Sum, Totals,
     Writer, append_attachment,
 };
 use serde_json::{Value, from_value, json};
@@ -117,7 +118,10 @@ impl Builder {
             BASELINE => rest.baseline = Some(baseline(input)),
             LIFETIME => rest.lifetime = from_value(json!({ "seconds": seconds(input) })).ok(),
             EXIT_STATUS => rest.exit_status = Some(byte(input)),
-            TOTAL_OF_PERIOD => rest.totals().periods.push(period(input)),
+            TOTAL_OF_PERIOD => {
+                rest.totals().periods.push(period(input));
+                rest.totals().serial_lane = maybe(input, lane);
+            }
             TOTAL_OF_LANE => rest.totals().lanes.push(lane_total(input)),
             TOTAL_OF_SITE => rest.totals().sites.push(site_total(input)),
             OPEN_AT_END => rest.open_at_end.push(open_event(input)),
@@ -292,9 +296,18 @@ fn period(input: &mut &[u8]) -> Period {
         marks: marks(input),
         elapsed: number(input),
         in_regions: number(input),
-        before_regions: number(input),
+        in_mpi: number(input),
+        before_regions: serial(input),
+        start_up: serial(input),
         regions: number(input),
         threads: number(input),
+    }
+}
+
+fn serial(input: &mut &[u8]) -> Serial {
+    Serial {
+        elapsed: number(input),
+        in_mpi: number(input),
     }
 }
 

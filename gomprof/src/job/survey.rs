@@ -3,10 +3,11 @@
 use super::clocks::Reading;
 use super::messages::{Ends, Sample};
 use super::report::{JobSite, Rank};
-use crate::events::{Activity, EventKind, Frame, NO_TEAM, Observer, State, walk};
+use crate::events::{Activity, EventKind, Frame, Observer, State, walk};
 use crate::input::Input;
 use crate::report::{SiteId, seconds};
 use instr::event::Kind;
+use instr::time::Interval;
 use instr::{Notice, Process, Record};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -52,7 +53,7 @@ impl Survey {
         let lanes = input.trace.lanes().len();
         let mut pass = Pass {
             rank: process.rank.unwrap_or(0),
-            doing: vec![Doing::Nothing; lanes],
+            activities: vec![None; lanes],
             ends: Ends::new(bounds.messages),
             longest: bounds.nanoseconds,
             ..Pass::default()
@@ -118,14 +119,6 @@ fn cpus(mask: &[u8]) -> Vec<u32> {
     allowed.map(|cpu| cpu as u32).collect()
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Doing {
-    Work,
-    Runtime,
-    Mpi,
-    Nothing,
-}
-
 #[derive(Default)]
 struct Tally {
     nanoseconds: u64,
@@ -151,14 +144,12 @@ struct Pass {
     totals: Totals,
     /// The totals reach to here.
     since: u64,
-    is_measured: bool,
-    has_marks: bool,
-    /// By lane, and how many lanes there are of each but the last.
-    doing: Vec<Doing>,
-    counts: [u32; 3],
-    /// Up to `since`.
-    threads_in_teams: u64,
-    /// The lane that runs the serial code. Nothing says what others do outside regions.
+    /// From the first OpenMP or MPI call until `MPI_Finalize`.
+    is_under_way: bool,
+    /// By lane, and how many lanes there are of each.
+    activities: Vec<Option<Activity>>,
+    census: [u32; Activity::COUNT],
+    /// The lane that started MPI. Nothing says what others do outside regions and MPI.
     main_lane: usize,
     start: Option<[u64; 3]>,
     start_time: u64,
@@ -180,64 +171,57 @@ impl Pass {
     }
 
     #[inline(always)]
-    fn advance(&mut self, now: u64) {
-        let length = self.within_bounds(self.since, now);
-        self.since = now;
-        if !self.is_measured {
+    fn is_measured(&self, state: &State) -> bool {
+        self.is_under_way && state.marks.is_measured()
+    }
+
+    /// A rank is in MPI while a thread is and none works.
+    #[inline(always)]
+    fn advance(&mut self, state: &State) {
+        let length = self.within_bounds(self.since, state.now);
+        self.since = state.now;
+        if length == 0 || !self.is_measured(state) {
             return;
         }
-        let ([working, in_runtime, in_mpi], totals) = (self.counts, &mut self.totals);
+        let count = |activity: Activity| self.census[activity as usize];
+        let (working, totals) = (count(Activity::Work), &mut self.totals);
         totals.all += length;
-        if working == 0 && in_mpi > 0 {
+        if working == 0 && count(Activity::Mpi) > 0 {
             totals.mpi += length;
             return;
         }
         totals.work += length as f64 * f64::from(working);
-        match self.threads_in_teams {
+        let in_runtime = count(Activity::Runtime) + count(Activity::GlobalQueue);
+        match state.threads_in_teams {
             0 => totals.serial += length,
             _ => totals.runtime += length as f64 * f64::from(in_runtime),
-        }
-    }
-
-    #[inline(always)]
-    fn doing(&self, frame: &Frame, lane: usize) -> Doing {
-        match frame.activity {
-            Activity::Mpi => Doing::Mpi,
-            _ if frame.team == NO_TEAM && lane != self.main_lane => Doing::Nothing,
-            Activity::Work => Doing::Work,
-            Activity::Runtime | Activity::GlobalQueue => Doing::Runtime,
-            _ => Doing::Nothing,
         }
     }
 
     /// The lane's top frame has changed.
     #[inline(always)]
     fn update(&mut self, state: &State, lane: usize) {
-        self.advance(state.now);
-        let doing = self.doing(&state.lanes[lane].top, lane);
-        let before = std::mem::replace(&mut self.doing[lane], doing);
-        if let Some(count) = self.counts.get_mut(before as usize) {
-            *count -= 1;
+        self.advance(state);
+        let top = &state.lanes[lane].top;
+        let activity = (top.counts_for_site() || lane == self.main_lane).then_some(top.activity);
+        if let Some(before) = std::mem::replace(&mut self.activities[lane], activity) {
+            self.census[before as usize] -= 1;
         }
-        if let Some(count) = self.counts.get_mut(doing as usize) {
-            *count += 1;
+        if let Some(activity) = activity {
+            self.census[activity as usize] += 1;
         }
     }
 
     /// At the first record, a mark, and the start and stop of MPI.
-    fn change_scope(&mut self, state: &State, restarts: bool) {
-        (0..self.doing.len()).for_each(|lane| self.update(state, lane));
-        if restarts || state.scope.has_marks != self.has_marks {
-            self.totals = Totals::default();
-        }
-        self.has_marks = state.scope.has_marks;
-        self.is_measured = state.scope.is_measured() && !self.has_finalized;
-        self.count_threads();
+    fn update_all(&mut self, state: &State) {
+        (0..self.activities.len()).for_each(|lane| self.update(state, lane));
+        self.is_under_way = !self.has_finalized;
+        self.count_threads(state);
     }
 
-    fn count_threads(&mut self) {
-        if self.is_measured {
-            self.totals.threads = self.totals.threads.max(self.threads_in_teams);
+    fn count_threads(&mut self, state: &State) {
+        if self.is_measured(state) {
+            self.totals.threads = self.totals.threads.max(state.threads_in_teams);
         }
     }
 
@@ -263,24 +247,31 @@ impl Observer for Pass {
     #[inline(always)]
     fn spend(&mut self, state: &State, lane: usize, _: Activity, nanoseconds: u64) {
         let top = &state.lanes[lane].top;
-        let site = match self.doing[lane] {
-            Doing::Work => top.code,
-            Doing::Mpi => top.site,
+        let site = match self.activities[lane] {
+            Some(Activity::Work) => top.code,
+            Some(Activity::Mpi) => top.site,
             _ => return,
         };
         let nanoseconds = self.within_bounds(state.now.saturating_sub(nanoseconds), state.now);
-        if self.is_measured && nanoseconds > 0 {
+        if self.is_measured(state) && nanoseconds > 0 {
             let tally = self.totals.sites.entry(site).or_default();
             tally.nanoseconds = tally.nanoseconds.saturating_add(nanoseconds);
         }
+    }
+
+    fn elapse(&mut self, state: &State, _: Interval) {
+        self.advance(state);
+    }
+
+    fn restart(&mut self, _: &State) {
+        self.totals = Totals::default();
     }
 
     #[inline(always)]
     fn begin(&mut self, state: &mut State, record: &Record) {
         self.update(state, record.lane);
         if record.kind == Kind::Parallel {
-            self.threads_in_teams = state.threads_in_teams;
-            self.count_threads();
+            self.count_threads(state);
         }
     }
 
@@ -288,9 +279,10 @@ impl Observer for Pass {
     fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
         self.update(state, record.lane);
         match frame.kind {
-            EventKind::Parallel => self.threads_in_teams = state.threads_in_teams,
             EventKind::Mpi if record.synthesized => self.last_call = Some(frame.site),
-            EventKind::Mpi if self.is_measured && state.now - self.start_time <= self.longest => {
+            EventKind::Mpi
+                if self.is_measured(state) && state.now - self.start_time <= self.longest =>
+            {
                 let tally = self.totals.sites.entry(frame.site).or_default();
                 tally.calls += 1;
                 tally.bytes = tally.bytes.saturating_add(record.fields[1]);
@@ -312,19 +304,17 @@ impl Observer for Pass {
             Kind::MpiStart => {
                 (self.start, self.start_time) = (Some([first, second, third]), state.now);
                 (self.rank, self.main_lane) = (second as u32, record.lane);
-                self.change_scope(state, true);
+                self.advance(state);
+                self.restart(state);
+                self.update_all(state);
             }
             Kind::MpiStop if first != 0 => self.aborted = true,
             Kind::MpiStop => {
                 self.has_finalized = true;
-                self.change_scope(state, false);
+                self.update_all(state);
             }
-            Kind::InitialTask | Kind::Mark | Kind::Recording => self.change_scope(state, false),
+            Kind::InitialTask | Kind::Mark | Kind::Recording => self.update_all(state),
             _ => {}
         }
-    }
-
-    fn finish(&mut self, state: &mut State) {
-        self.advance(state.now);
     }
 }

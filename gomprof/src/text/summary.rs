@@ -3,14 +3,14 @@
 use super::{
     NAME_WIDTH, command_line, devices, ending, findings, notes, paragraph, shorten, table,
 };
-use crate::report::{Books, CpuUse, Report, Site, Source, ratio};
+use crate::report::{CpuUse, Report, Site, Source, TimeBreakdown, ratio};
 use crate::units::{count, duration, percent, plural, printable};
 
 const LISTED_REGIONS: usize = 3;
 /// More threads than this share their bars.
 const MOST_BARS: usize = 16;
 const BAR_WIDTH: usize = 60;
-/// In the order of [`Books::terms`].
+/// In the order of [`TimeBreakdown::terms`].
 const BAR_MARKS: [char; 9] = ['#', 'r', 'q', '.', '-', 'w', 'L', 'M', ' '];
 const LEGEND: &str = "# work  r runtime  q queue  . barrier  - no tasks  w taskwait  L lock";
 
@@ -232,7 +232,7 @@ fn bars(report: &Report) -> String {
 }
 
 /// Rounds where each term ends, and not its length, so that the errors do not add up.
-fn bar(books: &[Books], whole: f64) -> String {
+fn bar(books: &[TimeBreakdown], whole: f64) -> String {
     let (mut bar, mut sum) = (String::new(), 0.0);
     for (term, mark) in BAR_MARKS.into_iter().enumerate() {
         sum += books.iter().map(|it| it.terms()[term].1).sum::<f64>();

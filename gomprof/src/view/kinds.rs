@@ -148,7 +148,7 @@ pub fn table() -> Vec<PageKind> {
     STYLES.iter().map(describe).collect()
 }
 
-/// A term of the books, as `viewer/src/books.js` describes it.
+/// A term of the time breakdown, as `viewer/src/books.js` describes it.
 #[derive(Serialize)]
 pub struct Term {
     key: &'static str,
@@ -214,8 +214,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_term_of_the_books_has_a_style() {
-        for (key, _) in crate::report::Books::default().terms() {
+    fn every_term_of_the_time_breakdown_has_a_style() {
+        for (key, _) in crate::report::TimeBreakdown::default().terms() {
             assert!(terms().iter().any(|term| term.key == key), "{key}");
         }
     }

@@ -134,7 +134,7 @@ impl Listing {
 ///
 /// Events that need not nest each take the first free row, and those that nest follow below.
 fn assign_rows(lane: &mut [Listed]) {
-    let nests = |listed: &Listed| listed.event.kind.activity().is_some();
+    let nests = |listed: &Listed| listed.event.kind.nests();
     let mut busy_until = BinaryHeap::<Reverse<(u64, u32)>>::new();
     let mut free = BinaryHeap::new();
     for listed in lane.iter_mut().filter(|listed| !nests(listed)) {

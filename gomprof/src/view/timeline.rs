@@ -158,7 +158,7 @@ impl Gatherer {
     /// Only a thread of the program's own has a task outside regions.
     fn outside_regions(&mut self, state: &State, lane: usize, time: Range<u64>) {
         if state.lanes[lane].top.task != 0 {
-            let kind = match state.scope.in_sequential {
+            let kind = match state.marks.in_sequential() {
                 true => Kind::Sequential,
                 false => Kind::Serial,
             };
@@ -246,7 +246,7 @@ impl Observer for Gatherer {
     /// The first thread is taken to last as long as the process. Nothing says when others end.
     fn finish(&mut self, state: &mut State) {
         self.labels = (0..state.lanes.len())
-            .map(|lane| state.devices.label(lane))
+            .map(|lane| state.context.devices.label(lane))
             .collect();
         if let Some(first) = state.lanes.first() {
             self.outside_regions(state, 0, first.accounted..state.now);

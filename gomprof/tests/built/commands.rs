@@ -1,7 +1,7 @@
 //! What the commands that read a trace print and write.
 
 use crate::assert_figures;
-use crate::books::mixed_run;
+use crate::breakdown::mixed_run;
 use crate::script::*;
 use instr::event::Kind;
 

@@ -1,9 +1,11 @@
 //! `gomprof` on traces that are built by hand, so that every expected figure is exact.
 
-mod books;
+mod breakdown;
 mod commands;
 mod devices;
 mod findings;
+mod limit;
+mod made_up;
 mod random;
 mod recorded;
 mod script;

@@ -5,27 +5,21 @@
 use super::holds::{self, Hold};
 use super::table;
 use crate::event::{Kind, MAX_FIELDS, Phase};
+use crate::time::{Activity, Marks};
 use crate::{Origin, Record};
 
 /// All that happened after the trace's last event.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
+    /// Here and below, the marks are what the program has switched since the limit.
     pub periods: Vec<Period>,
     pub lanes: Vec<(Marks, LaneRow, u64)>,
     pub sites: Vec<(Marks, SiteRow, Sum)>,
+    /// The lane that ran serial code last. With `None`, nothing is known of what that code did.
+    pub serial_lane: Option<usize>,
     /// The events that were open at the end, each lane's from the outermost.
     pub(crate) open: Vec<Record>,
     pub(crate) holds: Vec<Hold>,
-}
-
-/// What the program has switched since the limit. `None` means as it was then.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Marks {
-    pub sequential: Option<bool>,
-    pub parallel: Option<bool>,
-    pub recording: Option<bool>,
-    /// Whether there has been a parallel start mark.
-    pub has_started: bool,
 }
 
 /// All the time during which the marks were the same.
@@ -34,12 +28,51 @@ pub struct Period {
     pub marks: Marks,
     pub elapsed: u64,
     pub in_regions: u64,
-    /// The part of the rest that a region has followed.
-    pub before_regions: u64,
-    /// The outermost regions that began.
+    /// The part of the rest that the serial lane spent in MPI.
+    pub in_mpi: u64,
+    /// The serial code that a region has followed, and the part of it that came before the first.
+    pub before_regions: Serial,
+    pub start_up: Serial,
+    /// The outermost regions that began after the limit, and ended in it or are still running.
     pub regions: u64,
     /// The most threads that were in teams at once.
     pub threads: u64,
+}
+
+impl Period {
+    /// All of its time outside regions.
+    pub fn serial(&self) -> Serial {
+        Serial {
+            elapsed: self.elapsed.saturating_sub(self.in_regions),
+            in_mpi: self.in_mpi,
+        }
+    }
+}
+
+/// Time outside regions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Serial {
+    pub elapsed: u64,
+    /// The serial lane's time in MPI. A call may have begun during another thread's region.
+    pub in_mpi: u64,
+}
+
+impl Serial {
+    pub fn work(self) -> u64 {
+        self.elapsed.saturating_sub(self.in_mpi)
+    }
+
+    /// What is not work.
+    pub fn wait(self) -> u64 {
+        self.elapsed - self.work()
+    }
+
+    pub fn without(self, part: Self) -> Self {
+        Self {
+            elapsed: self.elapsed.saturating_sub(part.elapsed),
+            in_mpi: self.in_mpi.saturating_sub(part.in_mpi),
+        }
+    }
 }
 
 /// A lane's exclusive time, within teams, in one kind of event.
@@ -49,6 +82,26 @@ pub struct LaneRow {
     pub kind: Kind,
     /// For a [`Kind::BarrierIdle`]: tasks were outstanding.
     pub with_tasks: bool,
+}
+
+impl LaneRow {
+    /// For time in `activity` within an event of `kind`. A worker's wait for its region has none.
+    #[inline]
+    pub(crate) fn new(lane: usize, kind: Kind, activity: Activity) -> Self {
+        let is_idle = activity == Activity::Barrier;
+        Self {
+            lane,
+            kind: if is_idle { Kind::BarrierIdle } else { kind },
+            with_tasks: activity == Activity::InsufficientTasks,
+        }
+    }
+
+    pub fn activity(self) -> Option<Activity> {
+        match Activity::of(self.kind)? {
+            Activity::Barrier if self.with_tasks => Some(Activity::InsufficientTasks),
+            activity => Some(activity),
+        }
+    }
 }
 
 /// The records of one kind from one place.
@@ -106,7 +159,9 @@ impl Totals {
             row
         }));
         table::push(&mut out, self.periods.iter().map(|it| {
-            [it.marks.code(), it.elapsed, it.in_regions, it.before_regions, it.regions, it.threads]
+            let (before, start_up) = (it.before_regions, it.start_up);
+            [it.marks.code(), it.elapsed, it.in_regions, before.elapsed, it.regions, it.threads,
+             it.in_mpi, before.in_mpi, start_up.elapsed, start_up.in_mpi]
         }));
         table::push(&mut out, self.lanes.iter().map(|(marks, row, time)| {
             [marks.code(), row.lane as u64, row.kind as u64, row.with_tasks.into(), *time]
@@ -117,6 +172,7 @@ impl Totals {
             [marks.code(), row.kind as u64, kind as u64, address, context, variant, depth,
              sum.count, sum.time]
         }));
+        table::push(&mut out, self.serial_lane.iter().map(|&lane| [lane as u64]));
         out
     }
 
@@ -132,10 +188,16 @@ impl Totals {
             let (lane, nanoseconds, kind) = (lane(number)?, time(ticks), Kind::from_code(kind)?);
             Some(Record { lane, nanoseconds, kind, phase: Phase::Begin, synthesized: true, fields })
         })?;
-        let periods = table::take(input, |[marks, elapsed, inside, before, regions, threads]| {
-            let marks = Marks::from_code(marks);
-            let [elapsed, in_regions, before_regions] = [elapsed, inside, before].map(&time);
-            Some(Period { marks, elapsed, in_regions, before_regions, regions, threads })
+        let periods = table::take(input, |row| {
+            let [marks, elapsed, in_regions, before, regions, threads,
+                 in_mpi, mpi_before, start_up, mpi_in_start_up] = row;
+            let serial = |elapsed, in_mpi| Serial { elapsed: time(elapsed), in_mpi: time(in_mpi) };
+            let [elapsed, in_regions, in_mpi] = [elapsed, in_regions, in_mpi].map(&time);
+            Some(Period {
+                marks: Marks::from_code(marks), elapsed, in_regions, in_mpi, regions, threads,
+                before_regions: serial(before, mpi_before),
+                start_up: serial(start_up, mpi_in_start_up),
+            })
         })?;
         let lanes = table::take(input, |[marks, number, kind, with_tasks, ticks]| {
             let (lane, kind, with_tasks) = (lane(number)?, Kind::from_code(kind)?, with_tasks != 0);
@@ -148,6 +210,7 @@ impl Totals {
             let row = SiteRow { kind: Kind::from_code(kind)?, origin, variant, depth };
             Some((Marks::from_code(marks), row, Sum { count, time: time(ticks) }))
         })?;
-        Some(Self { periods, lanes, sites, open, holds })
+        let serial_lane = table::take(input, |[number]| lane(number)).and_then(|mut it| it.pop());
+        Some(Self { periods, lanes, sites, serial_lane, open, holds })
     }
 }

@@ -1,6 +1,5 @@
 //! Moves records from the rings to the file: as events up to the limit, and then as totals.
 
-use super::adder::Adder;
 use super::file::TraceFile;
 use super::held::Held;
 use super::names;
@@ -9,7 +8,7 @@ use super::slots::Slots;
 use crate::format::chunk::{Label, content};
 use crate::format::varint;
 use crate::writer::{LaneEncoder, Output};
-use crate::{Hold, LaneInfo, Process, clock};
+use crate::{Aggregator, Hold, LaneInfo, Process, Record, clock};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
@@ -38,7 +37,7 @@ struct Source {
 
 /// The drainer's state once the events have reached the limit.
 struct PastLimit {
-    adder: Adder,
+    aggregator: Aggregator,
     slots: Slots,
     /// Those of lanes that have closed, which new ones take so that the totals stay bounded.
     free_numbers: Vec<usize>,
@@ -111,7 +110,7 @@ impl Drainer {
             let count = self.abandoned.len();
             (self.abandoned).extend(source.shared.held.list(source.number).take(room));
             if let Some(past) = &mut self.past_limit {
-                past.adder.close(source.number);
+                past.aggregator.close(source.number);
                 let is_free = self.abandoned.len() == count;
                 past.free_numbers.extend(is_free.then_some(source.number));
             }
@@ -143,9 +142,7 @@ impl Drainer {
         for source in &mut self.sources {
             if let Some(mut encoder) = source.encoder.take() {
                 encoder.flush(&mut self.output);
-                open.extend(encoder.open_events().filter_map(|event| {
-                    Some((source.number, event.ticks, event.tag.kind()?, event.fields))
-                }));
+                open.extend(encoder.open_events());
             }
         }
         let mut payload = Vec::new();
@@ -156,7 +153,7 @@ impl Drainer {
         };
         self.output.chunk(label, &payload);
         self.past_limit = Some(PastLimit {
-            adder: Adder::new(ticks, open),
+            aggregator: Aggregator::new(ticks, open),
             slots: Slots::default(),
             free_numbers: Vec::new(),
             horizon: ticks,
@@ -182,7 +179,7 @@ impl Drainer {
             .flat_map(|it| it.shared.held.list(it.number));
         let holds: Vec<_> = held.chain(self.abandoned.iter().copied()).collect();
         if let Some(past) = &mut self.past_limit {
-            let totals = past.adder.totals(past.horizon, holds);
+            let totals = past.aggregator.totals(past.horizon, holds);
             return past.slots.write(&mut self.output, &totals.encode());
         }
         let mut wrote_events = false;
@@ -213,8 +210,14 @@ impl PastLimit {
             let cursor = &mut cursors[at];
             while let Some(entry) = cursor.peek().filter(|entry| entry.ticks <= until) {
                 if let Some((kind, phase)) = entry.tag.kind().zip(entry.tag.phase()) {
-                    let ticks = entry.ticks.min(horizon).saturating_sub(start_ticks);
-                    (self.adder).take(sources[at].number, ticks, kind, phase, &entry.fields());
+                    self.aggregator.add(&Record {
+                        lane: sources[at].number,
+                        nanoseconds: entry.ticks.min(horizon).saturating_sub(start_ticks),
+                        kind,
+                        phase,
+                        synthesized: false,
+                        fields: entry.fields(),
+                    });
                 }
                 cursor.pass(&entry);
             }

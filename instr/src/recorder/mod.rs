@@ -4,7 +4,6 @@
 //! drains the rings: usually the flusher, but also a caller of [`flush`] or [`finish`], or a
 //! thread whose ring is full. So no thread depends on the flusher to go on.
 
-mod adder;
 mod counters;
 mod doorbell;
 mod drainer;

@@ -89,7 +89,7 @@ impl Devices {
     }
 
     fn engine(&mut self, state: &State, lane: usize) -> Option<(u64, &mut Engine)> {
-        let device = state.devices.device_of(lane)?;
+        let device = state.context.devices.device_of(lane)?;
         Some((device, self.devices.entry(device).or_default()))
     }
 
@@ -97,11 +97,12 @@ impl Devices {
     pub fn begin(&mut self, state: &State, record: &Record) {
         let [_, _, bytes, host, fingerprint, ..] = record.fields;
         self.opened.insert(record.lane, [bytes, host, fingerprint]);
-        let Frame { kind, site, .. } = state.lanes[record.lane].top;
+        let top = &state.lanes[record.lane].top;
+        let (kind, site) = (top.kind, top.site);
         let engine = self.engine(state, record.lane).filter(|_| occupies(kind));
         let Some((_, engine)) = engine else { return };
         engine.under_way += 1;
-        if !state.scope.is_measured() {
+        if !state.marks.is_measured() {
             return;
         }
         let free_since = engine.totals.span.filter(|_| engine.under_way == 1);
@@ -113,7 +114,7 @@ impl Devices {
 
     #[cold]
     pub fn end(&mut self, state: &State, lane: usize, frame: &Frame) {
-        let (kind, is_measured) = (frame.kind, state.scope.is_measured());
+        let (kind, is_measured) = (frame.kind, state.marks.is_measured());
         let time = seconds(state.now.saturating_sub(frame.start));
         if kind == EventKind::TargetWait && is_measured {
             let site = self.sites.entry(frame.site).or_default();
@@ -121,6 +122,7 @@ impl Devices {
             site.target.waited_seconds += time;
         }
         let Some(device) = state
+            .context
             .devices
             .device_of(lane)
             .filter(|_| kind != EventKind::TargetWait)
@@ -151,7 +153,7 @@ impl Devices {
     #[cold]
     pub fn instant(&mut self, state: &mut State, record: &Record) {
         let [first, second, third, fourth, fifth, ..] = record.fields;
-        let is_measured = state.scope.is_measured();
+        let is_measured = state.marks.is_measured();
         match (record.kind, self.engine(state, record.lane)) {
             (Kind::DeviceQueue, Some((_, engine))) => {
                 engine.name = second;
@@ -162,11 +164,12 @@ impl Devices {
                 engine.calibration = Some(Calibration::from_fields(fields));
             }
             (Kind::Target, _) if is_measured => {
-                let site = devices::site(state, record);
+                let outlined = state.lanes[record.lane].top.outlined;
+                let site = devices::site(state.context.sites, record, outlined);
                 self.sites.entry(site).or_default().count += 1;
             }
             (Kind::HybridRegion, _) if is_measured => {
-                let site = state.sites.outlined(SiteKind::Target, first);
+                let site = state.context.sites.outlined(SiteKind::Target, first);
                 let target = &mut self.sites.entry(site).or_default().target;
                 add_hybrid(target.hybrid.get_or_insert_default(), second != 0, third);
             }

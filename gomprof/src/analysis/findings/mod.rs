@@ -396,7 +396,7 @@ impl<'a> Rules<'a> {
     }
 
     fn team_of_one(&mut self, site: &Site) {
-        let alone = seconds(self.pass.ledger.totals.alone[site.id]);
+        let alone = seconds(self.pass.breakdown.totals.alone[site.id]);
         let message = format!(
             "The region at {} ran on one thread for {}, in a run with {}. Check its if and \
              num_threads clauses.",

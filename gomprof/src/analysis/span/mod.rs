@@ -139,7 +139,7 @@ impl Span {
     #[inline(always)]
     pub fn end(&mut self, state: &State, record: &Record, frame: &Frame) {
         let ending = |closes_region| Ending {
-            region: state.teams[frame.team].site,
+            region: state.teams[frame.team].first.site,
             barrier: frame.site,
             closes_region,
         };

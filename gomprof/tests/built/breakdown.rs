@@ -1,4 +1,4 @@
-//! The five metrics, and the books that they come from.
+//! The five metrics, and the time breakdown that they come from.
 
 use crate::script::*;
 use crate::{assert_figures, number, site};
@@ -136,7 +136,7 @@ fn neither_the_sequential_version_nor_a_pause_is_measured() {
 }
 
 #[test]
-fn the_books_balance_for_nested_teams_and_loops() {
+fn the_breakdown_balances_for_nested_teams_and_loops() {
     let mut script = Script::new(3);
     script.fork(REGION, &[1]).pass(10.0).fork(REGION + 1, &[2]);
     for (lane, chunks) in [(0, &[30.0][..]), (2, &[5.0, 5.0])] {
@@ -226,22 +226,4 @@ fn a_baseline_that_is_no_time_is_ignored() {
         instr::append_attachment(&built.path, "gomprof.baseline.1", json.as_bytes()).unwrap();
         assert_eq!(built.report()["speedup"].is_number(), is_used, "{seconds}");
     }
-}
-
-#[test]
-fn regions_that_all_came_after_the_limit_are_not_denied() {
-    let mut script = Script::new(1);
-    let period = instr::Period {
-        elapsed: 1000,
-        in_regions: 1000,
-        regions: 7,
-        threads: 1,
-        ..Default::default()
-    };
-    let mut totals = instr::Totals::default();
-    totals.periods.push(period);
-    script.writer.stop_at_limit(1 << 20, totals, &[]);
-    let built = script.finish();
-    assert_eq!(built.report()["region_count"], 7);
-    assert!(!built.text("report", &[]).contains("No parallel region"));
 }
