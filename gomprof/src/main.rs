@@ -1,7 +1,18 @@
 //! Runs OpenMP programs on gomp-rs, and tells from their traces why they do not scale.
 //!
-//! Imports run one way: `cli → text, view, export → analysis, job → events → input → sites → symbols`,
-//! and all of them use `report`. `cli` alone uses `install`.
+//! Imports run one way. A module uses only those in the rows below its own.
+//!
+//! | modules | job |
+//! |---|---|
+//! | `cli` | the commands and their arguments |
+//! | `text`, `view`, `export` | render for the terminal, the browser and other tools |
+//! | `install`, `calibrate` | the two commands that read no trace |
+//! | `analysis`, `job` | make the report of a trace, and of an MPI job; each has its `findings` |
+//! | `events` | the pass over a trace's records, which listens to `instr::time` |
+//! | `input` | an open trace, with its sites |
+//! | `sites` | numbers and names the places in a program |
+//! | `symbols` | finds an address's function and line |
+//! | `report`, `units`, `relay` | the value that is rendered; numbers as text; a channel in batches |
 
 #![cfg_attr(fuzzing, no_main)]
 

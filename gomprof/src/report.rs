@@ -4,6 +4,11 @@
 //! seconds, rates are fractions of 1, and what cannot be known is `None`.
 
 pub mod devices;
+mod findings;
+mod studies;
+
+pub use findings::{Finding, FindingKind};
+pub use studies::{Diff, Scale, ScaleRow, SiteDiff};
 
 use instr::time::Activity;
 use serde::{Deserialize, Serialize};
@@ -367,39 +372,6 @@ pub struct LockSite {
     pub wait_caused_seconds: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    TasksTooFine,
-    TasksTooCoarse,
-    SlowProducer,
-    TaskwaitPending,
-    LoopsTooFine,
-    LoopImbalance,
-    ContendedLock,
-    SerialStretch,
-    WorkInflation,
-    SharedCore,
-    SecondRuntime,
-    RepeatedCopy,
-    KernelTooSmall,
-    IdleDevice,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    pub site: SiteId,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub gain_seconds: f64,
-    /// The evidence, then the remedy.
-    pub message: String,
-    /// A stretch of the run that shows it.
-    pub from_seconds: f64,
-    pub to_seconds: f64,
-}
-
 /// What a thread was doing when the trace ended.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unfinished {
@@ -428,58 +400,6 @@ impl Unfinished {
     }
 }
 
-/// What `gomprof scale` found.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Scale {
-    pub command: Vec<String>,
-    pub rows: Vec<ScaleRow>,
-    /// The term of the time breakdown, or `extra_computation`, whose share grows most.
-    pub growing_loss: Option<&'static str>,
-    /// Those of the run with the most threads.
-    pub findings: Vec<Finding>,
-    /// That run's, which its findings index.
-    pub sites: Vec<Site>,
-    pub notices: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct ScaleRow {
-    pub threads: u32,
-    /// T, and the serial time between regions.
-    pub seconds: f64,
-    pub process_seconds: Option<f64>,
-    /// Over the first row, times that row's threads.
-    pub speedup: f64,
-    /// From the first row's trace.
-    pub predicted_speedup: Option<f64>,
-    /// They add up to `seconds` × `threads`.
-    pub books: TimeBreakdown,
-    /// The part of `books.work` beyond the first row's.
-    pub extra_computation_seconds: f64,
-}
-
-/// What `gomprof diff` found. Each pair is before, then after.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Diff {
-    pub files: [String; 2],
-    pub threads: [u32; 2],
-    /// T, and the serial time between regions.
-    pub seconds: [f64; 2],
-    pub books: [TimeBreakdown; 2],
-    /// The largest change first.
-    pub sites: Vec<SiteDiff>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct SiteDiff {
-    pub kind: SiteKind,
-    pub name: String,
-    pub count: [u64; 2],
-    pub work_seconds: [f64; 2],
-    pub wait_seconds: [f64; 2],
-    pub idle_caused_seconds: [f64; 2],
-}
-
 pub fn seconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1e9
 }
@@ -492,4 +412,10 @@ pub fn is_time(value: f64) -> bool {
 /// `None` where the whole is nothing.
 pub fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| part / whole)
+}
+
+/// A unit variant's name in JSON.
+pub fn json_name(variant: impl Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().into()
 }

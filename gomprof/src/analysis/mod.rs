@@ -1,5 +1,6 @@
 //! From a trace to its [`Report`], in one streaming pass.
 
+mod baseline;
 mod breakdown;
 mod cpu;
 mod devices;
@@ -12,6 +13,7 @@ mod locks;
 mod loops;
 mod metrics;
 mod notices;
+mod options;
 mod pass;
 mod remainder;
 mod span;
@@ -20,66 +22,16 @@ mod tally;
 mod tasks;
 pub mod whatif;
 
+pub use baseline::Baseline;
 pub use lifetime::Lifetime;
-pub use metrics::Baseline;
+pub use options::{Change, Options};
+pub use span::PathStep;
 
 use crate::events::{Observer, walk};
 use crate::input::Input;
-use crate::report::{FindingKind, Report, SiteId, seconds};
+use crate::report::{FindingKind, Report, seconds};
 use pass::Pass;
 use remainder::{Handover, Remainder};
-
-/// A stretch of one lane's time on the critical path, in nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PathStep {
-    pub lane: usize,
-    pub start: u64,
-    pub end: u64,
-}
-
-/// A change to the program that the span and the predictions suppose.
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub sites: Vec<SiteId>,
-    pub speedup: f64,
-    /// How many tasks share each stretch of the sites' work.
-    pub split: u64,
-}
-
-impl Default for Change {
-    fn default() -> Self {
-        Self {
-            sites: Vec::new(),
-            speedup: 1.0,
-            split: 1,
-        }
-    }
-}
-
-impl Change {
-    #[inline]
-    fn applies(&self, site: SiteId) -> bool {
-        !self.sites.is_empty() && self.sites.contains(&site)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Thread counts to predict for, besides the powers of two.
-    pub thread_counts: Vec<u32>,
-    pub change: Change,
-    pub keeps_path: bool,
-}
-
-impl Options {
-    fn all_thread_counts(&self) -> Vec<u32> {
-        let mut counts: Vec<_> = (0..=8).map(|power| 1 << power).collect();
-        counts.extend(&self.thread_counts);
-        counts.sort_unstable();
-        counts.dedup();
-        counts
-    }
-}
 
 pub fn report(input: &mut Input) -> Report {
     analyse(input, &Options::default()).0

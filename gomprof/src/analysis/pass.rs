@@ -1,12 +1,12 @@
 //! Hands each step of the one pass to the parts of the analysis that need it.
 
-use super::Options;
 use super::breakdown::Breakdown;
 use super::cpu::Cpus;
 use super::devices::Devices;
 use super::idle::Idle;
 use super::locks::Locks;
 use super::loops::Loops;
+use super::options::Options;
 use super::span::Span;
 use super::tally::Tallies;
 use super::tasks::{Host, Tasks};

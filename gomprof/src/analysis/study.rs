@@ -37,10 +37,11 @@ impl Spread {
 
 /// The time breakdown of the whole run on `threads`, serial code between regions included.
 fn whole_breakdown(report: &Report, threads: u32) -> TimeBreakdown {
-    let mut books = report.books;
-    books.work += report.run_seconds() - report.parallel_seconds;
-    books.serial_idle += (report.run_seconds() * f64::from(threads) - books.total()).max(0.0);
-    books
+    let mut breakdown = report.books;
+    breakdown.work += report.run_seconds() - report.parallel_seconds;
+    breakdown.serial_idle +=
+        (report.run_seconds() * f64::from(threads) - breakdown.total()).max(0.0);
+    breakdown
 }
 
 /// `runs` holds a thread count and its report, the fewest threads first.
@@ -55,7 +56,7 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
     };
     let speedup = |before: f64, after: f64| ratio(before * f64::from(*fewest), after);
     let row = |&(threads, ref report): &(u32, Report)| {
-        let books = whole_breakdown(report, threads);
+        let breakdown = whole_breakdown(report, threads);
         let predictions = predicted(*fewest).zip(predicted(threads));
         ScaleRow {
             threads,
@@ -63,8 +64,9 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
             process_seconds: report.process_seconds,
             speedup: speedup(first.run_seconds(), report.run_seconds()).unwrap_or(0.0),
             predicted_speedup: predictions.and_then(|(before, after)| speedup(before, after)),
-            books,
-            extra_computation_seconds: (books.work - whole_breakdown(first, *fewest).work).max(0.0),
+            books: breakdown,
+            extra_computation_seconds: (breakdown.work - whole_breakdown(first, *fewest).work)
+                .max(0.0),
         }
     };
     let rows: Vec<_> = runs.iter().map(row).collect();

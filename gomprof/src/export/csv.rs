@@ -3,9 +3,8 @@
 use crate::events::{Event, EventKind, try_for_each_event};
 use crate::input::Input;
 use crate::job::Job;
-use crate::report::{Report, Site, SiteId, seconds};
+use crate::report::{Report, Site, SiteId, json_name, seconds};
 use crate::sites::Sites;
-use crate::text::json_name;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};

@@ -5,6 +5,7 @@
 
 use super::causality::{self, Slack};
 use super::messages::Point;
+use super::pass::Reading;
 use super::survey::Survey;
 
 /// Nanoseconds of error beyond the measured one, to try in turn. The first is for rounding. The
@@ -15,14 +16,6 @@ const WALL_CLOCK_ERROR: f64 = 86_400e9;
 const WALL_CLOCK_DRIFT: f64 = 1e-4;
 /// A greater drift comes from a damaged trace.
 const MOST_DRIFT: f64 = 0.1;
-
-/// At the time `own` of a trace, rank 0's clock read `reference`. All are nanoseconds.
-#[derive(Clone, Copy)]
-pub struct Reading {
-    pub own: u64,
-    pub reference: u64,
-    pub error: u64,
-}
 
 /// The time `t` of a trace is `start + t × (1 + drift)` on the job's clock.
 #[derive(Clone, Copy, Debug)]

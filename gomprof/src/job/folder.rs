@@ -1,6 +1,7 @@
 //! Reads a folder's traces, and picks out those of one job.
 
-use super::survey::{Bounds, Survey};
+use super::pass::Bounds;
+use super::survey::Survey;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;

@@ -7,6 +7,7 @@ mod folder;
 mod messages;
 mod metrics;
 mod notices;
+mod pass;
 pub mod report;
 mod survey;
 #[cfg(test)]
@@ -20,10 +21,11 @@ use crate::report::seconds;
 use crate::sites::Sites;
 use anyhow::Result;
 use clocks::Clock;
+use pass::Bounds;
 use report::{JobReport, Messages};
 use std::io;
 use std::path::{Path, PathBuf};
-use survey::{Bounds, Survey};
+use survey::Survey;
 
 /// No job is larger, so a trace that says so is damaged.
 const MOST_RANKS: u32 = 1 << 22;

@@ -1,8 +1,8 @@
 //! The devices, and the sites that used them.
 
-use super::{NAME_WIDTH, json_name, or_dash, shorten, table};
+use super::{NAME_WIDTH, or_dash, shorten, table};
 use crate::report::devices::{Copies, Device, TargetSite};
-use crate::report::{Report, Site, ratio};
+use crate::report::{Report, Site, json_name, ratio};
 use crate::units::{bytes, count, duration, percent};
 
 /// How many sites the report on one screen lists.

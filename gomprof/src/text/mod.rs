@@ -8,7 +8,7 @@ pub mod sites;
 pub mod study;
 pub mod summary;
 
-use crate::report::{Finding, SiteKind};
+use crate::report::{Finding, SiteKind, json_name};
 use crate::units::{duration, printable};
 use comfy_table::{CellAlignment, Table, presets};
 
@@ -56,12 +56,6 @@ fn paragraph(label: &str, text: &str) -> String {
 
 fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map_or("-".into(), show)
-}
-
-/// A unit variant's name in JSON.
-pub fn json_name(variant: impl serde::Serialize) -> String {
-    let value = serde_json::to_value(variant).unwrap_or_default();
-    value.as_str().unwrap_or_default().into()
 }
 
 fn kind_name(kind: SiteKind) -> String {

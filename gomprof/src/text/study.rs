@@ -116,7 +116,7 @@ pub fn diff(diff: &Diff) -> String {
             change(pair),
         ]
     };
-    let [before, after] = diff.books.map(|books| books.terms());
+    let [before, after] = diff.books.map(|it| it.terms());
     let terms = before
         .iter()
         .zip(after)

@@ -213,10 +213,10 @@ fn bars(report: &Report) -> String {
             [(first, _), .., (last, _)] => format!("threads {first}-{last}"),
             _ => format!("thread {}", group[0].0),
         };
-        let books: Vec<_> = group.iter().map(|(_, lane)| lane.books).collect();
+        let breakdown: Vec<_> = group.iter().map(|(_, lane)| lane.books).collect();
         let whole = report.parallel_seconds * group.len() as f64;
-        let work = ratio(books.iter().map(|it| it.work).sum(), whole).unwrap_or(0.0);
-        let (bar, work) = (bar(&books, whole), percent(work));
+        let work = ratio(breakdown.iter().map(|it| it.work).sum(), whole).unwrap_or(0.0);
+        let (bar, work) = (bar(&breakdown, whole), percent(work));
         format!("{label:<18}|{bar:<BAR_WIDTH$}| {work:>6} work\n")
     };
     let bars: String = lanes
@@ -232,10 +232,10 @@ fn bars(report: &Report) -> String {
 }
 
 /// Rounds where each term ends, and not its length, so that the errors do not add up.
-fn bar(books: &[TimeBreakdown], whole: f64) -> String {
+fn bar(breakdown: &[TimeBreakdown], whole: f64) -> String {
     let (mut bar, mut sum) = (String::new(), 0.0);
     for (term, mark) in BAR_MARKS.into_iter().enumerate() {
-        sum += books.iter().map(|it| it.terms()[term].1).sum::<f64>();
+        sum += breakdown.iter().map(|it| it.terms()[term].1).sum::<f64>();
         let end = ratio(sum, whole).unwrap_or(0.0).min(1.0) * BAR_WIDTH as f64;
         bar.extend((bar.len()..end.round() as usize).map(|_| mark));
     }

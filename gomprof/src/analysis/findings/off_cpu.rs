@@ -1,6 +1,6 @@
 //! Why work waited for a core: another thread of the program had it, or another runtime's did.
 
-use super::Rules;
+use super::rules::Rules;
 use crate::analysis::cpu::Core;
 use crate::report::FindingKind;
 use crate::units::{duration, plural};

@@ -6,11 +6,11 @@
 #![allow(clippy::vec_box, reason = "tasks move between lists, and are large")]
 
 use super::forecast::{Ending, Forecast, Phase, STEP_LIMIT};
-use super::path::{Join, Point};
+use super::path::{Join, PathStep, Point};
 use super::step::{Creation, Step};
 use super::task::Task;
+use crate::analysis::options::{Change, Options};
 use crate::analysis::tally::{BySite, add_to_list, slot};
-use crate::analysis::{Change, Options, PathStep};
 use crate::events::dependences::Links;
 use crate::report::SiteId;
 use instr::event::Awaited;

@@ -4,10 +4,10 @@
 //! number of threads, so each is scheduled when it ends, and then forgotten.
 
 use super::graph::Graph;
-use super::path::Point;
+use super::path::{PathStep, Point};
 use crate::analysis::loops::is_single;
+use crate::analysis::options::Change;
 use crate::analysis::tally::BySite;
-use crate::analysis::{Change, PathStep};
 use crate::report::SiteId;
 use rustc_hash::FxHashMap;
 

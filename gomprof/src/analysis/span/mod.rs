@@ -12,7 +12,9 @@ mod task;
 
 pub use follower::Outcome;
 
-use super::Options;
+pub use path::PathStep;
+
+use super::options::Options;
 use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, State};
 use crate::relay;
 use crate::report::SiteId;

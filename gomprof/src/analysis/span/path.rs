@@ -6,6 +6,14 @@ use crate::report::SiteId;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+/// A stretch of one lane's time on the critical path, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PathStep {
+    pub lane: usize,
+    pub start: u64,
+    pub end: u64,
+}
+
 /// A path's length by site. Few paths cross many sites, so a copy is nearly always a plain one.
 #[derive(Clone, Default)]
 pub struct Shares {

@@ -1,7 +1,7 @@
 //! What is most worth changing about a program's use of devices.
 
-use super::{Devices, Use};
-use crate::analysis::findings::least_gain;
+use super::rules::least_gain;
+use crate::analysis::devices::{Devices, Use};
 use crate::report::{Finding, FindingKind, Report, SiteId, seconds};
 use crate::units::{bytes, duration, percent, plural};
 

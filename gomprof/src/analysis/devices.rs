@@ -1,7 +1,5 @@
 //! What each device did, and for which sites.
 
-pub mod findings;
-
 use crate::events::{EventKind, Frame, State, devices};
 use crate::report::devices::{Copies, Device, DeviceWork, FastestOn, Hybrid, TargetSite};
 use crate::report::{Report, SiteId, SiteKind, ratio, seconds};
@@ -18,7 +16,7 @@ const MOST_RANGES: usize = 1 << 18;
 pub struct Devices {
     /// By number.
     devices: BTreeMap<u64, Engine>,
-    sites: BTreeMap<SiteId, Use>,
+    pub sites: BTreeMap<SiteId, Use>,
     /// The record that opened each lane's latest event.
     opened: FxHashMap<usize, [u64; 3]>,
     /// The fingerprint last copied either way, by device, host address and length.
@@ -43,14 +41,14 @@ struct Totals {
 }
 
 #[derive(Default)]
-struct Use {
+pub struct Use {
     count: u64,
-    target: TargetSite,
-    device: u64,
+    pub target: TargetSite,
+    pub device: u64,
     /// The devices' idle time that its work put an end to.
-    idle_before: u64,
+    pub idle_before: u64,
     /// From its first work to the end of its latest.
-    span: Option<(u64, u64)>,
+    pub span: Option<(u64, u64)>,
 }
 
 fn occupies(kind: EventKind) -> bool {

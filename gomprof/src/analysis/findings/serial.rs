@@ -1,0 +1,50 @@
+//! Code that runs while the other threads have nothing to do.
+
+use super::rules::{Rules, is_serial};
+use crate::report::{FindingKind, Site, SiteKind, seconds};
+use crate::units::{duration, percent, plural};
+
+impl Rules<'_> {
+    pub(super) fn team_of_one(&mut self, site: &Site) {
+        let alone = seconds(self.pass.breakdown.totals.alone[site.id]);
+        let message = format!(
+            "The region at {} ran on one thread for {}, in a run with {}. Check its if and \
+             num_threads clauses.",
+            site.name,
+            duration(alone),
+            plural(self.report.threads.into(), "thread"),
+        );
+        let gain = alone - alone / self.threads;
+        self.add(FindingKind::SerialStretch, site, gain, message);
+    }
+
+    /// Whatever idle time is left is the fault of the code that ran meanwhile.
+    pub(super) fn too_few_threads_at_work(&mut self, site: &Site) {
+        let in_loops = self.pass.loops.totals[site.id].gain / 1e9;
+        let lost = self.unclaimed_idle[site.id as usize] - in_loops * self.threads;
+        let (gain, name, lost) = (lost / self.threads, &site.name, duration(lost));
+        if let Some(tasks) = &site.tasks {
+            let longest = tasks.all.max_seconds.unwrap_or(site.work_seconds);
+            let message = format!(
+                "Threads idled for {lost} with nothing to take while {} from {name} ran, the \
+                 longest for {}. Split that work into more and smaller tasks.",
+                plural(site.count, "task"),
+                duration(longest),
+            );
+            self.add(FindingKind::TasksTooCoarse, site, gain, message);
+        } else if is_serial(site) {
+            let message = format!(
+                "Serial code {name} ran for {}, {} of the run. Parallelize or shorten it.",
+                duration(site.work_seconds),
+                percent(site.work_seconds / self.report.run_seconds()),
+            );
+            self.add(FindingKind::SerialStretch, site, gain, message);
+        } else if site.kind == SiteKind::Region && self.report.tasks.created > 0 {
+            let message = format!(
+                "Threads idled for {lost} while the region at {name} ran code outside its tasks. \
+                 Turn that code into tasks, or move it after their creation.",
+            );
+            self.add(FindingKind::SerialStretch, site, gain, message);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Tasks that are too fine, that come too slowly, or that are waited for too soon.
+
+use super::rules::{FINE_SECONDS, Rules};
+use crate::analysis::metrics::scheduling_seconds;
+use crate::report::{FindingKind, Site, SiteKind, TaskSite, ratio, seconds};
+use crate::units::{count, duration, plural};
+use std::collections::BTreeMap;
+
+/// A producer that makes this many tasks, each this soon after the last, does little else.
+const MANY_TASKS: u64 = 1000;
+const BRISK_SECONDS: f64 = 2e-6;
+/// Tasks of this size make scheduling negligible.
+const GOOD_TASK_SECONDS: f64 = 100e-6;
+/// A task that is folded or runs in place costs this much inside what a trace shows as work: about
+/// the first figure, and at most the second.
+const IN_PLACE_SECONDS: (f64, f64) = (10e-9, 200e-9);
+
+impl Rules<'_> {
+    /// The sites in one function, such as the two branches of a recursion, make one finding.
+    pub(super) fn tasks_too_fine(&mut self) {
+        let mut functions = BTreeMap::<_, Vec<_>>::new();
+        for (site, tasks) in self.task_sites() {
+            if site.work_seconds < FINE_SECONDS * site.count as f64 {
+                let function = site.location.function.as_deref();
+                let function = function.and_then(|name| name.split("._omp_fn").next());
+                functions.entry(function).or_default().push((site, tasks));
+            }
+        }
+        let scheduling = scheduling_seconds(self.report, self.pass);
+        let cost = ratio(scheduling, self.report.tasks.visibly_scheduled() as f64).unwrap_or(0.0);
+        for sites in functions.into_values() {
+            let (mut overhead, mut idle, mut created, mut time) = (0.0, 0.0, 0, 0.0);
+            for &(site, tasks) in &sites {
+                overhead += self.claim_task_overhead(site, tasks, cost);
+                idle += self.claim_idle_behind_creation(site);
+                (created, time) = (created + site.count, time + site.work_seconds);
+            }
+            let remedy = match cut_off_depth(&sites, time) {
+                Some(depth) => format!(
+                    "Cut off at depth {depth}: from there on, call a serial version that creates \
+                     no tasks."
+                ),
+                None => format!(
+                    "Give each task about {} times the work, for example with taskloop's grainsize.",
+                    count((GOOD_TASK_SECONDS * created as f64 / time.max(1e-9)) as u64)
+                ),
+            };
+            let (site, _) = sites[0];
+            let message = format!(
+                "{} from {} average only {}, and making and scheduling them took {}. {remedy}",
+                plural(created, "task"),
+                site.name,
+                duration(time / created as f64),
+                duration(overhead),
+            );
+            let gain = (overhead + idle) / self.threads;
+            self.add(FindingKind::TasksTooFine, site, gain, message);
+        }
+    }
+
+    fn claim_task_overhead(&mut self, site: &Site, tasks: &TaskSite, queuing_cost: f64) -> f64 {
+        let (counts, (usual, most)) = (tasks.all.counts, IN_PLACE_SECONDS);
+        let measured = self.claim_extra(site.work_seconds.min(site.count as f64 * most));
+        let within_work = counts.created.saturating_sub(counts.visibly_scheduled());
+        let estimate = site.work_seconds.min(within_work as f64 * usual);
+        counts.visibly_scheduled() as f64 * queuing_cost + measured.unwrap_or(estimate)
+    }
+
+    /// A producer that does little but create fine tasks is held back by their number.
+    fn claim_idle_behind_creation(&mut self, site: &Site) -> f64 {
+        let production = self.pass.idle.causes.production[site.id];
+        let is_brisk = seconds(production.time) < BRISK_SECONDS * site.count as f64;
+        if !is_brisk || site.count < MANY_TASKS {
+            return 0.0;
+        }
+        self.claim_idle(production.producer, production.charged / 1e9)
+            + self.claim_idle(site.id, f64::MAX)
+    }
+
+    pub(super) fn slow_producers(&mut self) {
+        for (site, _) in self.task_sites() {
+            let production = self.pass.idle.causes.production[site.id];
+            // One long stretch before the first task is serial code, and no producer.
+            if production.largest >= production.idle / 4.0 {
+                continue;
+            }
+            let charged = self.claim_idle(production.producer, production.charged / 1e9);
+            if charged < production.charged / 2e9 {
+                continue;
+            }
+            let others = (production.idle - production.charged) / 1e9;
+            let lost = charged + self.claim_idle(site.id, others);
+            let message = format!(
+                "Threads idled for {} while {} made the tasks of {}: one every {}, of {} each. \
+                 Move the preparation into the tasks, or create them from several threads.",
+                duration(lost),
+                self.report.site(production.producer).name,
+                site.name,
+                duration(self.report.site(production.producer).work_seconds / site.count as f64),
+                duration(site.work_seconds / site.count as f64),
+            );
+            self.add(
+                FindingKind::SlowProducer,
+                site,
+                lost / self.threads,
+                message,
+            );
+        }
+    }
+
+    pub(super) fn taskwaits(&mut self) {
+        for (id, waiting) in self.pass.idle.causes.taskwaits.iter() {
+            let site = self.report.site(id);
+            let holds_up_creation =
+                waiting.followed >= 3 && waiting.followed * 2 > waiting.outermost;
+            let held_up = if holds_up_creation { waiting.idle } else { 0.0 };
+            let lost = (held_up.max(waiting.passed_over) / 1e9).min(self.idle);
+            self.claim_idle_among(lost, |site| site.kind == SiteKind::Task);
+            let message = if held_up > waiting.passed_over {
+                format!(
+                    "Threads idled for {} during {} at {}, which held back the tasks created \
+                     after it. Wait later and less often, or order the tasks with depend clauses.",
+                    duration(lost),
+                    plural(waiting.outermost, "wait"),
+                    site.name,
+                )
+            } else {
+                let remedy = match self.report.scheduler.as_str() {
+                    "global" => "Use the steal scheduler, whose taskwait runs any descendant.",
+                    _ => "Wait further up the tree, or order the tasks with depend clauses.",
+                };
+                format!(
+                    "Threads idled for {} in the taskwait at {} while tasks that they could not \
+                     take were queued. {remedy}",
+                    duration(lost),
+                    site.name,
+                )
+            };
+            self.add(
+                FindingKind::TaskwaitPending,
+                site,
+                lost / self.threads,
+                message,
+            );
+        }
+    }
+}
+
+/// The first depth that should have no tasks, for the tasks above it to be of a good size.
+fn cut_off_depth(sites: &[(&Site, &TaskSite)], total_seconds: f64) -> Option<u32> {
+    let mut by_depth = BTreeMap::<u32, u64>::new();
+    for row in sites.iter().flat_map(|(_, tasks)| &tasks.by_depth) {
+        *by_depth.entry(row.depth).or_default() += row.times.counts.created;
+    }
+    let mut tasks = 0;
+    let too_deep = by_depth.iter().position(|(_, created)| {
+        tasks += created;
+        tasks as f64 * GOOD_TASK_SECONDS > total_seconds
+    });
+    let depth = by_depth.keys().nth(too_deep?.max(1));
+    depth.copied().filter(|_| by_depth.len() > 2)
+}
