@@ -12,7 +12,7 @@
 //! | `input` | an open trace, with its sites |
 //! | `sites` | numbers and names the places in a program |
 //! | `symbols` | finds an address's function and line |
-//! | `report`, `units`, `relay` | the value that is rendered; numbers as text; a channel in batches |
+//! | `report`, `units`, `relay` | what is rendered; numbers as text; a channel in batches |
 
 #![cfg_attr(fuzzing, no_main)]
 

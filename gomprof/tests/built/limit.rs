@@ -68,7 +68,7 @@ fn totals(report: &Value) -> BTreeMap<String, f64> {
     for site in report["sites"].as_array().unwrap() {
         let name = format!("{} {}", site["kind"], site["name"]);
         add(format!("wait at {name}"), &site["wait_seconds"]);
-        // Past the limit serial code is one site, and only the rest of a stretch goes to its barrier.
+        // Past the limit serial code is one site, and a barrier gets only the work since then.
         let group = match site["kind"].as_str().unwrap() {
             "program" | "serial_before" | "serial_after" => "serial code",
             "region" | "barrier" => "regions",

@@ -3,9 +3,9 @@
 //! Each rule claims some of the threads' lost time, and its gain is that time over P. Rules that
 //! know more about a loss claim it first, so that no loss is reported twice.
 //!
-//! To add a finding, give it a kind in `report/findings.rs`, write its rule in the file here for its
-//! subject, and call that from [`find`]. Test it on a built trace in `tests/built/findings.rs`, and
-//! list it in `docs/profiler.md`. Findings that compare the ranks of a job are in `job/findings.rs`.
+//! To add a finding, give it a kind in `report/findings.rs`, write its rule in the file here for
+//! its subject, and call that from [`find`]. Test it on a built trace in `tests/built/findings.rs`,
+//! and list it in `docs/profiler.md`. Those that compare a job's ranks are in `job/findings.rs`.
 
 mod devices;
 mod inflation;
