@@ -4,7 +4,13 @@
 //! seconds, rates are fractions of 1, and what cannot be known is `None`.
 
 pub mod devices;
+mod findings;
+mod studies;
 
+pub use findings::{Finding, FindingKind};
+pub use studies::{Diff, Scale, ScaleRow, SiteDiff};
+
+use instr::time::Activity;
 use serde::{Deserialize, Serialize};
 
 /// An index into [`Report::sites`].
@@ -47,7 +53,7 @@ pub struct Report {
     pub tasks: TaskCounts,
     /// T × P, which `books` adds up to.
     pub thread_seconds: f64,
-    pub books: Books,
+    pub books: TimeBreakdown,
     /// One for each lane of the trace, in its order.
     pub lanes: Vec<Lane>,
     pub region_count: u64,
@@ -123,15 +129,15 @@ pub struct TaskCounts {
 }
 
 impl TaskCounts {
-    /// The tasks whose scheduling is booked as the runtime's time. That of the others lies in work.
+    /// The tasks whose scheduling counts as the runtime's time. That of the others lies in work.
     pub fn visibly_scheduled(&self) -> u64 {
         self.enqueued.saturating_sub(self.folded_deferred)
     }
 }
 
-/// Where threads' time went, in seconds.
+/// Where threads' time went, in seconds. Users know it as the `books`.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Books {
+pub struct TimeBreakdown {
     pub work: f64,
     pub runtime: f64,
     pub global_queue: f64,
@@ -144,7 +150,26 @@ pub struct Books {
     pub serial_idle: f64,
 }
 
-impl Books {
+impl TimeBreakdown {
+    /// With no `serial_idle`.
+    pub fn new(spent: impl Fn(Activity) -> f64) -> Self {
+        Self {
+            work: spent(Activity::Work),
+            runtime: spent(Activity::Runtime),
+            global_queue: spent(Activity::GlobalQueue),
+            barrier: spent(Activity::Barrier),
+            insufficient_tasks: spent(Activity::InsufficientTasks),
+            taskwait_pending: spent(Activity::TaskwaitPending),
+            locks: spent(Activity::Locks),
+            mpi: spent(Activity::Mpi),
+            serial_idle: 0.0,
+        }
+    }
+
+    pub fn of(&self, activity: Activity) -> f64 {
+        self.terms()[activity as usize].1
+    }
+
     /// Each term, under its name in JSON.
     pub fn terms(&self) -> [(&'static str, f64); 9] {
         [
@@ -168,7 +193,7 @@ impl Books {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Lane {
     pub thread_id: u32,
-    pub books: Books,
+    pub books: TimeBreakdown,
 }
 
 /// One execution of an outermost region.
@@ -347,39 +372,6 @@ pub struct LockSite {
     pub wait_caused_seconds: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FindingKind {
-    TasksTooFine,
-    TasksTooCoarse,
-    SlowProducer,
-    TaskwaitPending,
-    LoopsTooFine,
-    LoopImbalance,
-    ContendedLock,
-    SerialStretch,
-    WorkInflation,
-    SharedCore,
-    SecondRuntime,
-    RepeatedCopy,
-    KernelTooSmall,
-    IdleDevice,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    pub site: SiteId,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub gain_seconds: f64,
-    /// The evidence, then the remedy.
-    pub message: String,
-    /// A stretch of the run that shows it.
-    pub from_seconds: f64,
-    pub to_seconds: f64,
-}
-
 /// What a thread was doing when the trace ended.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unfinished {
@@ -408,58 +400,6 @@ impl Unfinished {
     }
 }
 
-/// What `gomprof scale` found.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Scale {
-    pub command: Vec<String>,
-    pub rows: Vec<ScaleRow>,
-    /// The term of the books, or `extra_computation`, whose share grows most.
-    pub growing_loss: Option<&'static str>,
-    /// Those of the run with the most threads.
-    pub findings: Vec<Finding>,
-    /// That run's, which its findings index.
-    pub sites: Vec<Site>,
-    pub notices: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct ScaleRow {
-    pub threads: u32,
-    /// T, and the serial time between regions.
-    pub seconds: f64,
-    pub process_seconds: Option<f64>,
-    /// Over the first row, times that row's threads.
-    pub speedup: f64,
-    /// From the first row's trace.
-    pub predicted_speedup: Option<f64>,
-    /// They add up to `seconds` × `threads`.
-    pub books: Books,
-    /// The part of `books.work` beyond the first row's.
-    pub extra_computation_seconds: f64,
-}
-
-/// What `gomprof diff` found. Each pair is before, then after.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Diff {
-    pub files: [String; 2],
-    pub threads: [u32; 2],
-    /// T, and the serial time between regions.
-    pub seconds: [f64; 2],
-    pub books: [Books; 2],
-    /// The largest change first.
-    pub sites: Vec<SiteDiff>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct SiteDiff {
-    pub kind: SiteKind,
-    pub name: String,
-    pub count: [u64; 2],
-    pub work_seconds: [f64; 2],
-    pub wait_seconds: [f64; 2],
-    pub idle_caused_seconds: [f64; 2],
-}
-
 pub fn seconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1e9
 }
@@ -472,4 +412,10 @@ pub fn is_time(value: f64) -> bool {
 /// `None` where the whole is nothing.
 pub fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| part / whole)
+}
+
+/// A unit variant's name in JSON.
+pub fn json_name(variant: impl Serialize) -> String {
+    let value = serde_json::to_value(variant).unwrap_or_default();
+    value.as_str().unwrap_or_default().into()
 }

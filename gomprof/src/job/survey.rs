@@ -1,26 +1,16 @@
-//! One pass over one rank's trace, which keeps what the job's report needs.
+//! What the job's report needs of one rank's trace.
 
-use super::clocks::Reading;
-use super::messages::{Ends, Sample};
+use super::messages::Ends;
+use super::pass::{Bounds, Pass, Reading};
 use super::report::{JobSite, Rank};
-use crate::events::{Activity, EventKind, Frame, NO_TEAM, Observer, State, walk};
+use crate::events::walk;
 use crate::input::Input;
-use crate::report::{SiteId, seconds};
-use instr::event::Kind;
-use instr::{Notice, Process, Record};
-use rustc_hash::FxHashMap;
+use crate::report::seconds;
+use instr::{Notice, Process};
 use std::path::{Path, PathBuf};
 
 /// The attachment that holds a rank's exit status as a shell gives it, in one byte.
 pub const EXIT_TAG: &str = "gomprof.exit.1";
-
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    /// The times of this many sends are kept, and of as many receives.
-    pub messages: usize,
-    /// Nothing is measured from this long after the start of MPI.
-    pub nanoseconds: u64,
-}
 
 pub struct Survey {
     pub path: PathBuf,
@@ -50,13 +40,7 @@ impl Survey {
         input.shows_progress = false;
         let process = input.trace.process().clone();
         let lanes = input.trace.lanes().len();
-        let mut pass = Pass {
-            rank: process.rank.unwrap_or(0),
-            doing: vec![Doing::Nothing; lanes],
-            ends: Ends::new(bounds.messages),
-            longest: bounds.nanoseconds,
-            ..Pass::default()
-        };
+        let mut pass = Pass::new(process.rank.unwrap_or(0), lanes, bounds);
         walk(&mut input, &mut pass);
         let (trace, totals) = (&input.trace, &pass.totals);
         let has = |is_it: fn(&Notice) -> bool| trace.notices().iter().any(is_it);
@@ -116,215 +100,4 @@ fn cpus(mask: &[u8]) -> Vec<u32> {
     let all = 0..(mask.len() * 8).min(MOST_CPUS);
     let allowed = all.filter(|cpu| mask[cpu / 8] >> (cpu % 8) & 1 != 0);
     allowed.map(|cpu| cpu as u32).collect()
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Doing {
-    Work,
-    Runtime,
-    Mpi,
-    Nothing,
-}
-
-#[derive(Default)]
-struct Tally {
-    nanoseconds: u64,
-    calls: u64,
-    bytes: u64,
-}
-
-/// Nanoseconds within the measured part of the run.
-#[derive(Default)]
-struct Totals {
-    all: u64,
-    mpi: u64,
-    serial: u64,
-    work: f64,
-    runtime: f64,
-    threads: u64,
-    sites: FxHashMap<SiteId, Tally>,
-}
-
-#[derive(Default)]
-struct Pass {
-    rank: u32,
-    totals: Totals,
-    /// The totals reach to here.
-    since: u64,
-    is_measured: bool,
-    has_marks: bool,
-    /// By lane, and how many lanes there are of each but the last.
-    doing: Vec<Doing>,
-    counts: [u32; 3],
-    /// Up to `since`.
-    threads_in_teams: u64,
-    /// The lane that runs the serial code. Nothing says what others do outside regions.
-    main_lane: usize,
-    start: Option<[u64; 3]>,
-    start_time: u64,
-    /// As [`Bounds::nanoseconds`].
-    longest: u64,
-    has_finalized: bool,
-    aborted: bool,
-    last_call: Option<SiteId>,
-    readings: Vec<Reading>,
-    ends: Ends<Sample>,
-}
-
-impl Pass {
-    /// The part of a stretch that lies within the bounds.
-    #[inline(always)]
-    fn within_bounds(&self, from: u64, to: u64) -> u64 {
-        let end = self.start_time.saturating_add(self.longest);
-        to.min(end) - from.min(end)
-    }
-
-    #[inline(always)]
-    fn advance(&mut self, now: u64) {
-        let length = self.within_bounds(self.since, now);
-        self.since = now;
-        if !self.is_measured {
-            return;
-        }
-        let ([working, in_runtime, in_mpi], totals) = (self.counts, &mut self.totals);
-        totals.all += length;
-        if working == 0 && in_mpi > 0 {
-            totals.mpi += length;
-            return;
-        }
-        totals.work += length as f64 * f64::from(working);
-        match self.threads_in_teams {
-            0 => totals.serial += length,
-            _ => totals.runtime += length as f64 * f64::from(in_runtime),
-        }
-    }
-
-    #[inline(always)]
-    fn doing(&self, frame: &Frame, lane: usize) -> Doing {
-        match frame.activity {
-            Activity::Mpi => Doing::Mpi,
-            _ if frame.team == NO_TEAM && lane != self.main_lane => Doing::Nothing,
-            Activity::Work => Doing::Work,
-            Activity::Runtime | Activity::GlobalQueue => Doing::Runtime,
-            _ => Doing::Nothing,
-        }
-    }
-
-    /// The lane's top frame has changed.
-    #[inline(always)]
-    fn update(&mut self, state: &State, lane: usize) {
-        self.advance(state.now);
-        let doing = self.doing(&state.lanes[lane].top, lane);
-        let before = std::mem::replace(&mut self.doing[lane], doing);
-        if let Some(count) = self.counts.get_mut(before as usize) {
-            *count -= 1;
-        }
-        if let Some(count) = self.counts.get_mut(doing as usize) {
-            *count += 1;
-        }
-    }
-
-    /// At the first record, a mark, and the start and stop of MPI.
-    fn change_scope(&mut self, state: &State, restarts: bool) {
-        (0..self.doing.len()).for_each(|lane| self.update(state, lane));
-        if restarts || state.scope.has_marks != self.has_marks {
-            self.totals = Totals::default();
-        }
-        self.has_marks = state.scope.has_marks;
-        self.is_measured = state.scope.is_measured() && !self.has_finalized;
-        self.count_threads();
-    }
-
-    fn count_threads(&mut self) {
-        if self.is_measured {
-            self.totals.threads = self.totals.threads.max(self.threads_in_teams);
-        }
-    }
-
-    fn sites(&self, input: &Input) -> Vec<JobSite> {
-        let sites = input.sites.list().into_iter();
-        let with_tally = sites.filter_map(|site| Some((self.totals.sites.get(&site.id)?, site)));
-        with_tally
-            .map(|(tally, site)| JobSite {
-                kind: site.kind,
-                name: site.name,
-                location: site.location,
-                seconds: seconds(tally.nanoseconds),
-                max_seconds: seconds(tally.nanoseconds),
-                max_rank: self.rank,
-                calls: tally.calls,
-                bytes: tally.bytes,
-            })
-            .collect()
-    }
-}
-
-impl Observer for Pass {
-    #[inline(always)]
-    fn spend(&mut self, state: &State, lane: usize, _: Activity, nanoseconds: u64) {
-        let top = &state.lanes[lane].top;
-        let site = match self.doing[lane] {
-            Doing::Work => top.code,
-            Doing::Mpi => top.site,
-            _ => return,
-        };
-        let nanoseconds = self.within_bounds(state.now.saturating_sub(nanoseconds), state.now);
-        if self.is_measured && nanoseconds > 0 {
-            let tally = self.totals.sites.entry(site).or_default();
-            tally.nanoseconds = tally.nanoseconds.saturating_add(nanoseconds);
-        }
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, state: &mut State, record: &Record) {
-        self.update(state, record.lane);
-        if record.kind == Kind::Parallel {
-            self.threads_in_teams = state.threads_in_teams;
-            self.count_threads();
-        }
-    }
-
-    #[inline(always)]
-    fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
-        self.update(state, record.lane);
-        match frame.kind {
-            EventKind::Parallel => self.threads_in_teams = state.threads_in_teams,
-            EventKind::Mpi if record.synthesized => self.last_call = Some(frame.site),
-            EventKind::Mpi if self.is_measured && state.now - self.start_time <= self.longest => {
-                let tally = self.totals.sites.entry(frame.site).or_default();
-                tally.calls += 1;
-                tally.bytes = tally.bytes.saturating_add(record.fields[1]);
-            }
-            _ => {}
-        }
-    }
-
-    #[inline]
-    fn instant(&mut self, state: &mut State, record: &Record) {
-        let [first, second, third, ..] = record.fields;
-        match record.kind {
-            Kind::MpiSend | Kind::MpiReceive => self.ends.add(self.rank, record),
-            Kind::MpiClock => self.readings.push(Reading {
-                own: record.nanoseconds,
-                reference: first,
-                error: second,
-            }),
-            Kind::MpiStart => {
-                (self.start, self.start_time) = (Some([first, second, third]), state.now);
-                (self.rank, self.main_lane) = (second as u32, record.lane);
-                self.change_scope(state, true);
-            }
-            Kind::MpiStop if first != 0 => self.aborted = true,
-            Kind::MpiStop => {
-                self.has_finalized = true;
-                self.change_scope(state, false);
-            }
-            Kind::InitialTask | Kind::Mark | Kind::Recording => self.change_scope(state, false),
-            _ => {}
-        }
-    }
-
-    fn finish(&mut self, state: &mut State) {
-        self.advance(state.now);
-    }
 }

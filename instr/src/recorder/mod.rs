@@ -7,7 +7,6 @@
 //! Given [`host_process::fork::register_handlers`], a forked child starts a trace of its own when
 //! it opens a lane. It must never use or drop a lane of its parent's.
 
-mod adder;
 mod counters;
 mod descriptor;
 mod drainer;

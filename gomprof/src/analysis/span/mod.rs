@@ -12,7 +12,9 @@ mod task;
 
 pub use follower::Outcome;
 
-use super::Options;
+pub use path::PathStep;
+
+use super::options::Options;
 use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, State};
 use crate::relay;
 use crate::report::SiteId;
@@ -139,7 +141,7 @@ impl Span {
     #[inline(always)]
     pub fn end(&mut self, state: &State, record: &Record, frame: &Frame) {
         let ending = |closes_region| Ending {
-            region: state.teams[frame.team].site,
+            region: state.teams[frame.team].first.site,
             barrier: frame.site,
             closes_region,
         };
