@@ -116,8 +116,8 @@ fn careless_calls_harm_neither_the_run_nor_the_report() {
     assert_eq!(run().record().report()["tasks"]["created"], 10);
 }
 
-fn user_of_namesakes() -> Source {
-    let source = Source::new("programs/profiler/namesake.c");
+fn user_of_unprefixed_aliases() -> Source {
+    let source = Source::new("programs/profiler/unprefixed_aliases.c");
     let library = source
         .clone()
         .flags(["-DLIBRARY", "-shared", "-fPIC"])
@@ -125,4 +125,6 @@ fn user_of_namesakes() -> Source {
     source.flags([library.path()])
 }
 
-cases! { user_of_namesakes(); plain_names_reach_another_librarys_functions.threads(&[1, 7]), }
+cases! { user_of_unprefixed_aliases();
+    unprefixed_aliases_reach_another_librarys_functions.threads(&[1, 7]),
+}

@@ -13,7 +13,7 @@ cases! { Source::new("programs/worksharing/constructs.c");
     another_thread_may_unset_a_lock.threads(&[2]),
 }
 
-cases! { Source::new("programs/worksharing/stragglers.cc");
+cases! { Source::new("programs/worksharing/cancellation_barrier.cc");
     barriers_in_a_called_function_still_hold
         .env("OMP_CANCELLATION", "true").ours_only().threads(&[2, 7, 64]),
     copyprivate_in_a_called_function_still_copies.env("OMP_CANCELLATION", "true").ours_only(),

@@ -1,4 +1,4 @@
-/* Another library's functions that share the profiler's plain names, with other signatures.
+/* Another library's functions, named like the profiler's unprefixed aliases but typed otherwise.
    With -DLIBRARY this is that library; without, a program that uses it. */
 double get_event_id(int a, int b, int c, int d, int e, int f, int on_stack, double scale);
 const char *instr_set(const char *text);
@@ -12,7 +12,7 @@ const char *instr_set(const char *text) { return text + 1; }
 #else
 #include "check.h"
 
-CASE(plain_names_reach_another_librarys_functions) {
+CASE(unprefixed_aliases_reach_another_librarys_functions) {
 #pragma omp parallel
   for (int round = 0; round < 2; round++) {
     CHECK(get_event_id(1, 2, 3, 4, 5, 6, 7, 0.5) == 70);
