@@ -1,7 +1,9 @@
 /* A task for every node of a large tree. The twin stops making tasks near the root. */
 #include "gallery.h"
 
-enum { LEVELS = 21 };
+#ifndef LEVELS
+#define LEVELS 21
+#endif
 
 static __attribute__((noipa)) long count_serial(int levels) {
   return levels == 0 ? 1 : count_serial(levels - 1) + count_serial(levels - 1);

@@ -4,6 +4,7 @@ mod books;
 mod commands;
 mod devices;
 mod findings;
+mod gallery;
 mod random;
 mod recorded;
 mod script;
