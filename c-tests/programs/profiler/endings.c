@@ -2,9 +2,11 @@
 #include "check.h"
 
 #include <gomp_profiler.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 static omp_lock_t first, second;
 static int arrived, counter;
@@ -47,8 +49,14 @@ static void step(void) {
   instr_event_end(get_event_id("step"));
 }
 
+static double longest_step;
+
 static void steps(int count) {
-  for (int i = 0; i < count; i++) step();
+  for (int i = 0; i < count; i++) {
+    double start = now();
+    step();
+    longest_step = fmax(longest_step, now() - start);
+  }
 }
 
 static int argument(void) { return case_arguments[0] ? atoi(case_arguments[0]) : 0; }
@@ -62,15 +70,17 @@ CASE(locks_in_opposite_orders) {
     use_up_the_budget();
     if (omp_get_thread_num() == 0) {
       omp_set_lock(&first); /* takes first */
-      meet(2);
+      meet(4);
       omp_set_lock(&second); /* wants second */
       sleep_ms(1);
     } else if (omp_get_thread_num() == 1) {
       omp_set_lock(&second); /* takes second */
       ADD(counter, 1);
-      meet(2);
+      meet(4);
       omp_set_lock(&first); /* wants first */
       ADD(counter, 2);
+    } else {
+      meet(1);
     }
   }
 }
@@ -149,7 +159,28 @@ CASE(hang_in_serial_code) {
   hang();
 }
 
-/* Thread 1 folds its tasks and waits. Thread 0 ends the process 200 ms later. */
+static off_t trace_size(void) {
+  struct stat file;
+  CHECK_EQ(stat(getenv("GOMP_RS_TRACE"), &file), 0);
+  return file.st_size;
+}
+
+/* Waits until the trace has grown four times unasked. Load only lengthens the time between two
+   flushes, so the shortest tells their period. */
+static void await_flushes(double start) {
+  double last = now(), before_last = last, period = INFINITY;
+  for (int flush = 0; flush < 4; flush++) {
+    sleep_ms(30); /* One flush may be several writes. */
+    off_t size = trace_size();
+    AWAIT(trace_size() > size);
+    if (flush > 0) period = fmin(period, now() - last);
+    before_last = last;
+    last = now();
+  }
+  printf("period %f\nflushed %f\n", period, before_last - start);
+}
+
+/* Thread 1 folds its tasks and waits. Thread 0 ends the process once that should be in the file. */
 CASE(die) {
   const char *how = case_arguments[0];
   CHECK_EQ(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), 0);
@@ -167,8 +198,7 @@ CASE(die) {
     AWAIT(LOAD(arrived));
     sleep_ms(450);
     step();
-    sleep_ms(200);
-    printf("seconds %f\n", now() - start);
+    await_flushes(start);
     fflush(stdout);
     if (strcmp(how, "kill") == 0) raise(SIGKILL);
     if (strcmp(how, "segv") == 0) raise(SIGSEGV);
@@ -191,40 +221,56 @@ CASE(read_while_running) {
   step();
 }
 
-static void sleep_in_a_region(void) {
+/* Prints the times inside and outside a pair of calls, between which the report's must lie. */
+#define BRACKET(name, begin, end, ...)                           \
+  do {                                                           \
+    double outer = now();                                        \
+    begin;                                                       \
+    double inner = now();                                        \
+    __VA_ARGS__;                                                 \
+    inner = now() - inner;                                       \
+    end;                                                         \
+    outer = now() - outer;                                       \
+    printf(name "_least %f\n" name "_most %f\n", inner, outer);  \
+  } while (0)
+
+/* Gives the time at which its task ended. */
+static double sleep_in_a_region(void) {
+  double opened = now(), start = 0, end = 0;
 #pragma omp parallel num_threads(2)
-#pragma omp master
-#pragma omp task
   {
-    double start = now();
-    sleep_ms(200);
-    printf("task %f\n", now() - start);
+    meet(2);
+#pragma omp master
+#pragma omp task shared(start, end)
+    {
+      start = now();
+      sleep_ms(400);
+      end = now();
+    }
   }
+  printf("task_least %f\ntask_most %f\n", end - start, now() - opened);
+  return end;
+}
+
+static void run_long_job(void) {
+  double outer = now();
+  step();
+  double inner = now();
+  steps(argument() - 1);
+  sleep_ms(50);
+  inner = sleep_in_a_region() - inner;
+  printf("run_least %f\nrun_most %f\nlongest_step %f\n", inner, now() - outer, longest_step);
 }
 
 CASE(long_job) {
-  instr_event_start(get_event_id("all"));
-  double start = now();
-  steps(argument());
-  sleep_ms(50);
-  sleep_in_a_region();
-  printf("seconds %f\n", now() - start);
-  instr_event_end(get_event_id("all"));
+  int all = get_event_id("all");
+  BRACKET("user", instr_event_start(all), instr_event_end(all), run_long_job());
 }
 
 CASE(late_marks) {
   steps(argument());
-  set_sequential_start();
-  double start = now();
-  sleep_ms(100);
-  printf("sequential %f\n", now() - start);
-  set_sequential_end();
-  set_parallel_start();
-  start = now();
-  steps(10);
-  sleep_ms(100);
-  printf("parallel %f\n", now() - start);
-  set_parallel_end();
+  BRACKET("sequential", set_sequential_start(), set_sequential_end(), sleep_ms(100));
+  BRACKET("parallel", set_parallel_start(), set_parallel_end(), steps(10), sleep_ms(100));
   steps(3);
 }
 

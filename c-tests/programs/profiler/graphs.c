@@ -1,6 +1,6 @@
 /* Task graphs of known shape, whose tasks sleep. `graphs NAME SIZE` prints the time, and the work
    and span by the program's own clock. */
-#include "check.h"
+#include "delay.h"
 
 static long work_nanoseconds;
 
@@ -25,6 +25,7 @@ static void measure(double (*graph)(int size)) {
 #pragma omp single
   span = graph(atoi(case_arguments[0]));
   printf("seconds %f\nwork %f\nspan %f\n", now() - start, work_nanoseconds * 1e-9, span);
+  print_delay();
 }
 
 /* Divides, and then merges. */
@@ -39,13 +40,15 @@ static double subtree(int levels) {
   return before + longer(halves[0], halves[1]) + work(2);
 }
 
+static int cell_ms = 8;
+
 /* Each cell of a square follows those to its left and above it. */
 static double square(int size) {
   double(*ends)[size + 1] = calloc(size + 1, sizeof *ends);
   for (int i = 1; i <= size; i++)
     for (int j = 1; j <= size; j++) {
 #pragma omp task depend(in : ends[i - 1][j], ends[i][j - 1]) depend(out : ends[i][j])
-      ends[i][j] = longer(ends[i - 1][j], ends[i][j - 1]) + work(8);
+      ends[i][j] = longer(ends[i - 1][j], ends[i][j - 1]) + work(cell_ms);
     }
 #pragma omp taskwait
   return ends[size][size];
@@ -74,6 +77,11 @@ static double rounds(int size) {
 CASE(tree) { measure(subtree); }
 CASE(wavefront) { measure(square); }
 CASE(groups) { measure(rounds); }
+
+CASE(slow_wavefront) {
+  cell_ms = 250;
+  measure(square);
+}
 
 CASE(deadlock) {
   omp_lock_t locks[2];

@@ -1,5 +1,6 @@
 /* Programs of known shape, which time their own work and waits and print the totals.
    They sleep rather than compute, so a busy machine barely changes them. */
+#include "delay.h"
 #include "teams.h"
 
 #include <gomp_profiler.h>
@@ -59,6 +60,7 @@ static void measure(int threads, int lanes, void (*body)(void)) {
   printf("parallel %f\nsequential %f\nlanes %d\n", now() - start, sequential, lanes);
   printf("tasks %ld\ntask_seconds %f\n", tasks, task_nanoseconds * 1e-9);
   for (int i = 0; i < ACCOUNTS; i++) printf("%s %f\n", account_names[i], nanoseconds[i] * 1e-9);
+  print_delay();
 }
 
 #define SHAPE(name, threads, lanes)                     \
@@ -170,4 +172,5 @@ CASE(marks_around_serial_work) {
   set_parallel_end();
 #pragma omp parallel num_threads(2)
   sleep_ms(100);
+  print_delay();
 }

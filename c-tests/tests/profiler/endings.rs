@@ -1,11 +1,14 @@
 //! Programs that hang or crash, and what their reports say of the end.
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use c_tests::{Outcome, Program, Runtime, Source, gomprof, report, run_gomprof, scratch_dir};
 use serde_json::{Value, json};
 
-use crate::{eventually, open};
+use crate::{number, open};
 
 const SOURCE: &str = include_str!("../../programs/profiler/endings.c");
 
@@ -18,8 +21,22 @@ fn line_of(comment: &str) -> usize {
     1 + SOURCE.lines().position(|it| it.contains(&comment)).unwrap()
 }
 
-pub fn require(holds: bool, complaint: impl ToString) -> Result<(), String> {
-    holds.then_some(()).ok_or_else(|| complaint.to_string())
+/// Whether `text` has `phrase`, wherever its lines were wrapped.
+fn says(text: &str, phrase: &str) -> bool {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ").contains(phrase)
+}
+
+/// The id of the process that is writing `trace`, once it has hung as `phrase` describes.
+fn hung_process(trace: &Path, phrase: &str) -> Option<libc::pid_t> {
+    /// Longer than the waits of a deadlock must be.
+    const QUIET_SECONDS: f64 = 0.3;
+    let text = run_gomprof().arg("report").arg(trace).run().stdout;
+    let so_far = says(&text, phrase).then(|| report(trace))?;
+    let quiet_since = number(&so_far, "/elapsed_seconds") - QUIET_SECONDS;
+    let mut threads = so_far["unfinished"].as_array().unwrap().iter();
+    let is_hung = quiet_since > 0.0 && threads.all(|it| number(it, "/since_seconds") < quiet_since);
+    is_hung.then(|| number(&so_far, "/pid") as libc::pid_t)
 }
 
 pub struct Hung {
@@ -28,41 +45,32 @@ pub struct Hung {
 }
 
 impl Hung {
-    /// On a loaded machine the program may not have hung yet, so each attempt waits longer.
+    /// Runs the program once, and kills it when it has hung, however long it takes to get there.
+    /// The final report must have `phrase`.
     pub fn saying(words: &[&str], variables: &[(&str, &str)], phrase: &str) -> Self {
-        let mut attempts = [0.7, 2.0, 6.0, 20.0].into_iter().peekable();
-        loop {
-            let hung = Self::run(words, variables, attempts.next().unwrap());
-            if hung.says(phrase) {
-                return hung;
-            }
-            assert!(attempts.peek().is_some(), "no {phrase:?}: {}", hung.outcome);
-        }
-    }
-
-    fn run(words: &[&str], variables: &[(&str, &str)], seconds: f64) -> Self {
         let dir = scratch_dir();
         let trace = dir.path().join("trace");
         let run = (variables.iter()).fold(run_gomprof(), |run, (name, value)| run.env(name, value));
-        let run = run.args(["run", "--timeout", &seconds.to_string(), "-o"]);
-        // Through a script, whose child must be killed too.
-        let run = run
-            .arg(&trace)
-            .args(["--", "sh", "-c", "\"$@\"; true", "sh"]);
-        let outcome = run.arg(endings().path()).args(words).run();
-        assert_eq!(outcome.status.code(), Some(124), "{outcome}");
-        assert!(!outcome.stderr.contains("its trace so far"), "{outcome}");
-        let report = if trace.exists() {
-            report(&trace)
-        } else {
-            Value::Null
-        };
+        let run = run.args(["run", "-o"]).arg(&trace);
+        let run = run.arg(endings().path()).args(words);
+        let running = thread::spawn(|| run.run());
+        while !running.is_finished() {
+            if let Some(pid) = hung_process(&trace, phrase) {
+                // SAFETY: no memory is involved, and the process is the hung one started above.
+                unsafe { libc::kill(pid, libc::SIGKILL) };
+                break;
+            }
+            thread::sleep(Duration::from_millis(100));
+        }
+        let outcome = running.join().unwrap();
+        let (status, report) = (outcome.status.code(), report(&trace));
+        assert_eq!(status, Some(128 + libc::SIGKILL), "{phrase:?}: {report:#}");
+        assert!(says(&outcome.stderr, phrase), "no {phrase:?}: {outcome}");
         Self { outcome, report }
     }
 
     pub fn says(&self, phrase: &str) -> bool {
-        let words: Vec<_> = self.outcome.stderr.split_whitespace().collect();
-        words.join(" ").contains(phrase)
+        says(&self.outcome.stderr, phrase)
     }
 
     fn threads(&self, awaits: &str) -> Vec<&Value> {
@@ -160,17 +168,18 @@ fn hangs_with_no_cycle_get_their_likely_cause() {
     }
 }
 
-fn lacks_at_most_200_ms(outcome: &Outcome, report: &Value) -> Result<(), String> {
-    let ending: Vec<_> = report["unfinished"].as_array().unwrap().iter().collect();
-    let ending: Vec<_> = ending.iter().map(|it| &it["event"]).collect();
-    let lost = outcome.number("seconds") - report["elapsed_seconds"].as_f64().unwrap();
+fn assert_lacks_only_the_last_period(outcome: &Outcome, report: &Value) {
+    let ending = report["unfinished"].as_array().unwrap().iter();
+    let ending: Vec<_> = ending.map(|it| &it["event"]).collect();
     assert_eq!(report["finished"], false);
-    require(report["tasks"]["created"] == 100_050, &report["tasks"])?;
-    require(
-        ending == ["IMPLICIT_TASK", "BARRIER_WAIT"],
-        format!("{ending:?}"),
-    )?;
-    require(lost <= 0.2, format!("lost {lost} s"))
+    assert_eq!(report["tasks"]["created"], 100_050);
+    assert_eq!(ending, ["IMPLICIT_TASK", "BARRIER_WAIT"]);
+    let (elapsed, flushed) = (
+        number(report, "/elapsed_seconds"),
+        outcome.number("flushed"),
+    );
+    assert!(elapsed >= flushed, "the trace ends at {elapsed}: {outcome}");
+    assert!(outcome.number("period") <= 0.2, "{outcome}");
 }
 
 #[test]
@@ -180,31 +189,27 @@ fn a_crash_loses_at_most_200_ms() {
         ("segv", libc::SIGSEGV),
         ("abort", libc::SIGABRT),
     ] {
-        eventually(|| {
-            let recorded = endings()
-                .on(Runtime::Steal)
-                .threads(2)
-                .args(["die", how])
-                .record();
-            assert_eq!(recorded.outcome.status.signal(), Some(signal));
-            lacks_at_most_200_ms(&recorded.outcome, &report(&recorded.trace))
-        });
+        let recorded = endings()
+            .on(Runtime::Steal)
+            .threads(2)
+            .args(["die", how])
+            .record();
+        assert_eq!(recorded.outcome.status.signal(), Some(signal));
+        assert_lacks_only_the_last_period(&recorded.outcome, &report(&recorded.trace));
     }
 }
 
 #[test]
 fn ctrl_c_ends_the_program_and_gomprof_reports_on_it() {
-    eventually(|| {
-        let dir = scratch_dir();
-        let run = run_gomprof()
-            .threads(2)
-            .current_dir(&dir)
-            .args(["run", "-o", "trace"]);
-        let outcome = run.arg(endings().path()).args(["die", "interrupt"]).run();
-        assert_eq!(outcome.status.code(), Some(130), "{outcome}");
-        assert!(outcome.stderr.contains("When the trace ended"), "{outcome}");
-        lacks_at_most_200_ms(&outcome, &report(&dir.path().join("trace")))
-    });
+    let dir = scratch_dir();
+    let run = run_gomprof()
+        .threads(2)
+        .current_dir(&dir)
+        .args(["run", "-o", "trace"]);
+    let outcome = run.arg(endings().path()).args(["die", "interrupt"]).run();
+    assert_eq!(outcome.status.code(), Some(130), "{outcome}");
+    assert!(outcome.stderr.contains("When the trace ended"), "{outcome}");
+    assert_lacks_only_the_last_period(&outcome, &report(&dir.path().join("trace")));
 }
 
 #[test]

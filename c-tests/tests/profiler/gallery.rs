@@ -1,89 +1,74 @@
-//! Each kind of finding, on a program with that one fault and on its repaired twin.
+//! What the runtime must record of the gallery's faults, however busy the machine.
+//!
+//! Which finding comes first, and that a twin has none, depends on the load. So that is tested on
+//! stored traces, in `gomprof/tests/built/gallery.rs`.
 
-use c_tests::gallery::{Exhibit, bots_program};
-use c_tests::{Runtime, workspace_root};
+use std::collections::BTreeSet;
+
+use c_tests::gallery::Exhibit;
+use instr::event::Kind;
 use serde_json::Value;
 
-use crate::eventually;
+use crate::{open, starts};
 
-fn check(kind: &'static str) {
-    let exhibit = Exhibit::build(kind);
-    let is_planted = |finding: &Value| {
-        let file = finding["file"].as_str().unwrap_or_default();
-        finding["kind"] == kind
-            && file.ends_with(&format!("{kind}.c"))
-            && finding["line"] == exhibit.planted_line
+/// The kinds of those entries of the report's `list` that are at the planted line.
+fn planted_kinds(fault: &str, list: &str) -> (Vec<Value>, Value) {
+    let exhibit = Exhibit::build(fault);
+    let entries = exhibit.run(false).record().report()[list].take();
+    let is_planted = |entry: &&Value| {
+        let file = entry["file"].as_str().unwrap_or_default();
+        file.ends_with(&format!("{fault}.c")) && entry["line"] == exhibit.planted_line
     };
-    eventually(|| {
-        let findings = &exhibit.run(false).record().report()["findings"];
-        match is_planted(&findings[0]) {
-            true => Ok(()),
-            false => Err(format!("the faulty program has {findings:#}")),
-        }
-    });
-    eventually(|| {
-        let findings = &exhibit.run(true).record().report()["findings"];
-        match findings
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|it| it["kind"] == kind)
-        {
-            true => Err(format!("the twin has {findings:#}")),
-            false => Ok(()),
-        }
-    });
+    let planted = entries.as_array().unwrap().iter().filter(is_planted);
+    (planted.map(|it| it["kind"].clone()).collect(), entries)
 }
 
-macro_rules! exhibits {
-    ($($kind:ident),*) => {$(
-        #[test]
-        fn $kind() {
-            check(stringify!($kind));
-        }
-    )*};
-}
-
-exhibits!(
-    tasks_too_fine,
-    tasks_too_coarse,
-    slow_producer,
-    taskwait_pending,
-    loops_too_fine,
-    loop_imbalance,
-    contended_lock,
-    serial_stretch,
-    work_inflation,
-    shared_core,
-    second_runtime
-);
-
+/// These programs sleep, and lose several times what a finding needs. A second runtime is listed
+/// whatever it costs.
 #[test]
-fn a_healthy_program_has_no_finding() {
-    for kind in ["loop_imbalance", "contended_lock", "serial_stretch"] {
-        let exhibit = Exhibit::build(kind);
-        eventually(
-            || match &exhibit.run(true).record().report()["findings"][0] {
-                Value::Null => Ok(()),
-                finding => Err(format!("{kind}: {finding:#}")),
-            },
-        );
+fn a_fault_that_load_cannot_hide_is_found_at_its_line() {
+    for fault in [
+        "tasks_too_coarse",
+        "taskwait_pending",
+        "loop_imbalance",
+        "contended_lock",
+        "serial_stretch",
+        "work_inflation",
+        "second_runtime",
+    ] {
+        let (kinds, findings) = planted_kinds(fault, "findings");
+        assert!(kinds.contains(&fault.into()), "{fault}: {findings:#}");
     }
 }
 
 #[test]
-fn health_bound_by_its_lock_is_explained_by_the_locks_line() {
-    let source = workspace_root().join("bots-harness/programs/suite/health.c");
-    let source = std::fs::read_to_string(source).unwrap();
-    let line = source.lines().position(|it| it.contains("omp critical"));
-    let program = bots_program("health");
-    eventually(|| {
-        let run = program.on(Runtime::Steal).threads(4);
-        let report = run.args(["6", "--lock", "--cutoff", "2"]).record().report();
-        let first = &report["findings"][0];
-        match first["kind"] == "contended_lock" && first["line"] == line.unwrap() + 1 {
-            true => Ok(()),
-            false => Err(format!("{:#}", report["findings"])),
-        }
-    });
+fn a_fault_that_load_can_hide_still_has_its_site() {
+    for (fault, kind) in [
+        ("tasks_too_fine", "task"),
+        ("slow_producer", "task"),
+        ("loops_too_fine", "region"),
+    ] {
+        let (kinds, sites) = planted_kinds(fault, "sites");
+        assert!(kinds.contains(&kind.into()), "{fault}: {sites:#}");
+    }
+}
+
+#[test]
+fn our_own_runtime_is_no_second_one() {
+    let recorded = Exhibit::build("second_runtime").run(true).record();
+    recorded.outcome.assert_success();
+    let trace = open(&recorded.trace);
+    assert!(!trace.modules().iter().any(|it| it.is_other_runtime));
+}
+
+#[test]
+fn the_trace_says_which_threads_shared_a_core() {
+    let exhibit = Exhibit::build("shared_core");
+    for (repaired, cores) in [(false, 1), (true, 2)] {
+        let recorded = exhibit.run(repaired).record();
+        recorded.outcome.assert_success();
+        let usages = starts(&open(&recorded.trace), Kind::Usage);
+        let last_cpu = |lane| usages.iter().rfind(|it| it.lane == lane).unwrap().fields[1];
+        assert_eq!(BTreeSet::from([0, 1].map(last_cpu)).len(), cores);
+    }
 }

@@ -5,8 +5,8 @@ use std::fs;
 use c_tests::{Recorded, Runtime, report};
 use serde_json::{Value, json};
 
-use crate::endings::{Hung, endings, require};
-use crate::{eventually, open};
+use crate::endings::{Hung, endings};
+use crate::{assert_between, number, open};
 
 /// Enough to fill the 512 KiB at which events stop under the smallest limit.
 const STEPS: u64 = 6000;
@@ -25,10 +25,6 @@ fn record(case: &str, runtime: Runtime, threads: usize, limit: &str) -> (Recorde
     (recorded, report)
 }
 
-fn number(report: &Value, name: &str) -> f64 {
-    report[name].as_f64().unwrap()
-}
-
 fn sites<'a>(report: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
     let sites = report["sites"].as_array().unwrap().iter();
     sites.filter(move |it| it["kind"] == kind)
@@ -43,11 +39,11 @@ fn counts(report: &Value) -> Vec<String> {
     counts
 }
 
-fn close(found: f64, expected: f64) -> Result<(), String> {
-    require(
-        (found - expected).abs() < 0.01,
-        format!("{found} s, not {expected}"),
-    )
+/// The program timed `name` from inside and from outside.
+#[track_caller]
+fn assert_timed(recorded: &Recorded, name: &str, found: f64) {
+    let bound = |end| recorded.outcome.number(&format!("{name}_{end}"));
+    assert_between(name, found, bound("least"), bound("most"));
 }
 
 #[test]
@@ -64,42 +60,38 @@ fn counts_are_those_of_a_trace_with_no_limit() {
 
 #[test]
 fn times_are_those_of_the_programs_own_timers_and_the_books_balance() {
-    eventually(|| {
-        let (recorded, report) = record("long_job", Runtime::Steal, 2, "1M");
-        let [parallel, serial, threads] = ["parallel_seconds", "serial_seconds", "thread_seconds"]
-            .map(|name| number(&report, name));
-        // A worker that has yet to start when the limit is reached loses its wait up to then.
-        close(threads, 2.0 * parallel)?;
-        let [seconds, task] = ["seconds", "task"].map(|name| recorded.outcome.number(name));
-        let longest = |kind| {
-            sites(&report, kind)
-                .map(|it| number(it, "work_seconds"))
-                .fold(0.0, f64::max)
-        };
-        close(parallel + serial, seconds)?;
-        close(longest("user"), seconds)?;
-        close(longest("task"), task)?;
-        require(
-            number(&report["books"], "insufficient_tasks") > 0.9 * task,
-            &report["books"],
-        )
-    });
+    let (recorded, report) = record("long_job", Runtime::Steal, 2, "1M");
+    let [parallel, serial, threads] = ["/parallel_seconds", "/serial_seconds", "/thread_seconds"]
+        .map(|name| number(&report, name));
+    // A worker that has yet to start when the limit is reached loses its wait up to then.
+    let least = 2.0 * parallel - recorded.outcome.number("longest_step");
+    assert_between("thread_seconds", threads, least, 2.0 * parallel);
+    let longest = |kind| {
+        let times = sites(&report, kind).map(|it| number(it, "/work_seconds"));
+        times.fold(0.0, f64::max)
+    };
+    assert_timed(&recorded, "run", parallel + serial);
+    assert_timed(&recorded, "user", longest("user"));
+    let source = include_str!("../../programs/profiler/endings.c");
+    let line = source
+        .lines()
+        .position(|it| it.contains("task shared(start"));
+    let task = sites(&report, "task").find(|it| it["line"] == line.unwrap() + 1);
+    assert_timed(&recorded, "task", number(task.unwrap(), "/work_seconds"));
+    let idle = number(&report, "/books/insufficient_tasks");
+    let least = recorded.outcome.number("task_least") / 2.0;
+    assert_between("insufficient_tasks", idle, least, threads);
 }
 
 #[test]
 fn marks_count_even_if_they_come_after_the_limit() {
-    eventually(|| {
-        let (recorded, report) = record("late_marks", Runtime::Steal, 2, "1M");
-        assert_eq!(report["tasks"]["created"], 250);
-        assert_eq!(report["region_count"], 10);
-        let parallel = recorded.outcome.number("parallel");
-        close(
-            number(&report, "sequential_seconds"),
-            recorded.outcome.number("sequential"),
-        )?;
-        close(number(&report, "parallel_seconds"), parallel)?;
-        close(number(&report, "thread_seconds"), 2.0 * parallel)
-    });
+    let (recorded, report) = record("late_marks", Runtime::Steal, 2, "1M");
+    assert_eq!(report["tasks"]["created"], 250);
+    assert_eq!(report["region_count"], 10);
+    let seconds = |name| number(&report, &format!("/{name}_seconds"));
+    assert_timed(&recorded, "sequential", seconds("sequential"));
+    assert_timed(&recorded, "parallel", seconds("parallel"));
+    assert_timed(&recorded, "parallel", seconds("thread") / 2.0);
 }
 
 #[test]

@@ -1,4 +1,7 @@
 //! Recording and reporting, from a real program to the report's numbers.
+//!
+//! Each program runs once, and a test asserts only what holds on a busy machine too. A time is
+//! compared with the program's own clock in the same run.
 
 mod bombs;
 mod calls;
@@ -17,8 +20,7 @@ use std::path::Path;
 
 use instr::event::{Kind, Phase};
 use instr::{Record, Trace};
-
-const ATTEMPTS: usize = 8;
+use serde_json::Value;
 
 fn open(trace: &Path) -> Trace {
     Trace::open(trace).unwrap_or_else(|error| panic!("{error}"))
@@ -35,9 +37,15 @@ fn tasks_created(trace: &Path) -> u64 {
     report["tasks"]["created"].as_u64().expect("a count")
 }
 
-/// A thread that loses its core at the wrong moment spoils one run; a fault spoils them all.
+/// The margin is for the trace's clock, which is converted to the program's.
 #[track_caller]
-fn eventually(attempt: impl Fn() -> Result<(), String>) {
-    let complaints: Vec<_> = (0..ATTEMPTS).map_while(|_| attempt().err()).collect();
-    assert!(complaints.len() < ATTEMPTS, "{}", complaints.join("\n"));
+fn assert_between(name: &str, found: f64, least: f64, most: f64) {
+    let is_between = (0.998 * least - 1e-4..=1.002 * most + 1e-4).contains(&found);
+    assert!(is_between, "{name} is {found}, not {least} to {most}");
+}
+
+#[track_caller]
+fn number(value: &Value, pointer: &str) -> f64 {
+    let found = value.pointer(pointer).and_then(Value::as_f64);
+    found.unwrap_or_else(|| panic!("no number at {pointer} in {value}"))
 }

@@ -3,96 +3,104 @@
 use c_tests::{Outcome, Runtime, Source};
 use serde_json::Value;
 
-use crate::eventually;
+use crate::{assert_between, number};
 
 /// A share of all threads' time. What the shapes are about is 0.3 or more.
 const TOLERANCE: f64 = 0.06;
 const WAITS: [&str; 4] = ["barrier", "insufficient_tasks", "taskwait_pending", "locks"];
 
 struct Profile {
+    label: String,
     own: Outcome,
     report: Value,
 }
 
 impl Profile {
+    fn record(shape: &str, runtime: Runtime) -> Self {
+        let program = Source::new("programs/profiler/shapes.c").build();
+        let recorded = program.on(runtime).arg(shape).record();
+        Self {
+            label: format!("{shape} on {runtime:?}"),
+            report: recorded.report(),
+            own: recorded.outcome,
+        }
+    }
+
     fn metric(&self, pointer: &str) -> f64 {
-        let value = self.report.pointer(pointer).and_then(Value::as_f64);
-        value.unwrap_or_else(|| panic!("no number at {pointer}: {}", self.report))
+        number(&self.report, pointer)
     }
 
     fn wait(&self, name: &str) -> f64 {
         self.metric(&format!("/sync_overhead/{name}"))
     }
 
-    fn speedup_agrees(&self) -> Result<(), String> {
-        let own = self.own.number("sequential") / self.own.number("parallel");
-        near(
-            "speedup over the program's own",
-            self.metric("/speedup") / own,
-            1.0,
-        )
+    /// All threads' time, by the program's clock.
+    fn capacity(&self) -> f64 {
+        self.own.number("parallel") * self.own.number("lanes")
     }
 
-    fn books_agree(&self) -> Result<(), String> {
-        let own = |name| self.own.number(name);
-        let capacity = own("parallel") * own("lanes");
-        let work = own("sequential") * (1.0 + self.metric("/extra_parallel_computation"));
-        near("work", work / capacity, own("work") / capacity)?;
+    /// The program cannot say where a thread was before it started, or while it had no CPU. On an
+    /// idle machine that is next to nothing.
+    fn tolerance(&self) -> f64 {
+        let timed: f64 = WAITS.map(|name| self.own.number(name)).iter().sum();
+        let untimed = self.capacity() - timed - self.own.number("work");
+        TOLERANCE + (untimed.max(0.0) + self.own.number("delay")) / self.capacity()
+    }
+
+    #[track_caller]
+    fn assert_share(&self, name: &str, found: f64, expected: f64) {
+        let (name, margin) = (format!("{name} of {}", self.label), self.tolerance());
+        assert_between(&name, found, expected - margin, expected + margin);
+    }
+
+    fn assert_speedup(&self) {
+        let [sequential, parallel] = ["sequential", "parallel"].map(|name| {
+            let (found, own) = (
+                self.metric(&format!("/{name}_seconds")),
+                self.own.number(name),
+            );
+            let margin = TOLERANCE * own + self.own.number("delay");
+            let name = format!("{name} time of {}", self.label);
+            assert_between(&name, found, own - margin, own + margin);
+            found
+        });
+        let speedup = sequential / parallel;
+        assert_between("speedup", self.metric("/speedup"), speedup, speedup);
+    }
+
+    fn assert_books(&self) {
+        let share = |name| self.own.number(name) / self.capacity();
+        let extra = self.metric("/extra_parallel_computation");
+        let work = self.metric("/sequential_seconds") * (1.0 + extra);
+        self.assert_share("work", work / self.capacity(), share("work"));
         for name in WAITS {
-            near(name, self.wait(name), own(name) / capacity)?;
+            self.assert_share(name, self.wait(name), share(name));
         }
-        near("global_queue", self.wait("global_queue"), 0.0)?;
-        assert_eq!(self.metric("/tasks/created"), own("tasks"));
-        if own("tasks") > 0.0 {
-            let in_tasks = self.metric("/average_task_seconds") * own("tasks");
-            near(
-                "task time",
-                in_tasks / capacity,
-                own("task_seconds") / capacity,
-            )?;
+        self.assert_share("global_queue", self.wait("global_queue"), 0.0);
+        let tasks = self.own.number("tasks");
+        assert_eq!(self.metric("/tasks/created"), tasks);
+        if tasks > 0.0 {
+            let in_tasks = self.metric("/average_task_seconds") * tasks / self.capacity();
+            self.assert_share("task time", in_tasks, share("task_seconds"));
         }
-        self.speedup_agrees()
+        self.assert_speedup();
     }
-}
-
-fn near(name: &str, found: f64, expected: f64) -> Result<(), String> {
-    ensure(
-        (found - expected).abs() <= TOLERANCE,
-        format!("{name} is {found:.3}, not {expected:.3}"),
-    )
-}
-
-fn ensure(holds: bool, complaint: String) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(complaint) }
-}
-
-fn check(shape: &str, runtime: Runtime, judge: impl Fn(&Profile) -> Result<(), String>) {
-    let program = Source::new("programs/profiler/shapes.c").build();
-    eventually(|| {
-        let recorded = program.on(runtime).arg(shape).record();
-        let profile = Profile {
-            report: recorded.report(),
-            own: recorded.outcome,
-        };
-        judge(&profile).map_err(|complaint| format!("{shape} on {runtime:?}: {complaint}"))
-    });
 }
 
 /// The books must agree, and `wait` must be large enough for that to mean something.
 fn check_wait(shape: &str, runtimes: &[Runtime], wait: &str) {
     for &runtime in runtimes {
-        check(shape, runtime, |profile| {
-            profile.books_agree()?;
-            let share = profile.wait(wait);
-            ensure(share > 0.3, format!("{wait} is only {share:.3}"))
-        });
+        let profile = Profile::record(shape, runtime);
+        profile.assert_books();
+        let least = 0.3 + TOLERANCE - profile.tolerance();
+        assert_between(&profile.label, profile.wait(wait), least, 1.0);
     }
 }
 
 #[test]
 fn even_tasks_are_all_work() {
     for runtime in Runtime::OURS {
-        check("even_tasks", runtime, Profile::books_agree);
+        Profile::record("even_tasks", runtime).assert_books();
     }
 }
 
@@ -135,29 +143,24 @@ fn critical_sections_and_locks_are_waited_for() {
 fn grandchildren_leave_a_taskwait_pending_only_under_global() {
     let shape = "a_child_with_many_children";
     check_wait(shape, &[Runtime::Global], "taskwait_pending");
-    check(shape, Runtime::Steal, |profile| {
-        profile.books_agree()?;
-        near("taskwait_pending", profile.wait("taskwait_pending"), 0.0)
-    });
+    let profile = Profile::record(shape, Runtime::Steal);
+    profile.assert_books();
+    profile.assert_share("taskwait_pending", profile.wait("taskwait_pending"), 0.0);
 }
 
 /// A program cannot time the queue alone, but the queue's time lies outside its tasks.
 #[test]
 fn tiny_tasks_spend_time_at_the_global_queue() {
-    check("tiny_tasks", Runtime::Global, |profile| {
-        let outside_tasks =
-            1.0 - profile.own.number("work") / (2.0 * profile.own.number("parallel"));
-        let share = profile.wait("global_queue");
-        let complaint = format!("global_queue is {share:.3}, of {outside_tasks:.3} outside tasks");
-        ensure(share > 0.02 && share < outside_tasks, complaint)
-    });
+    let profile = Profile::record("tiny_tasks", Runtime::Global);
+    let outside_tasks = 2.0 * profile.own.number("parallel") - profile.own.number("work");
+    // No lock is taken and released in under 5 ns, and each task is queued and dequeued.
+    let least = 2.0 * 5e-9 * profile.metric("/tasks/enqueued");
+    let found = profile.metric("/books/global_queue");
+    assert!(found > 0.0);
+    assert_between("global_queue", found, least, outside_tasks);
 }
 
 #[test]
 fn parallel_marks_take_in_serial_work_and_leave_out_other_regions() {
-    check(
-        "marks_around_serial_work",
-        Runtime::Steal,
-        Profile::speedup_agrees,
-    );
+    Profile::record("marks_around_serial_work", Runtime::Steal).assert_speedup();
 }

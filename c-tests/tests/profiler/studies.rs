@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Instant;
 
 use c_tests::{
     Outcome, Program, Runtime, Source, report, run_gomprof, scratch_dir, workspace_root,
 };
 use serde_json::Value;
 
-use crate::eventually;
+use crate::{assert_between, number};
 
 fn graphs() -> Program {
     Source::new("programs/profiler/graphs.c").build()
@@ -16,13 +17,6 @@ fn graphs() -> Program {
 
 fn json(outcome: &Outcome) -> Value {
     serde_json::from_str(&outcome.assert_success().stdout).unwrap()
-}
-
-fn within(share: f64, found: &Value, expected: f64) -> Result<(), String> {
-    match found.as_f64() {
-        Some(found) if (found / expected - 1.0).abs() <= share => Ok(()),
-        _ => Err(format!("{found} is not within {share} of {expected}")),
-    }
 }
 
 #[test]
@@ -35,36 +29,37 @@ fn work_and_span_are_those_that_the_program_timed() {
         ("groups", Runtime::Steal, 1),
         ("groups", Runtime::Global, 3),
     ] {
-        eventually(|| {
-            let run = graphs().on(runtime).threads(threads);
-            let recorded = run.args([graph, "3"]).record();
-            let report = recorded.report();
-            ["work", "span"].into_iter().try_for_each(|name| {
-                let found = &report[format!("{name}_seconds")];
-                within(0.05, found, recorded.outcome.number(name))
-                    .map_err(|complaint| format!("{name} of {graph} on {threads}: {complaint}"))
-            })
-        });
+        let run = graphs().on(runtime).threads(threads);
+        let recorded = run.args([graph, "3"]).record();
+        let (report, own) = (recorded.report(), &recorded.outcome);
+        for name in ["work", "span"] {
+            let found = number(&report, &format!("/{name}_seconds"));
+            // The program times only its sleeps, and may lose its CPU between them.
+            let most = 1.05 * own.number(name) + own.number("delay");
+            let label = format!("{name} of {graph} on {threads}");
+            assert_between(&label, found, own.number(name), most);
+        }
     }
 }
 
 #[test]
 fn a_baseline_is_labelled_and_stays_with_the_trace_of_repeated_runs() {
     let dir = scratch_dir();
-    eventually(|| {
-        let run = run_gomprof().current_dir(&dir).threads(4);
-        let run = run.args(["run", "--baseline", "--repeat", "2", "--"]);
-        let outcome = run.arg(graphs().path()).args(["tree", "3"]).run();
-        assert_eq!(outcome.assert_success().stdout.matches("span").count(), 2);
-        let labels = ["baseline", "Over 2 runs", "std. dev."];
-        assert!(
-            labels.iter().all(|it| outcome.stderr.contains(it)),
-            "{outcome}"
-        );
-        let report = report(&dir.path().join("graphs.gomptrace"));
-        assert_eq!(report["sequential_source"], "baseline");
-        within(0.15, &report["sequential_seconds"], outcome.number("work"))
-    });
+    let started = Instant::now();
+    let run = run_gomprof().current_dir(&dir).threads(4);
+    let run = run.args(["run", "--baseline", "--repeat", "2", "--"]);
+    let outcome = run.arg(graphs().path()).args(["tree", "3"]).run();
+    assert_eq!(outcome.assert_success().stdout.matches("span").count(), 2);
+    let labels = ["baseline", "Over 2 runs", "std. dev."];
+    assert!(
+        labels.iter().all(|it| outcome.stderr.contains(it)),
+        "{outcome}"
+    );
+    let report = report(&dir.path().join("graphs.gomptrace"));
+    assert_eq!(report["sequential_source"], "baseline");
+    // One thread sleeps through all 8 leaves of 10 ms and 14 steps of 2 ms.
+    let most = started.elapsed().as_secs_f64() - 2.0 * 0.108 / 4.0;
+    assert_between("S", number(&report, "/sequential_seconds"), 0.108, most);
 }
 
 #[test]
@@ -78,12 +73,16 @@ fn serial_code_around_the_regions_is_not_passed_over() {
         assert!(all.contains("came before the first region"), "{outcome}");
         all
     };
-    eventually(|| {
-        assert!(study(&["run", "--baseline"]).contains("for the whole process"));
-        let report = report(&dir.path().join("hosts.gomptrace"));
-        within(0.25, &report["speedup"], 4.0)?;
-        within(0.15, &report["process_speedup"], 500.0 / 425.0)
-    });
+    assert!(study(&["run", "--baseline"]).contains("for the whole process"));
+    let report = report(&dir.path().join("hosts.gomptrace"));
+    // The loop sleeps for 100 ms in all, and the code around it for 400.
+    let [sequential, parallel, process] = ["sequential", "parallel", "process"]
+        .map(|name| number(&report, &format!("/{name}_seconds")));
+    let baseline_process = process * number(&report, "/process_speedup");
+    assert_between("S", sequential, 0.1, baseline_process - 0.4);
+    assert_between("T", parallel, 0.025, process - 0.4);
+    let speedup = sequential / parallel;
+    assert_between("speedup", number(&report, "/speedup"), speedup, speedup);
     assert!(study(&["scale", "--threads", "2,4"]).contains("taken to be 2"));
     let overridden = study(&["scale", "--threads", "1,4", "env", "OMP_NUM_THREADS=2"]);
     assert!(overridden.contains("the program used 2"), "{overridden}");
@@ -116,43 +115,42 @@ fn a_run_that_records_nothing_gives_the_true_reason() {
 
 #[test]
 fn scale_names_the_loss_that_grows() {
-    eventually(|| {
-        let run = run_gomprof().args(["scale", "--json", "--threads", "8, 1", "--"]);
-        let scale = json(&run.arg(graphs().path()).args(["wavefront", "4"]).run());
-        assert_eq!(scale["growing_loss"], "insufficient_tasks");
-        let last = &scale["rows"][1];
-        within(
-            0.15,
-            &last["speedup"],
-            last["predicted_speedup"].as_f64().unwrap(),
-        )
-    });
+    let run = run_gomprof().args(["scale", "--json", "--threads", "8, 1", "--"]);
+    let scale = json(&run.arg(graphs().path()).args(["slow_wavefront", "2"]).run());
+    assert_eq!(scale["growing_loss"], "insufficient_tasks", "{scale:#}");
+    let figure = |row, name| number(&scale, &format!("/rows/{row}/{name}"));
+    let speedup = figure(0, "seconds") / figure(1, "seconds");
+    assert_between("speedup", figure(1, "speedup"), speedup, speedup);
+    // Of the four cells two run side by side, which saves the shorter: 250 ms or more.
+    let least = figure(0, "seconds") / (figure(0, "seconds") - 0.24);
+    let most = figure(0, "seconds") / 0.75;
+    assert_between("prediction", figure(1, "predicted_speedup"), least, most);
 }
 
 #[test]
 fn a_deadlock_is_explained_at_the_timeout() {
     let dir = scratch_dir();
-    eventually(|| {
-        let run = run_gomprof()
-            .current_dir(&dir)
-            .args(["run", "--timeout", "600ms", "--"]);
-        let outcome = run.arg(graphs().path()).arg("deadlock").run();
-        assert_eq!(outcome.status.code(), Some(124), "{outcome}");
-        if outcome.stderr.contains("[contended lock") {
-            return Err(outcome.to_string());
-        }
-        let blocked = outcome
-            .stderr
-            .lines()
-            .filter(|it| it.contains("which took it"));
-        match blocked
-            .filter(|it| it.matches("graphs.c:").count() == 2)
-            .count()
-        {
-            2 => Ok(()),
-            _ => Err(outcome.to_string()),
-        }
-    });
+    let run = run_gomprof().current_dir(&dir);
+    // Through a script, whose child must be killed too.
+    let run = run.args([
+        "run",
+        "--timeout",
+        "5s",
+        "--",
+        "sh",
+        "-c",
+        "\"$@\"; true",
+        "sh",
+    ]);
+    let outcome = run.arg(graphs().path()).arg("deadlock").run();
+    assert_eq!(outcome.status.code(), Some(124), "{outcome}");
+    for phrase in ["its trace so far", "[contended lock"] {
+        assert!(!outcome.stderr.contains(phrase), "{outcome}");
+    }
+    let is_blocked =
+        |it: &&str| it.contains("which took it") && it.matches("graphs.c:").count() == 2;
+    let blocked = outcome.stderr.lines().filter(is_blocked);
+    assert_eq!(blocked.count(), 2, "{outcome}");
 }
 
 fn export(trace: &Path, format: &str) -> std::path::PathBuf {
