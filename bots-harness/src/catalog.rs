@@ -1,11 +1,14 @@
 //! The rows that come with the harness.
 
+use std::time::Duration;
+
 use crate::layout;
 use crate::row::{Row, Team};
 use crate::runtime::{FLOOR, GLOBAL, LIBGOMP, RECORDED, STEAL};
 
 pub const SUITE: &str = "suite";
-pub const SHARED: &str = "shared";
+pub const IDLE: &str = "idle";
+pub const RECORDING: &str = "recording";
 pub const MODELS: &str = "models";
 /// Its rows need a GPU to mean anything, so they run only when named.
 pub const OFFLOAD: &str = "offload";
@@ -19,9 +22,9 @@ pub fn rows() -> Vec<Row> {
         ("tasking", tasking()),
         ("programs", programs()),
         ("teams", teams()),
-        (SHARED, shared()),
-        ("idle", idle()),
-        ("recording", recording()),
+        ("shared", shared()),
+        (IDLE, idle()),
+        (RECORDING, recording()),
         (PRODUCERS, producers()),
         (MODELS, models()),
         (OFFLOAD, offload()),
@@ -142,7 +145,12 @@ fn shared() -> Vec<Row> {
         team: Team::Times(4),
         ..row
     };
-    let twice = |row| Row { copies: 2, ..row };
+    // These take under a second, but two spinning libgomps can starve each other for minutes.
+    let twice = |row| Row {
+        copies: 2,
+        peer_timeout: Duration::from_secs(5),
+        ..row
+    };
     let rows = [
         crowded(row("crowded-cg", "cg", 32, 3)),
         crowded(row("crowded-cholesky", "cholesky", 30, 5)),

@@ -9,11 +9,14 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::runtime::Runtime;
 
+const RUNS: &str = "7";
+
 const EXAMPLES: &str = "\
 Examples:
   bots-harness run suite                  the ten task programs, on every runtime
-  bots-harness run --save all.json        every row, and the targets
+  bots-harness run --save all.json        every row
   bots-harness show all.json -f markdown
+  bots-harness publish                    refresh the figures in the README and docs
   bots-harness sweep uts cg --plot scaling.svg
   bots-harness run --from ~/bots/bin      programs that were built elsewhere";
 
@@ -62,6 +65,8 @@ pub enum Command {
     },
     /// Measure what recording costs an MPI job, and time the report of a large one
     Cluster(crate::cluster::Cluster),
+    /// Time every row, and write the figures into README.md and docs/performance.md
+    Publish(Publication),
     /// Print saved results; a later file's rows replace an earlier one's
     Show {
         #[arg(required = true)]
@@ -96,7 +101,7 @@ pub struct Measurement {
     #[command(flatten)]
     pub selection: Selection,
     /// Runs of each row on each runtime
-    #[arg(short = 'n', long, default_value = "7")]
+    #[arg(short = 'n', long, default_value = RUNS)]
     pub runs: NonZeroUsize,
     /// Only these of libgomp, libgomp16, libomp, steal, global, recorded and floor
     #[arg(short, long, value_delimiter = ',', value_name = "NAMES")]
@@ -117,6 +122,27 @@ pub struct Measurement {
     pub save: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Publication {
+    /// Take these saved results, and run nothing; a later file's rows replace an earlier one's
+    #[arg(conflicts_with_all = ["runs", "small", "products", "timeout", "save"])]
+    pub files: Vec<PathBuf>,
+    /// The checkout whose pages are rewritten [default: the one that this was built from]
+    #[arg(long, value_name = "FOLDER")]
+    pub root: Option<PathBuf>,
+    /// Runs of each row on each runtime
+    #[arg(short = 'n', long, default_value = RUNS)]
+    pub runs: NonZeroUsize,
+    /// Use the small sizes, which try the harness out but are too short to time
+    #[arg(long)]
+    pub small: bool,
+    #[command(flatten)]
+    pub launch: Launch,
+    /// Where to keep the results as JSON [default: target/bots/published.json]
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -5,19 +5,20 @@ mod check;
 mod cli;
 mod cluster;
 mod compile;
+mod files;
 mod foreign;
 mod layout;
 mod measure;
 mod plot;
 mod process;
 mod progress;
+mod publish;
 mod report;
 mod results;
 mod row;
 mod runtime;
 mod statistics;
 mod table;
-mod targets;
 mod trial;
 mod units;
 
@@ -30,7 +31,8 @@ use std::{fs, iter, thread};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::cli::{Cli, Command, Format, Measurement, Output, Selection};
+use crate::cli::{Cli, Command, Format, Measurement, Output, Publication, Selection};
+use crate::files::{touch, write};
 use crate::layout::Products;
 use crate::measure::Comparison;
 use crate::results::{Machine, Results, distinct};
@@ -62,6 +64,7 @@ fn dispatch(command: Command) -> Result<bool> {
         }
         Command::Cluster(cluster) => print(&cluster.run()?)?,
         Command::List(selection) => list(&select(&selection)?)?,
+        Command::Publish(options) => return publish(&options),
         Command::Show { files, output } => present(&merge(&files)?, &output)?,
         Command::Run {
             measurement,
@@ -87,7 +90,7 @@ fn dispatch(command: Command) -> Result<bool> {
             threads,
         } => {
             let products = Products::new(launch.products.as_deref())?;
-            let rows = prepare(&selection, true)?;
+            let rows = prepare(select(&selection)?, true)?;
             return check::check(&rows, &team_sizes(&threads), &products, launch.timeout);
         }
     }
@@ -115,9 +118,8 @@ fn select(selection: &Selection) -> Result<Vec<Row>> {
     row::select(rows, &selection.rows)
 }
 
-/// The chosen rows, with our programs built if they are needed.
-fn prepare(selection: &Selection, small: bool) -> Result<Vec<Row>> {
-    let mut rows = select(selection)?;
+/// Builds our programs if `rows` need them.
+fn prepare(mut rows: Vec<Row>, small: bool) -> Result<Vec<Row>> {
     if rows.iter().any(|row| row.native) {
         compile::build_all()?;
     }
@@ -140,7 +142,7 @@ fn list(rows: &[Row]) -> Result<()> {
 fn run(options: &Measurement, teams: &[usize], with_metrics: bool) -> Result<bool> {
     let products = Products::new(options.launch.products.as_deref())?;
     let runtimes = runtime::find(&options.runtimes, &options.with, &products)?;
-    let mut rows = prepare(&options.selection, options.small)?;
+    let mut rows = prepare(select(&options.selection)?, options.small)?;
     rows.retain(|row| runtimes.iter().any(|runtime| row.runs_on(runtime)));
     ensure!(
         !rows.is_empty(),
@@ -154,41 +156,83 @@ fn run(options: &Measurement, teams: &[usize], with_metrics: bool) -> Result<boo
         runtimes,
         runs: options.runs.get(),
     };
-    // Find a mistyped path now, not minutes from now.
-    for path in options.save.iter().chain(&options.output.plot) {
-        let file = fs::File::options().append(true).create(true).open(path);
-        file.with_context(|| format!("cannot write {}", path.display()))?;
-    }
-
+    options.output.plot.as_deref().map(touch).transpose()?;
     let mut trials = Vec::new();
     for row in &rows {
-        let sizes = distinct(teams.iter().map(|&usual| row.threads(usual)));
-        trials.extend(sizes.into_iter().map(|threads| Trial {
+        trials.extend(Trial::each(
             row,
-            threads,
-            variables: &options.env,
-            timeout: options.launch.timeout,
-        }));
+            teams,
+            &options.env,
+            options.launch.timeout,
+        ));
     }
+    let results = measure(&comparison, &trials, options.small, options.save.as_deref())?;
+    present(&results, &options.output)?;
+    Ok(!results.ours_failed())
+}
+
+fn publish(options: &Publication) -> Result<bool> {
+    let root = options.root.as_deref().unwrap_or(layout::workspace());
+    publish::check_pages(root)?;
+    let results = match options.files.is_empty() {
+        true => measure_for_publication(options)?,
+        false => merge(&options.files)?,
+    };
+    if results.ours_failed() {
+        print(&report::draw(&results, Style::Terminal))?;
+        eprintln!("bots-harness: a run on our runtime failed, so no page was changed");
+        return Ok(false);
+    }
+    publish::write(root, &results)?;
+    Ok(true)
+}
+
+fn measure_for_publication(options: &Publication) -> Result<Results> {
+    let products = Products::new(options.launch.products.as_deref())?;
+    let comparison = Comparison {
+        runtimes: runtime::find(&[], &[], &products)?,
+        runs: options.runs.get(),
+        gomprof: None,
+    };
+    let rows = prepare(publish::rows()?, options.small)?;
+    let mut trials = Vec::new();
+    for row in &rows {
+        let mut teams = vec![cores()];
+        if publish::PLOTTED.contains(&&*row.name) {
+            teams.extend(team_sizes(&[]));
+        }
+        trials.extend(Trial::each(row, &teams, &[], options.launch.timeout));
+    }
+    let usual = layout::binaries().join("published.json");
+    let save = options.save.as_ref().unwrap_or(&usual);
+    measure(&comparison, &trials, options.small, Some(save))
+}
+
+fn measure(
+    comparison: &Comparison,
+    trials: &[Trial],
+    small: bool,
+    save: Option<&Path>,
+) -> Result<Results> {
+    save.map(touch).transpose()?;
     let mut results = Results {
         machine: machine(),
-        small: options.small,
-        variables: options.env.clone(),
+        small,
+        variables: trials.first().map_or(Vec::new(), |it| it.variables.into()),
         rows: Vec::new(),
     };
     let bar = progress::bar("measuring", trials.len());
-    for trial in trials {
+    for &trial in trials {
         let row = comparison.measure(trial, &bar)?;
         progress::note(&bar, &report::brief(&row));
         results.insert(row);
-        if let Some(path) = &options.save {
+        if let Some(path) = save {
             write(path, &results.to_json())?;
         }
         bar.inc(1);
     }
     bar.finish_and_clear();
-    present(&results, &options.output)?;
-    Ok(!results.ours_failed())
+    Ok(results)
 }
 
 fn machine() -> Machine {
@@ -232,10 +276,6 @@ fn present(results: &Results, output: &Output) -> Result<()> {
         Some(path) => write(path, &plot::svg(results)?),
         None => Ok(()),
     }
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -10,6 +10,9 @@ use std::{mem, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
+/// How the error of a time-out starts. The limit follows.
+pub const TIMED_OUT: &str = "timed out after ";
+
 pub struct Outcome {
     pub stdout: String,
     pub stderr: String,
@@ -51,7 +54,7 @@ pub fn execute(mut command: Command, timeout: Duration) -> Result<Outcome> {
     let wall_seconds = start.elapsed().as_secs_f64();
     drop(finished);
     let timed_out = watchdog.join().expect("the watchdog does not panic");
-    ensure!(!timed_out, "timed out after {timeout:?}");
+    ensure!(!timed_out, "{TIMED_OUT}{timeout:?}");
 
     let stderr = text(stderr)?;
     if !status.success() {

@@ -1,9 +1,10 @@
 //! Lays results out as tables.
 
+use crate::process::TIMED_OUT;
 use crate::results::{Metrics, Results, RowResult, RuntimeResult, distinct};
 use crate::runtime::STEAL;
 use crate::table::{Style, Table, escape};
-use crate::{targets, units};
+use crate::units;
 
 /// The figure by which a program says that its size counts operations.
 const OPERATIONS: &str = "operations";
@@ -18,7 +19,6 @@ pub fn draw(results: &Results, style: Style) -> String {
         figures(results),
         metrics(results),
         failures(results),
-        targets::table(results),
     ];
     let tables = tables.map(|table| table.draw(style)).concat();
     format!("{}\n{tables}", escape(&conditions(results), style))
@@ -35,7 +35,7 @@ pub fn brief(row: &RowResult) -> String {
     escape(&line, Style::Terminal)
 }
 
-fn conditions(results: &Results) -> String {
+pub fn conditions(results: &Results) -> String {
     let machine = &results.machine;
     let mut facts = Vec::from_iter(machine.processor.clone());
     facts.push(format!("{} cores", machine.cores));
@@ -63,7 +63,7 @@ fn cells(
     names.iter().map(cell).collect()
 }
 
-fn times(results: &Results) -> Table {
+pub fn times(results: &Results) -> Table {
     let names = results.runtime_names();
     let columns = [&["serial"], &*names, &["fastest peer / steal (95%)"]].concat();
     let title = "Median time";
@@ -75,7 +75,12 @@ fn times(results: &Results) -> Table {
         line.push(if operations.is_some() { "one" } else { "run" }.to_owned());
         line.push(row.serial_seconds.map(time).unwrap_or_default());
         line.extend(cells(row, &names, |runtime| {
-            Some(runtime.seconds.map_or("failed".to_owned(), time))
+            let failure = runtime.failure.as_deref().unwrap_or_default();
+            let failure = match failure.strip_prefix(TIMED_OUT) {
+                Some(limit) => format!("over {limit}"),
+                None => "failed".to_owned(),
+            };
+            Some(runtime.seconds.map_or(failure, time))
         }));
         line.extend(cells(row, &[STEAL], |ours| ours.ratio.map(units::ratio)));
         table.rows.push(line);
@@ -83,7 +88,7 @@ fn times(results: &Results) -> Table {
     table
 }
 
-fn by_runtime(
+pub fn by_runtime(
     results: &Results,
     title: &'static str,
     cell: impl Fn(&RuntimeResult) -> Option<String>,

@@ -13,14 +13,14 @@ use crate::statistics::Ratio;
 #[derive(Serialize, Deserialize)]
 pub struct Results {
     pub machine: Machine,
-    /// Whether the programs ran at their small sizes, which no target applies to.
+    /// Whether the programs ran at their small sizes.
     pub small: bool,
     /// What `--env` set.
     pub variables: Vec<(String, String)>,
     pub rows: Vec<RowResult>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub processor: Option<String>,
     pub cores: usize,
@@ -28,7 +28,7 @@ pub struct Machine {
     pub compiler: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RowResult {
     pub name: String,
     pub group: String,
@@ -40,7 +40,7 @@ pub struct RowResult {
 }
 
 /// The numbers are medians. A runtime that failed has none.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RuntimeResult {
     pub name: String,
     pub role: Role,
@@ -57,7 +57,7 @@ pub struct RuntimeResult {
 }
 
 /// The five metrics, as `gomprof report --json` names them.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Metrics {
     pub speedup: Option<f64>,
     pub cutoff_rate: Option<f64>,
@@ -67,7 +67,7 @@ pub struct Metrics {
     pub sync_overhead: SyncOverhead,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SyncOverhead {
     pub global_queue: Option<f64>,
     pub barrier: Option<f64>,
@@ -90,6 +90,16 @@ impl Results {
 
     pub fn row(&self, name: &str) -> Option<&RowResult> {
         self.rows.iter().find(|row| row.name == name)
+    }
+
+    /// The same run, with only these rows.
+    pub fn with_rows<'a>(&self, rows: impl Iterator<Item = &'a RowResult>) -> Self {
+        Self {
+            machine: self.machine.clone(),
+            small: self.small,
+            variables: self.variables.clone(),
+            rows: rows.cloned().collect(),
+        }
     }
 
     /// Adds `row`, in place of an earlier measurement of it at the same team size.

@@ -1,6 +1,7 @@
 //! A row: one command, and the conditions under which the runtimes are compared on it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -33,6 +34,8 @@ pub struct Row {
     pub profiled: bool,
     /// Caps `--runs`, where the figure of interest hardly varies.
     pub max_runs: usize,
+    /// Caps `--timeout` for the peers.
+    pub peer_timeout: Duration,
     /// The only runtimes to run. If empty, all but `recorded` and `floor`.
     pub only: &'static [&'static str],
     /// Runtimes to run besides.
@@ -53,6 +56,7 @@ impl Row {
             whole_process: false,
             profiled: false,
             max_runs: usize::MAX,
+            peer_timeout: Duration::MAX,
             only: &[],
             also: &[],
         }
@@ -67,10 +71,11 @@ impl Row {
 
     pub fn runs_on(&self, runtime: &Runtime) -> bool {
         let name = &&*runtime.name;
-        match self.only {
-            [] => ![RECORDED, FLOOR].contains(name) || self.also.contains(name),
+        let is_chosen = match self.only {
+            [] => ![RECORDED, FLOOR].contains(name),
             only => only.contains(name),
-        }
+        };
+        is_chosen || self.also.contains(name)
     }
 
     pub fn shrink(&mut self) {

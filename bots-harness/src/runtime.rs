@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::layout::{self, Products};
 
 pub const LIBGOMP: &str = "libgomp";
+pub const LIBGOMP16: &str = "libgomp16";
+pub const LIBOMP: &str = "libomp";
 pub const STEAL: &str = "steal";
 pub const GLOBAL: &str = "global";
 pub const RECORDED: &str = "recorded";
@@ -15,8 +17,8 @@ pub const FLOOR: &str = "floor";
 
 /// Optional peers, with their libraries under `target/peers`.
 const PEERS: [(&str, &str); 2] = [
-    ("libgomp16", "gcc16/lib/libgomp.so.1"),
-    ("libomp", "llvm/lib/libomp.so"),
+    (LIBGOMP16, "gcc16/lib/libgomp.so.1"),
+    (LIBOMP, "llvm/lib/libomp.so"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

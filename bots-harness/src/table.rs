@@ -27,11 +27,20 @@ impl Table {
         }
     }
 
-    /// Leaves out columns with nothing in them, and the whole table if it has no rows.
+    /// The table under its title, or nothing if it has no rows.
     pub fn draw(&self, style: Style) -> String {
         if self.rows.is_empty() {
             return String::new();
         }
+        let (heading, gap) = match style {
+            Style::Terminal => ("", ""),
+            Style::Markdown => ("### ", "\n"),
+        };
+        format!("\n{heading}{}\n{gap}{}\n", self.title, self.body(style))
+    }
+
+    /// Leaves out columns with nothing in them.
+    pub fn body(&self, style: Style) -> String {
         let is_used = |&column: &usize| self.rows.iter().any(|row| !row[column].is_empty());
         let columns: Vec<usize> = (0..self.header.len()).filter(is_used).collect();
         let cells = |row: &[String]| -> Vec<String> {
@@ -45,12 +54,11 @@ impl Table {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        let (preset, heading, gap) = match style {
-            Style::Terminal => (presets::NOTHING, "", ""),
-            Style::Markdown => (presets::ASCII_MARKDOWN, "### ", "\n"),
+        let preset = match style {
+            Style::Terminal => presets::NOTHING,
+            Style::Markdown => presets::ASCII_MARKDOWN,
         };
-        let body = table.load_style(preset).trim_fmt();
-        format!("\n{heading}{}\n{gap}{body}\n", self.title)
+        table.load_style(preset).trim_fmt()
     }
 }
 

@@ -9,9 +9,9 @@ use std::{env, fs, thread};
 use anyhow::{Context, Result, ensure};
 
 use crate::process::{self, Outcome};
-use crate::results::Metrics;
+use crate::results::{Metrics, distinct};
 use crate::row::Row;
-use crate::runtime::Runtime;
+use crate::runtime::{Role, Runtime};
 use crate::{compile, layout};
 
 /// Variables with these prefixes are not passed on, so that each runtime has its default settings.
@@ -41,7 +41,23 @@ pub struct Reference {
     pub seconds: Option<f64>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// One for each size of team that `row` has when the usual size is one of `teams`.
+    pub fn each(
+        row: &'a Row,
+        teams: &[usize],
+        variables: &'a [(String, String)],
+        timeout: Duration,
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        let sizes = distinct(teams.iter().map(|&usual| row.threads(usual)));
+        sizes.into_iter().map(move |threads| Self {
+            row,
+            threads,
+            variables,
+            timeout,
+        })
+    }
+
     pub fn reference(&self) -> Result<Reference> {
         if !self.row.native {
             return Ok(Reference::default());
@@ -93,7 +109,11 @@ impl Trial<'_> {
         if self.row.native {
             command.args(["--only", "parallel"]);
         }
-        let outcome = self.execute(command)?;
+        let timeout = match runtime.role {
+            Role::Peer => self.timeout.min(self.row.peer_timeout),
+            _ => self.timeout,
+        };
+        let outcome = Self { timeout, ..*self }.execute(command)?;
         if let Some(expected) = &reference.answer {
             let answer = value(&outcome.stdout, "answer").unwrap_or("none");
             ensure!(answer == expected, "wrong answer: {answer}, not {expected}");

@@ -2,7 +2,7 @@
 
 use crate::statistics::Ratio;
 
-pub const MEBIBYTE: f64 = 1024.0 * 1024.0;
+const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
 /// Three significant digits, or all those before the point.
 pub fn number(value: f64) -> String {

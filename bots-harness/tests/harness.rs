@@ -146,6 +146,16 @@ fn a_hang_ends_at_the_time_out() {
 }
 
 #[test]
+fn a_peer_that_starves_its_copy_is_stopped_early_and_for_good() {
+    let folder = scratch_dir();
+    let body = r#"case "$*" in *parallel*) echo >> starts; sleep 600;; esac; echo answer 1"#;
+    script(folder.path(), "bots-cg", body);
+    let outcome = in_folder(folder.path(), "run twice-cg --from . -r libgomp");
+    assert!(outcome.stdout.contains("over 5s"), "{outcome}");
+    assert_eq!(fs::read(folder.path().join("starts")).unwrap(), b"\n\n");
+}
+
+#[test]
 fn a_wrong_answer_on_our_runtime_fails_the_command() {
     // A "runtime" that does not load must not pass for one either.
     for (library, failure) in [
@@ -183,32 +193,106 @@ fn a_sweep_is_plotted_with_names_as_text() {
     assert_eq!(svg.matches("<circle").count(), 3);
 }
 
+const PAGES: [&str; 2] = ["README.md", "docs/performance.md"];
+
+fn read_pages(root: &Path) -> [String; 2] {
+    PAGES.map(|page| fs::read_to_string(root.join(page)).unwrap())
+}
+
+/// What lies outside the marked sections.
+fn prose(page: &str) -> Vec<&str> {
+    let parts = page.split("<!-- end -->");
+    (parts.filter_map(|part| part.split("<!-- bots-harness").next())).collect()
+}
+
+/// Makes every peer `speed` times as slow as we are on each row, so that the figures are known.
+fn set_speeds(results: &mut Value, speed: impl Fn(&str) -> f64) {
+    for row in results["rows"].as_array_mut().unwrap() {
+        let speed = speed(row["name"].as_str().unwrap());
+        for runtime in row["runtimes"].as_array_mut().unwrap() {
+            let seconds = if runtime["role"] == "peer" {
+                speed
+            } else {
+                1.0
+            };
+            runtime["failure"] = Value::Null;
+            runtime["seconds"] = seconds.into();
+            runtime["samples"] = [seconds; 3].into();
+            runtime["ratio"] = serde_json::json!({"value": speed, "interval": [speed, speed]});
+        }
+    }
+}
+
 #[test]
-fn targets_are_judged_from_the_figures() {
-    let folder = scratch_dir();
-    let folder = folder.path();
-    symlink(built("floor.so"), folder.join("libgomp_rs.so")).unwrap();
-    // On libgomp, and on what stands in for our library.
-    for (program, theirs, ours) in [("bots-fib", 50, 1), ("bots-uts", 9, 10)] {
-        let choose = format!("[ -n \"$LD_PRELOAD\" ] && time={ours} || time={theirs}");
-        script(
-            folder,
-            program,
-            &format!("{choose}; echo answer 1; echo parallel_seconds $time"),
-        );
+fn publishing_rewrites_the_marked_sections_of_the_real_pages_and_nothing_else() {
+    let root = scratch_dir();
+    let root = root.path();
+    fs::create_dir_all(root.join("docs/images")).unwrap();
+    for page in PAGES {
+        fs::copy(workspace_root().join(page), root.join(page)).unwrap();
     }
-    let words = "run fib uts --from . --products . -r libgomp,steal --no-metrics -n 3";
-    let stdout = in_folder(folder, words).assert_success().stdout.clone();
-    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-    let lines: Vec<String> = stdout.lines().map(words).collect();
+    let before = read_pages(root);
+    let mut run = command("publish --root . --small -n 1 --save all.json --products");
+    run.arg(library().parent().unwrap()).current_dir(root);
+    execute(&mut run, TIMEOUT).assert_success();
+    for (before, after) in before.iter().zip(read_pages(root)) {
+        assert_eq!(prose(before), prose(&after));
+        assert!(after.contains("small sizes"), "{after}");
+    }
+    let plot = fs::read_to_string(root.join("docs/images/scaling.svg")).unwrap();
+    assert!(plot.contains("stencil") && !plot.contains("nqueens"));
+
+    let mut results = json(&in_folder(root, "show all.json -f json"));
+    let publish = |results: &Value| {
+        fs::write(root.join("edited.json"), results.to_string()).unwrap();
+        in_folder(root, "publish --root . edited.json")
+    };
+    results["machine"]["processor"] = "Abacus <2>".into();
+    set_speeds(&mut results, |row| match row {
+        "fib" => 50.0,
+        "nqueens" => 512.0,
+        "cg" => 0.5,
+        _ => 1.0,
+    });
+    let libgomp = &mut results["rows"][0]["runtimes"][0];
+    (libgomp["seconds"], libgomp["failure"]) = (Value::Null, "timed out after 5s".into());
+    publish(&results).assert_clean();
+    let published = read_pages(root);
+    let [readme, performance] = (published.clone()).map(|page| {
+        let words: Vec<_> = page.split_whitespace().collect();
+        words.join(" ")
+    });
     for expected in [
-        "fib, against libgomp ≥ 40.0× 50.0× (50.0–50.0) met",
-        "fib ≥ 60.0× 50.0× (50.0–50.0) MISSED",
-        "rows with an interval wholly below 0.97× ≤ 0 1 of 2: uts MISSED",
+        r"Measured on Abacus \<2\>,",
+        "| 50× (50× libgomp) |",
+        "| geometric mean 2.0×, median 1.0× |",
+        "| programs with coarse tasks | 1.0× |",
+        "| programs of parallel loops | 0.5× to 1.0× |",
     ] {
-        assert!(lines.iter().any(|line| line == expected), "{stdout}");
+        assert!(readme.contains(expected), "no {expected} in {readme}");
+        assert!(performance.contains(expected), "{performance}");
     }
-    assert!(!stdout.contains("geometric mean"), "{stdout}");
+    for expected in ["below 1 for `cg` (0.500×).", "| over 5s |", "| fft |"] {
+        assert_eq!(performance.matches(expected).count(), 1, "{performance}");
+    }
+    assert!(!performance.contains("not measured |"), "{performance}");
+
+    // The same results again change nothing, and nor does a refusal.
+    publish(&results).assert_clean();
+    set_speeds(&mut results, |_| 3.0);
+    let mut wrong = results.clone();
+    let runtimes = wrong["rows"][0]["runtimes"].as_array_mut().unwrap();
+    runtimes.last_mut().unwrap()["failure"] = "wrong answer".into();
+    assert_eq!(publish(&wrong).status.code(), Some(1));
+    let mut partial = results.clone();
+    partial["rows"].as_array_mut().unwrap().remove(0);
+    assert!(publish(&partial).stderr.contains("lack alignment"));
+    assert_eq!(read_pages(root), published);
+
+    let unclosed = published[1].replacen("<!-- end -->", "", 1);
+    fs::write(root.join(PAGES[1]), &unclosed).unwrap();
+    assert!(publish(&results).stderr.contains("lacks <!-- end -->"));
+    assert_eq!(read_pages(root), [published[0].clone(), unclosed]);
 }
 
 #[test]
