@@ -4,6 +4,7 @@ mod breakdown;
 mod commands;
 mod devices;
 mod findings;
+mod gallery;
 mod limit;
 mod made_up;
 mod random;
