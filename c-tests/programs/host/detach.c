@@ -25,9 +25,9 @@ static void *open_a_region(void *size) {
 
 CASE(workers_are_detached_before_they_end) {
   int size = 0;
-  pthread_t leader;
-  CHECK_EQ(pthread_create(&leader, NULL, open_a_region, &size), 0);
-  pthread_join(leader, NULL);
+  pthread_t primary;
+  CHECK_EQ(pthread_create(&primary, NULL, open_a_region, &size), 0);
+  pthread_join(primary, NULL);
   CHECK_EQ(size, 3);
   CHECK_EQ(LOAD(detached), 2);
 }

@@ -267,13 +267,13 @@ CASE(a_lock_holder_defers_once_the_team_has_room_again) {
   static int queued, is_full, drained, is_done;
 #pragma omp parallel num_threads(4)
   {
-    int is_leader = omp_get_thread_num() == 0;
-    if (is_leader) AWAIT(LOAD(queued) == 3);
-    for (int i = 0; i < (is_leader ? 200 : 80); i++) {
+    int is_primary = omp_get_thread_num() == 0;
+    if (is_primary) AWAIT(LOAD(queued) == 3);
+    for (int i = 0; i < (is_primary ? 200 : 80); i++) {
 #pragma omp task
       churn(1);
     }
-    if (is_leader) {
+    if (is_primary) {
       STORE(is_full, 1);
       AWAIT(LOAD(drained) == 3);
 #pragma omp critical(counter)

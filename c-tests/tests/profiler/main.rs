@@ -13,6 +13,7 @@ mod hosts;
 mod limit;
 mod lines;
 mod sanitized;
+mod schedule;
 mod shapes;
 mod studies;
 

@@ -108,10 +108,10 @@ impl Script {
 
     /// Opens a region on this lane, which `workers` join now or as soon as they are free.
     pub fn fork(&mut self, site: u64, workers: &[usize]) -> &mut Self {
-        let (leader, start, region) = (self.lane, self.now(), self.new_id());
+        let (primary, start, region) = (self.lane, self.now(), self.new_id());
         let threads = workers.len() as u64 + 1;
         self.begin(Kind::Parallel, &[site, region, 0, threads, 1]);
-        for (&lane, number) in [leader].iter().chain(workers).zip(0..) {
+        for (&lane, number) in [primary].iter().chain(workers).zip(0..) {
             let id = self.new_id();
             let (time, tasks) = &mut self.lanes[lane];
             *time = start.max(*time);
@@ -119,7 +119,7 @@ impl Script {
             self.on(lane)
                 .begin(Kind::ImplicitTask, &[site, id, 0, region, number, threads]);
         }
-        self.on(leader)
+        self.on(primary)
     }
 
     pub fn arrive(&mut self) -> &mut Self {
@@ -137,7 +137,7 @@ impl Script {
         self.end(Kind::Barrier, &[]).end(Kind::ImplicitTask, &[])
     }
 
-    /// The lanes, which have arrived, idle until the region ends. The first is its leader.
+    /// The lanes, which have arrived, idle until the region ends. The first is its primary.
     pub fn join(&mut self, lanes: &[usize], milliseconds: f64) -> &mut Self {
         for &lane in lanes {
             self.on(lane).idle_until(milliseconds).leave();

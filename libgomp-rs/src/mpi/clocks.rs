@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub const SWITCH: &str = "GOMP_RS_MPI_SYNC";
 const ROUNDS: usize = 10;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIME_OUT: Duration = Duration::from_secs(30);
 
 /// What to add to a clock to get another, in nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ impl Channel {
         unsafe {
             library.functions.comm_idup.call(arguments);
             let start = Instant::now();
-            if !complete(library, &mut request, || start.elapsed() > PATIENCE) {
+            if !complete(library, &mut request, || start.elapsed() > TIME_OUT) {
                 diagnostic::warn(format_args!(
                     "rank {rank} is still waiting for the others in MPI_Init; to record only \
                      some ranks of a job, set {SWITCH}=false"
