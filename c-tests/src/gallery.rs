@@ -5,12 +5,12 @@ use std::fs;
 use crate::{Program, Run, Runtime, Source, workspace_root};
 
 /// A program of `programs/gallery`, which is named after the finding that it must get.
-pub struct Exhibit {
+pub struct GalleryProgram {
     program: Program,
     pub planted_line: usize,
 }
 
-impl Exhibit {
+impl GalleryProgram {
     pub fn build(kind: &str) -> Self {
         let path = workspace_root().join(format!("c-tests/programs/gallery/{kind}.c"));
         let text = fs::read_to_string(&path).expect("a program of the gallery");

@@ -39,6 +39,7 @@ coded! {
 
 coded! {
     /// What a thread is doing. Each kind lists the fields of its first record, then of its end.
+    /// A code must be below 64, since it shares a byte with the phase.
     Kind {
         /// A parallel region, on the thread that opens it, from before the fork to after the join.
         /// `[site, region, parent, threads, level]`

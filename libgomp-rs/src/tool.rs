@@ -16,11 +16,15 @@ use std::ops::Range;
 pub use instr::event::{Awaited, InPlace, LockKind};
 
 /// `site` is the address of a construct's body. `caller` is where the program called the runtime.
+///
+/// # Safety
+/// No method calls back into the runtime. [`Tool::task_create_private`] runs while the thread has
+/// its private stack locked.
 #[allow(
     unused_variables,
     reason = "a subscriber ignores what it does not implement"
 )]
-pub trait Tool {
+pub unsafe trait Tool {
     /// The thread opens a region, whose other threads have yet to start.
     fn parallel_begin(&self, region: &mut RegionToolData, site: usize, threads: u32, level: u32) {}
     fn parallel_end(&self) {}

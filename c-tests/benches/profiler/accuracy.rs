@@ -1,6 +1,6 @@
 //! Predicted gains and speedups against measured ones.
 
-use c_tests::gallery::{Exhibit, bots_program};
+use c_tests::gallery::{GalleryProgram, bots_program};
 use c_tests::{Run, Runtime, Source};
 use serde_json::Value;
 
@@ -33,9 +33,9 @@ pub fn gains() {
         "shared_core",
         "second_runtime",
     ] {
-        let exhibit = Exhibit::build(kind);
+        let sample = GalleryProgram::build(kind);
         let round = |_| {
-            let [faulty, twin] = [false, true].map(|twin| exhibit.run(twin).record());
+            let [faulty, twin] = [false, true].map(|twin| sample.run(twin).record());
             let first = &faulty.report()["findings"][0];
             let gain = first["gain_seconds"]
                 .as_f64()

@@ -194,6 +194,25 @@ TEAM_CASE(in_single, a_task_may_catch_a_jump_out_of_its_own_region) {
   CHECK_EQ(steps, 60);
 }
 
+static __attribute__((noipa)) void catch_a_jump_from_a_childs_region(int is_final) {
+  jmp_buf target, *pointer = &target;
+  if (setjmp(target)) return;
+#pragma omp task if (0) final(is_final)
+#pragma omp parallel num_threads(1)
+  longjmp(*pointer, 1);
+}
+
+TEAM_CASE(in_single, an_undeferred_task_may_catch_a_jump_out_of_its_childs_region) {
+  for (int i = 0; i < 60; i++) {
+#pragma omp task if (0) depend(inout : steps)
+    catch_a_jump_from_a_childs_region(i % 2);
+#pragma omp task if (0)
+    catch_a_jump_from_a_childs_region(i % 2);
+    CHECK_EQ(omp_get_level(), 1);
+    CHECK(!omp_in_final());
+  }
+}
+
 static __attribute__((noipa)) void catch_a_jump_from_a_task(void) {
   jmp_buf target, *pointer = &target;
   if (setjmp(target)) return;

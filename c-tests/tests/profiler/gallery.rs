@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use c_tests::gallery::Exhibit;
+use c_tests::gallery::GalleryProgram;
 use instr::event::Kind;
 use serde_json::Value;
 
@@ -13,11 +13,11 @@ use crate::{open, starts};
 
 /// The kinds of those entries of the report's `list` that are at the planted line.
 fn planted_kinds(fault: &str, list: &str) -> (Vec<Value>, Value) {
-    let exhibit = Exhibit::build(fault);
-    let entries = exhibit.run(false).record().report()[list].take();
+    let sample = GalleryProgram::build(fault);
+    let entries = sample.run(false).record().report()[list].take();
     let is_planted = |entry: &&Value| {
         let file = entry["file"].as_str().unwrap_or_default();
-        file.ends_with(&format!("{fault}.c")) && entry["line"] == exhibit.planted_line
+        file.ends_with(&format!("{fault}.c")) && entry["line"] == sample.planted_line
     };
     let planted = entries.as_array().unwrap().iter().filter(is_planted);
     (planted.map(|it| it["kind"].clone()).collect(), entries)
@@ -55,7 +55,7 @@ fn a_fault_that_load_can_hide_still_has_its_site() {
 
 #[test]
 fn our_own_runtime_is_no_second_one() {
-    let recorded = Exhibit::build("second_runtime").run(true).record();
+    let recorded = GalleryProgram::build("second_runtime").run(true).record();
     recorded.outcome.assert_success();
     let trace = open(&recorded.trace);
     assert!(!trace.modules().iter().any(|it| it.is_other_runtime));
@@ -63,9 +63,9 @@ fn our_own_runtime_is_no_second_one() {
 
 #[test]
 fn the_trace_says_which_threads_shared_a_core() {
-    let exhibit = Exhibit::build("shared_core");
+    let sample = GalleryProgram::build("shared_core");
     for (repaired, cores) in [(false, 1), (true, 2)] {
-        let recorded = exhibit.run(repaired).record();
+        let recorded = sample.run(repaired).record();
         recorded.outcome.assert_success();
         let usages = starts(&open(&recorded.trace), Kind::Usage);
         let last_cpu = |lane| usages.iter().rfind(|it| it.lane == lane).unwrap().fields[1];

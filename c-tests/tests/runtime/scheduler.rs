@@ -118,6 +118,7 @@ mod every_task_is_deferred {
         pieces_of_a_small_taskloop_may_wait_for_each_other.threads(&[3]),
         a_large_taskloop_brings_on_no_cutoff.except(Runtime::Global).threads(&[1, 2]),
         a_task_may_catch_a_jump_out_of_an_undeferred_child.ours_only().threads(&[1, 2, 7]),
+        an_undeferred_task_may_catch_a_jump_out_of_its_childs_region.ours_only().threads(&[1, 2, 7]),
         a_task_may_catch_a_jump_out_of_its_own_region.ours_only().threads(&[1, 2, 7]),
     }
 }

@@ -144,9 +144,11 @@ impl Job<'_> {
         for rank in self.ranks.iter().filter(|rank| !rank.cpus.is_empty()) {
             hosts.entry(&rank.host).or_default().push(rank);
         }
-        let crowds: Vec<_> = hosts.values().flat_map(|ranks| crowds(ranks)).collect();
-        let worst = crowds.iter().max_by(|a, b| a.load().total_cmp(&b.load()))?;
-        let crowded = crowds.iter().flat_map(|crowd| numbers(&crowd.ranks));
+        let overloads: Vec<_> = hosts.values().flat_map(|ranks| overloads(ranks)).collect();
+        let worst = overloads
+            .iter()
+            .max_by(|a, b| a.load().total_cmp(&b.load()))?;
+        let crowded = overloads.iter().flat_map(|shared| numbers(&shared.ranks));
         let ranks = Vec::from_iter(crowded.collect::<BTreeSet<_>>());
         let more = match ranks.len() - worst.ranks.len() {
             0 => String::new(),
@@ -186,12 +188,12 @@ fn excess_site<'a>(late: &'a Survey, usual: &Survey) -> Option<&'a JobSite> {
 }
 
 /// Ranks that can run nowhere but on `cpus`.
-struct Crowd<'a> {
+struct SharedCpus<'a> {
     cpus: &'a [u32],
     ranks: Vec<&'a Rank>,
 }
 
-impl Crowd<'_> {
+impl SharedCpus<'_> {
     fn threads(&self) -> f64 {
         weighted(&self.ranks, |_| 1.0)
     }
@@ -202,13 +204,13 @@ impl Crowd<'_> {
 }
 
 /// Among one host's ranks, those with more threads than CPUs.
-fn crowds<'a>(ranks: &[&'a Rank]) -> Vec<Crowd<'a>> {
+fn overloads<'a>(ranks: &[&'a Rank]) -> Vec<SharedCpus<'a>> {
     let masks: BTreeSet<_> = ranks.iter().map(|rank| &rank.cpus[..]).collect();
-    let crowd = |cpus: &'a [u32]| {
+    let shared = |cpus: &'a [u32]| {
         let is_within = |rank: &&Rank| rank.cpus.iter().all(|it| cpus.binary_search(it).is_ok());
         let ranks = ranks.iter().copied().filter(is_within).collect();
-        Crowd { cpus, ranks }
+        SharedCpus { cpus, ranks }
     };
-    let crowds = masks.into_iter().map(crowd);
-    crowds.filter(|crowd| crowd.load() > 1.0).collect()
+    let overloads = masks.into_iter().map(shared);
+    overloads.filter(|shared| shared.load() > 1.0).collect()
 }

@@ -11,7 +11,7 @@ use crate::task::{self, Dependences, Event};
 use crate::thread::Thread;
 
 #[derive(Default)]
-struct Meeting {
+struct Progress {
     state: Mutex<State>,
     finished: Condvar,
 }
@@ -24,7 +24,7 @@ struct State {
 }
 
 /// The work's side.
-pub struct Completion(Arc<Meeting>);
+pub struct Completion(Arc<Progress>);
 
 impl Completion {
     pub fn finish(self) {
@@ -42,22 +42,25 @@ impl Completion {
 /// The task's side. If the task is cancelled, the work is still finished before the task goes,
 /// since it uses the program's memory.
 struct Started<F: FnOnce()> {
-    meeting: Arc<Meeting>,
+    progress: Arc<Progress>,
     take_turn: Option<F>,
 }
 
 impl<F: FnOnce()> Started<F> {
     fn new(start: impl FnOnce(Completion) -> F) -> Self {
-        let meeting = Arc::<Meeting>::default();
-        let take_turn = Some(start(Completion(meeting.clone())));
-        Self { meeting, take_turn }
+        let progress = Arc::<Progress>::default();
+        let take_turn = Some(start(Completion(progress.clone())));
+        Self {
+            progress,
+            take_turn,
+        }
     }
 
     fn join(mut self, event: Event) {
         if let Some(take_turn) = self.take_turn.take() {
             take_turn();
         }
-        let mut state = lock(&self.meeting.state);
+        let mut state = lock(&self.progress.state);
         if state.is_finished {
             drop(state);
             event.fulfill();
@@ -71,8 +74,8 @@ impl<F: FnOnce()> Drop for Started<F> {
     fn drop(&mut self) {
         if let Some(take_turn) = self.take_turn.take() {
             take_turn();
-            let state = lock(&self.meeting.state);
-            let waited = (self.meeting.finished).wait_while(state, |it| !it.is_finished);
+            let state = lock(&self.progress.state);
+            let waited = (self.progress.finished).wait_while(state, |it| !it.is_finished);
             drop(waited.unwrap_or_else(PoisonError::into_inner));
         }
     }

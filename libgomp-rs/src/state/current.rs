@@ -110,7 +110,7 @@ impl<'a> CurrentTask<'a> {
     /// What the thread has run so far no longer counts as descending from it.
     #[inline]
     pub fn renew_stamp(self) {
-        self.environment().stamp.set(self.context.next_stamp());
+        self.own_environment().stamp.set(self.context.next_stamp());
     }
 
     pub fn open_group(self, origin: Origin) -> OpenGroup<'a> {

@@ -1,7 +1,7 @@
 //! One thread of a team: what the others see of it, and what it keeps from region to region.
 
 use super::ancestry::{self, Stamp};
-use super::region::Inbox;
+use super::region::{Assignment, Inbox};
 use super::stack::TaskStack;
 use super::steal_backoff::StealBackoff;
 use super::task::Ready;
@@ -58,9 +58,16 @@ impl Member {
         self.parker
     }
 
+    /// Starts a worker on its part of a region.
+    ///
+    /// # Safety
+    /// It has read its last assignment, and nobody else gives it one.
     #[inline]
-    pub fn inbox(&self) -> Option<&Inbox> {
-        self.inbox.as_deref()
+    pub unsafe fn assign(&self, assignment: Assignment) {
+        if let Some(inbox) = &self.inbox {
+            // SAFETY: the caller's contract.
+            unsafe { inbox.post(Some(assignment)) };
+        }
     }
 
     #[inline]

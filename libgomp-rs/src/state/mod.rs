@@ -3,6 +3,9 @@
 //! Safe code outside this module cannot misuse them. What any thread may do is a method of
 //! [`team::Team`], [`member::Member`] or [`task::Task`]. What only one may do is reached through its
 //! [`context::Context`], which no other thread can get. Only plain values have public fields.
+//!
+//! The calls that end a record are unsafe. The layers above wrap some, as `taskwait` does, and so
+//! keep no borrowed child set, group or workshare across a call of the runtime that could end it.
 
 pub mod ancestry;
 pub mod blocks;

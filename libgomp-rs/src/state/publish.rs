@@ -74,6 +74,10 @@ impl<'a> Requests<'a> {
         )
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn are_answered(&mut self) -> bool {
         self.0.retain(|request| !request.is_answered());
         self.0.is_empty()

@@ -74,7 +74,9 @@ impl TaskStack {
     /// Whether it is quickly seen that the task with `frame` leaves nothing behind.
     #[inline(always)]
     pub fn is_clear(&self, frame: &Frame) -> bool {
-        self.try_with(|slots| !slots.has_child(frame) && frame.is_bare()) == Some(true)
+        // After a `longjmp` to the task, other frames or another team's stack may be current.
+        ptr::eq(self.current.get(), frame)
+            && self.try_with(|slots| !slots.has_child(frame) && frame.is_bare()) == Some(true)
     }
 
     /// # Safety

@@ -197,8 +197,11 @@ impl Team {
     }
 
     /// Every thread arrives here exactly once in each region, even a cancelled one.
+    ///
+    /// # Safety
+    /// The caller arrives only as itself, at its region's end. The region may be freed after that.
     #[inline]
-    pub fn join(&self) -> &Barrier {
+    pub unsafe fn join(&self) -> &Barrier {
         &self.join
     }
 

@@ -84,6 +84,13 @@ impl<'a> Count<'a> {
         self.join.unfinished()
     }
 
+    /// Tells whether none is unfinished, and takes only one word of a waiter's stack.
+    #[inline]
+    pub fn is_zero(self) -> impl Fn() -> bool + use<'a> {
+        let join = self.join;
+        move || join.unfinished() == 0
+    }
+
     /// Has the thread woken when none is left.
     #[inline]
     pub fn request_wake_up(self) {

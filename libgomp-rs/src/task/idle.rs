@@ -93,6 +93,9 @@ fn search_everywhere(
         return found;
     }
     let mut requests = Requests::make(search.team);
+    if requests.is_empty() {
+        return None;
+    }
     let deadline = clock::now() + thread.wait_policy.ticks(ANSWER_MICROSECONDS);
     while !requests.are_answered() {
         let found = search_queues(thread, search, is_over);

@@ -2,8 +2,8 @@
 //! `state/scheduler`.
 //!
 //! A task that has clauses is made in two steps: [`NewTask::allocate`], and [`submit`] once its data
-//! is filled in. One that is not to be deferred runs between [`undeferred::begin_undeferred`] and
-//! [`undeferred::Undeferred::end`]. [`spawn_plain`] does it all for a task whose data is just bytes.
+//! is filled in. One that is not to be deferred runs between [`begin_undeferred`] and
+//! [`Undeferred::end`]. [`spawn_plain`] does it all for a task whose data is just bytes.
 //!
 //! Imports run one way: `closure, piece_range, plain → submit → private, undeferred → defer →
 //! throttle → taskwait → wait → idle, children, overdue, run → search, cutoff, in_place → reach,
@@ -48,6 +48,7 @@ pub use submit::{Submitted, submit};
 #[cfg(not(has_shortcuts))]
 pub use taskwait::plain_taskwait;
 pub use taskwait::{DependenceWait, close_group, taskwait, taskyield, wait_for_dependences};
+pub use undeferred::{Undeferred, begin_undeferred};
 pub use wait::{wait_at_barrier, wait_for_descendants};
 #[cfg(has_shortcuts)]
 pub use {

@@ -31,9 +31,7 @@ pub unsafe fn spawn_plain(
     // SAFETY: the caller's contract.
     unsafe {
         if thread.context().team().can_be_cancelled() {
-            return submit_copy(body, data, size, alignment, deferrable)
-                .into_iter()
-                .for_each(Submitted::run);
+            return spawn_copy(body, data, size, alignment, deferrable);
         }
         let why = match required_in_place(thread, deferrable) {
             Some(why) => why,
@@ -56,12 +54,26 @@ unsafe fn defer_plain(body: Body, data: *mut c_void, size: usize, alignment: usi
     // SAFETY: the caller's contract.
     unsafe {
         if !fits_slot(size, alignment) {
-            submit_copy(body, data, size, alignment, true)
-                .into_iter()
-                .for_each(Submitted::run);
+            spawn_copy(body, data, size, alignment, true);
         } else if !(has_slot(thread, room) && push(thread, body, body as usize, data, size)) {
             defer(thread, copy(thread, body, data, size, alignment), None);
         }
+    }
+}
+
+/// # Safety
+/// As for [`spawn_plain`].
+#[inline(never)]
+unsafe fn spawn_copy(
+    body: Body,
+    data: *mut c_void,
+    size: usize,
+    alignment: usize,
+    deferrable: bool,
+) {
+    // SAFETY: the caller's contract.
+    if let Some(task) = unsafe { submit_copy(body, data, size, alignment, deferrable) } {
+        task.run();
     }
 }
 

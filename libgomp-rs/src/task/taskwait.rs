@@ -88,7 +88,7 @@ pub fn wait_for_queued_children(thread: &Thread) {
 fn wait_for_queued<const IS_GROUP: bool>(thread: &Thread) {
     let mut reach = Reach::Any;
     if let Some(count) = block::<IS_GROUP>(thread, &mut reach) {
-        run_until(thread, reach, || count.unfinished() == 0);
+        run_until(thread, reach, count.is_zero());
     }
     // SAFETY: the wait is over.
     unsafe { end::<IS_GROUP>(thread) };

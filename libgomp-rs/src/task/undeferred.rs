@@ -44,7 +44,6 @@ impl Undeferred {
     pub unsafe fn end(self, thread: &Thread) {
         // SAFETY: the caller's contract. The frame is this handle's until it is popped.
         unsafe {
-            // A region that the task has left open would have given it an environment.
             if !thread.stack().is_clear(self.frame.as_ref()) {
                 clear_frame(self.frame.as_ref());
             }

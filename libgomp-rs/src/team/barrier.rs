@@ -62,8 +62,11 @@ fn meet_after_cancellation(thread: &Thread, caller: IfCancelled) {
 
 /// The barrier that ends a region. Sleeping workers stay asleep until they are needed again,
 /// unless they have tools to tell.
+///
+/// # Safety
+/// The thread's implicit task has just ended.
 #[inline]
-pub fn join(thread: &Thread) {
+pub unsafe fn join(thread: &Thread) {
     let context = thread.context();
     let team = context.team();
     announce!(thread, join_begin());
@@ -78,12 +81,9 @@ pub fn join(thread: &Thread) {
         if context.thread_num() != 0 {
             announce!(thread, worker_join_arrive());
         }
-        meet(
-            thread,
-            team.join(),
-            context.counts().regions(),
-            is_abandoned,
-        );
+        // SAFETY: the caller's contract.
+        let join = unsafe { team.join() };
+        meet(thread, join, context.counts().regions(), is_abandoned);
         if context.has_tools() {
             wake_followers(team, context.thread_num());
         }

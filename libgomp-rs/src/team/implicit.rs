@@ -10,14 +10,15 @@ use crate::thread::{Suspended, Thread, announce};
 use crate::worksharing;
 
 /// Starts the threads that follow this one. The whole team starts in logarithmic time.
+///
+/// # Safety
+/// `own` is the calling thread's, in a region that is beginning. This is the only call.
 #[inline]
-pub fn start_followers(team: &Team, own: &Assignment) {
+pub unsafe fn start_followers(team: &Team, own: &Assignment) {
     for thread_num in followers(own.thread_num, team.size()) {
-        if let Some(inbox) = team.member(thread_num).inbox() {
-            // SAFETY: the worker read its last order before it arrived at that region's join,
-            // which the primary thread saw complete before it began this region.
-            unsafe { inbox.post(Some(Assignment { thread_num, ..*own })) };
-        }
+        // SAFETY: the caller's contract. The worker read its last order before it arrived at that
+        // region's join, which the primary thread saw complete before it began this region.
+        unsafe { (team.member(thread_num)).assign(Assignment { thread_num, ..*own }) };
     }
 }
 
@@ -57,10 +58,13 @@ pub unsafe fn enter(
     suspended
 }
 
+/// # Safety
+/// The body of the thread's implicit task has just returned.
 #[inline]
-pub fn leave(thread: &Thread, suspended: &Suspended) {
+pub unsafe fn leave(thread: &Thread, suspended: &Suspended) {
     worksharing::end_loop(thread);
-    join(thread);
+    // SAFETY: the caller's contract.
+    unsafe { join(thread) };
     resume(thread, suspended);
 }
 

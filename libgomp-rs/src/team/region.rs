@@ -81,7 +81,8 @@ impl OpenRegion {
             data: launch.data,
             tool_data,
         };
-        implicit::start_followers(&team, &assignment);
+        // SAFETY: the team was at rest.
+        unsafe { implicit::start_followers(&team, &assignment) };
         let region = Region {
             team,
             pool,
@@ -121,7 +122,8 @@ impl OpenRegion {
     pub unsafe fn end(self) -> u32 {
         let thread = Thread::current();
         // SAFETY: the caller's contract.
-        unsafe { Primary::end(self.0, thread, implicit::leave) }.finish(thread)
+        unsafe { Primary::end(self.0, thread, |thread, it| implicit::leave(thread, it)) }
+            .finish(thread)
     }
 }
 

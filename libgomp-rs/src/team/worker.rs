@@ -42,7 +42,7 @@ pub fn recruit(thread: &Thread, pool: &mut ThreadPool, wanted: usize) {
     }
 }
 
-struct Birth {
+struct StartArguments {
     inbox: Arc<Inbox>,
     spare_workers: Arc<SpareWorkers>,
 }
@@ -50,12 +50,12 @@ struct Birth {
 /// Uses pthreads directly for their default stack, which programs count on. Rust's is smaller.
 fn start(spare_workers: Arc<SpareWorkers>) -> io::Result<Worker> {
     let inbox = Arc::new(Inbox::new(thread::lease_parker(), None));
-    let birth = Box::into_raw(Box::new(Birth {
+    let arguments = Box::into_raw(Box::new(StartArguments {
         inbox: inbox.clone(),
         spare_workers,
     }));
     let (mut attributes, mut handle) = (MaybeUninit::uninit(), 0);
-    // SAFETY: the attributes are set up before use. The new thread takes over `birth`; if there is
+    // SAFETY: the attributes are set up before use. The new thread takes over `arguments`; if there is
     // none, it is taken back.
     unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
@@ -64,12 +64,14 @@ fn start(spare_workers: Arc<SpareWorkers>) -> io::Result<Worker> {
         let stack_size = stack_size(default_size);
         libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_size);
         let error = match host_process::headroom::ensure_headroom(stack_size) {
-            Ok(()) => libc::pthread_create(&mut handle, attributes.as_ptr(), main, birth.cast()),
+            Ok(()) => {
+                libc::pthread_create(&mut handle, attributes.as_ptr(), main, arguments.cast())
+            }
             Err(_) => libc::ENOMEM,
         };
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
         if error != 0 {
-            drop(Box::from_raw(birth));
+            drop(Box::from_raw(arguments));
             thread::release_parker(inbox.parker);
             return Err(io::Error::from_raw_os_error(error));
         }
@@ -95,12 +97,12 @@ fn stack_size(default_size: usize) -> usize {
     })
 }
 
-extern "C" fn main(birth: *mut c_void) -> *mut c_void {
+extern "C" fn main(arguments: *mut c_void) -> *mut c_void {
     // SAFETY: `start` gave this box to this thread.
-    let Birth {
+    let StartArguments {
         inbox,
         spare_workers,
-    } = *unsafe { Box::from_raw(birth.cast::<Birth>()) };
+    } = *unsafe { Box::from_raw(arguments.cast::<StartArguments>()) };
     let thread = thread::adopt_worker(inbox.parker, spare_workers);
     let mut state = State { team: None };
     let mut serial = 0;

@@ -19,7 +19,7 @@ unsafe extern "C" fn after_fork_in_child() {
     }
     thread.set_announcing(false);
     if let Some(opened) = thread.opened_subscribers.take() {
-        opened.recorder.forsake();
+        opened.recorder.disable_after_fork();
     }
     // SAFETY: this is the child's only thread.
     unsafe { thread.context().abandon_teams() };

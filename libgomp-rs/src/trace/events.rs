@@ -11,7 +11,8 @@ use instr::clock;
 use instr::event::Kind;
 use std::ops::Range;
 
-impl Tool for Tracer {
+// SAFETY: the recorder lies below every layer that could touch a thread's stack.
+unsafe impl Tool for Tracer {
     fn parallel_begin(&self, region: &mut RegionToolData, site: usize, threads: u32, level: u32) {
         [region.id, region.parent] = self.begin_parallel(site, threads, level);
     }
@@ -93,7 +94,7 @@ impl Tool for Tracer {
     }
 
     fn taskgroup_begin(&self) {
-        self.change(|task| task.hidden_groups += 1);
+        self.change(|task| task.folded_groups += 1);
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 pub struct Tracer {
     lane: ManuallyDrop<Option<Lane>>,
     /// The lane belongs to the process that this one was forked from.
-    is_forsaken: Cell<bool>,
+    is_inherited: Cell<bool>,
     last_id: Cell<u64>,
     running: RunningTasks,
     /// The tasks folded into the innermost recorded one, and the last of their sites.
@@ -53,7 +53,7 @@ impl Tracer {
         static THREADS: AtomicU64 = AtomicU64::new(0);
         let tracer = Self {
             lane: ManuallyDrop::new(Lane::open()),
-            is_forsaken: Cell::new(false),
+            is_inherited: Cell::new(false),
             last_id: Cell::new(THREADS.fetch_add(1, Ordering::Relaxed) << ID_BITS),
             running: RunningTasks::new(),
             folded: Cell::default(),
@@ -75,7 +75,7 @@ impl Tracer {
     /// `None` if there is nowhere to record to.
     #[inline]
     pub fn lane(&self) -> Option<&Lane> {
-        self.lane.as_ref().filter(|_| !self.is_forsaken.get())
+        self.lane.as_ref().filter(|_| !self.is_inherited.get())
     }
 
     /// Whether the budget allows an event for something that could also be folded.
@@ -84,8 +84,8 @@ impl Tracer {
         self.budget.admits(|| self.lane())
     }
 
-    pub fn forsake(&self) {
-        self.is_forsaken.set(true);
+    pub fn disable_after_fork(&self) {
+        self.is_inherited.set(true);
     }
 
     #[inline]
@@ -97,7 +97,7 @@ impl Tracer {
     /// Opens an interval inside the current task, which thereby needs an event of its own.
     #[inline]
     fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
-        self.reveal();
+        self.unfold();
         self.open_interval(kind, fields);
     }
 
@@ -132,7 +132,7 @@ impl Tracer {
 
     /// As [`Tracer::begin`], for a wait that ends a stretch of work. It notes the CPU time too.
     fn begin_after_work<const N: usize>(&self, kind: Kind, fields: [u64; N]) {
-        self.reveal();
+        self.unfold();
         if let Some(lane) = self.lane() {
             lane.sample_usage(lane.begin(kind, fields));
         }
@@ -184,7 +184,7 @@ impl Tracer {
 impl Drop for Tracer {
     fn drop(&mut self) {
         self.flush_counts();
-        if !self.is_forsaken.get() {
+        if !self.is_inherited.get() {
             // SAFETY: the lane is not used again.
             unsafe { ManuallyDrop::drop(&mut self.lane) }
         }

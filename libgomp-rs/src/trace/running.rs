@@ -16,7 +16,7 @@ pub struct Running {
     pub wait_caller: usize,
     pub children_depth: u32,
     /// Taskgroups that it has opened, and in which nothing has been recorded yet.
-    pub hidden_groups: u32,
+    pub folded_groups: u32,
     pub kind: Kind,
     /// An [`InPlace`], or [`FOLDED_DEFERRED`](instr::event::FOLDED_DEFERRED).
     pub why: u8,
@@ -46,7 +46,7 @@ impl Default for Running {
             site: 0,
             id: 0,
             children_depth: 0,
-            hidden_groups: 0,
+            folded_groups: 0,
             kind: Kind::TaskImmediate,
             why: InPlace::CutOff as u8,
             has_children: false,

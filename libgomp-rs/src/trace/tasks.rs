@@ -16,21 +16,21 @@ impl Tracer {
 
     /// Gives the current task, and the groups that it has opened, records from here on.
     #[inline]
-    pub(super) fn reveal(&self) {
+    pub(super) fn unfold(&self) {
         let running = self.running.get();
         if running.id == 0 {
             self.record_in_place(self.next_id(), 0);
         }
-        if running.hidden_groups != 0 {
-            self.reveal_groups();
+        if running.folded_groups != 0 {
+            self.record_folded_groups();
         }
     }
 
-    fn reveal_groups(&self) {
-        for _ in 0..self.running.get().hidden_groups {
+    fn record_folded_groups(&self) {
+        for _ in 0..self.running.get().folded_groups {
             self.instant(Kind::TaskgroupStart, []);
         }
-        self.change(|running| running.hidden_groups = 0);
+        self.change(|running| running.folded_groups = 0);
     }
 
     #[inline(never)]
@@ -59,7 +59,7 @@ impl Tracer {
     /// The current task's id and its children's depth, for a child that will be recorded.
     #[inline]
     fn as_parent(&self) -> (u64, u32) {
-        self.reveal();
+        self.unfold();
         self.change(|running| running.has_children = true);
         let running = self.running.get();
         (running.id, running.children_depth)
@@ -107,7 +107,7 @@ impl Tracer {
 
     /// Records the `depend` items of a new task or wait, and returns the id that it must have.
     pub(super) fn dependences(&self, dependences: &Dependences) -> u64 {
-        self.reveal();
+        self.unfold();
         let id = self.next_id();
         for (address, kind) in dependences.iter() {
             self.instant(Kind::Dependence, [id, address as u64, kind as u64]);
@@ -242,7 +242,7 @@ impl Tracer {
 
     /// Returns the ids of the region and of the task that opens it.
     pub(super) fn begin_parallel(&self, site: usize, threads: u32, level: u32) -> [u64; 2] {
-        self.reveal();
+        self.unfold();
         let (region, parent) = (self.next_id(), self.running.get().id);
         let fields = [site as u64, region, parent, threads.into(), level.into()];
         self.open_interval(Kind::Parallel, fields);

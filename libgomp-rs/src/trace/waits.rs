@@ -46,8 +46,8 @@ impl Tracer {
         let task = self.running.get();
         if task.wait == Wait::Open {
             self.end(Kind::Taskwait, []);
-        } else if task.awaited == Awaited::Taskgroup && task.hidden_groups != 0 {
-            self.change(|task| task.hidden_groups -= 1);
+        } else if task.awaited == Awaited::Taskgroup && task.folded_groups != 0 {
+            self.change(|task| task.folded_groups -= 1);
         } else {
             self.instant(Kind::Taskwait, self.wait_fields());
         }

@@ -1,4 +1,4 @@
-//! Loops that are too short, or unevenly shared.
+//! Regions and loops that are too short, or unevenly shared.
 
 use super::rules::{FINE_SECONDS, Rules};
 use crate::report::{FindingKind, Site, SiteKind, seconds};

@@ -5,7 +5,9 @@
 //!
 //! To add a finding, give it a kind in `report/findings.rs`, write its rule in the file here for
 //! its subject, and call that from [`find`]. Test it on a built trace in `tests/built/findings.rs`,
-//! and list it in `docs/profiler.md`. Those that compare a job's ranks are in `job/findings.rs`.
+//! and list it in `docs/profiler.md`. Give it a program in `c-tests/programs/gallery`, whose trace
+//! `tests/built/gallery/record` stores, and list that in the `gallery.rs` of both crates' tests.
+//! Those that compare a job's ranks are in `job/findings.rs`.
 
 mod devices;
 mod inflation;

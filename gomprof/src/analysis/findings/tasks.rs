@@ -126,7 +126,9 @@ impl Rules<'_> {
                 )
             } else {
                 let remedy = match self.report.scheduler.as_str() {
-                    "global" => "Use the steal scheduler, whose taskwait also runs the descendants that it waits for.",
+                    "global" => {
+                        "Use the steal scheduler, whose taskwait also runs the descendants that it waits for."
+                    }
                     _ => "Wait further up the tree, or order the tasks with depend clauses.",
                 };
                 format!(

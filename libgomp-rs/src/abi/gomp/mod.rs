@@ -1,4 +1,4 @@
-//! The calls that GCC emits for constructs. GCC's layouts are known here and nowhere else: flags,
+//! The calls that GCC emits for constructs. Their layouts are known here and nowhere else: flags,
 //! copy functions, loop bounds, dependence arrays, reduction descriptors and map lists.
 
 mod critical;

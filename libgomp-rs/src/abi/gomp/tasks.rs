@@ -5,8 +5,9 @@ use super::flag::Flag;
 use super::request::{self, CopyFunction, DEPEND, DETACH, FINAL, PRIORITY, Request};
 use crate::state::slots::fits_slot;
 use crate::state::taskgroup::Origin;
-use crate::task::{self, Body, DependenceWait, Event, Submitted};
+use crate::task::{self, Body, DependenceWait, Event, Submitted, Undeferred};
 use crate::thread::Thread;
+use crate::tool::InPlace;
 use std::ffi::c_void;
 
 /// Flags that rule out the shortest way of running a task.
@@ -27,20 +28,58 @@ pub unsafe extern "C" fn task(
     priority: i32,
     detach: *mut usize,
 ) {
-    let deferrable = deferrable.is_set();
-    let is_in_final = || Thread::current().in_final();
+    let is_in_final = || Thread::existing().is_some_and(Thread::in_final);
     let is_plain =
         copy.is_none() && (flags & UNUSUAL == 0 || flags & UNUSUAL == FINAL && is_in_final());
     // SAFETY: the module's contract.
     unsafe {
-        if is_plain {
-            if !(deferrable && fits_slot(size, alignment) && task::try_push(body, data, size)) {
-                task::spawn_plain(body, data, size, alignment, deferrable);
-            }
-            return;
+        match is_plain {
+            true => plain(body, data, size, alignment, deferrable.is_set()),
+            false => with_clauses(
+                body, data, copy, size, alignment, deferrable, flags, depend, priority, detach,
+            ),
         }
-        if flags & DEPEND != 0 && task::required_in_place(Thread::current(), deferrable).is_some() {
-            taskwait_depend(depend);
+    }
+}
+
+#[inline(never)]
+unsafe fn plain(body: Body, data: *mut c_void, size: usize, alignment: usize, deferrable: bool) {
+    // SAFETY: the module's contract.
+    unsafe {
+        if !(deferrable && fits_slot(size, alignment) && task::try_push(body, data, size)) {
+            task::spawn_plain(body, data, size, alignment, deferrable);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn with_clauses(
+    body: Body,
+    data: *mut c_void,
+    copy: Option<CopyFunction>,
+    size: usize,
+    alignment: usize,
+    deferrable: Flag,
+    flags: u32,
+    depend: *const usize,
+    priority: i32,
+    detach: *mut usize,
+) {
+    let deferrable = deferrable.is_set();
+    // SAFETY: the module's contract.
+    unsafe {
+        if let Some(why) = task::required_in_place(Thread::current(), deferrable) {
+            if flags & DEPEND != 0 && !task::is_cancelled(Thread::current()) {
+                taskwait_depend(depend);
+            }
+            // The creator's own data dies with this task anyway, so it needs no copy.
+            if copy.is_none() && flags & DETACH == 0 {
+                if let Some(task) = begin_undeferred(body, why, flags, depend) {
+                    body(data);
+                    task.end(Thread::current());
+                }
+                return;
+            }
         }
         let submitted = create(
             body, data, copy, size, alignment, deferrable, flags, depend, priority, detach,
@@ -51,7 +90,28 @@ pub unsafe extern "C" fn task(
     }
 }
 
-/// Apart from [`task`], so that a recursion does not keep its locals on the stack.
+/// Apart from [`with_clauses`], so that a recursion does not keep its locals on the stack.
+#[inline(never)]
+unsafe fn begin_undeferred(
+    body: Body,
+    why: InPlace,
+    flags: u32,
+    depend: *const usize,
+) -> Option<Undeferred> {
+    let thread = Some(Thread::current()).filter(|thread| !task::is_cancelled(thread))?;
+    // SAFETY: the module's contract.
+    let dependences = (flags & DEPEND != 0).then(|| unsafe { depend::decode(depend) });
+    let dependences = dependences.as_ref().filter(|items| !items.is_empty());
+    Some(task::begin_undeferred(
+        thread,
+        body as usize,
+        why,
+        flags & FINAL != 0,
+        dependences,
+    ))
+}
+
+/// Apart, for the same reason.
 #[allow(clippy::too_many_arguments, reason = "they are those of `GOMP_task`")]
 #[inline(never)]
 unsafe fn create(
@@ -121,9 +181,8 @@ unsafe extern "C" fn taskwait_depend(depend: *const usize) {
     /// Apart, so that a recursion does not keep the list on the stack.
     #[inline(never)]
     unsafe fn begin(depend: *const usize) -> Option<DependenceWait> {
-        let thread = Some(Thread::current()).filter(|thread| !task::is_cancelled(thread))?;
         // SAFETY: the module's contract.
-        DependenceWait::begin(thread, &unsafe { depend::decode(depend) })
+        DependenceWait::begin(Thread::current(), &unsafe { depend::decode(depend) })
     }
     // SAFETY: the module's contract.
     if let Some(wait) = unsafe { begin(depend) } {
