@@ -29,6 +29,13 @@ impl<'a> CurrentTask<'a> {
         Self { context, blocks }
     }
 
+    /// Publishes every private task first. That costs less if there is none.
+    #[inline(always)]
+    pub fn after_publishing_all(context: &'a Context, blocks: &'a Blocks) -> Self {
+        context.stack().publish_all(blocks);
+        Self { context, blocks }
+    }
+
     #[inline]
     fn frame(self) -> &'a Frame {
         self.context.stack().frame()
@@ -49,6 +56,14 @@ impl<'a> CurrentTask<'a> {
     #[inline]
     pub fn group(self) -> Option<OpenGroup<'a>> {
         self.frame().open_group().map(OpenGroup)
+    }
+
+    /// Whether it is quickly seen that nothing descends from an implicit task.
+    #[inline(always)]
+    pub fn has_no_descendants(self) -> bool {
+        let group = self.environment().group();
+        let is_own = group.outer.is_null() && group.wait.thread_num() == self.context.thread_num();
+        self.children().is_none() && is_own && group.unfinished.unfinished() == 0
     }
 
     /// Together these cover all that descends from an implicit task. Children come first: one that
@@ -108,9 +123,9 @@ impl<'a> CurrentTask<'a> {
     }
 
     /// What the thread has run so far no longer counts as descending from it.
-    #[inline]
+    #[inline(always)]
     pub fn renew_stamp(self) {
-        self.own_environment().stamp.set(self.context.next_stamp());
+        (self.frame().own_environment()).inspect(|own| own.stamp.set(self.context.next_stamp()));
     }
 
     pub fn open_group(self, origin: Origin) -> OpenGroup<'a> {

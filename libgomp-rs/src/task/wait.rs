@@ -17,8 +17,15 @@ pub fn wait_at_barrier(thread: &Thread, is_over: impl Fn() -> bool) {
 }
 
 /// Waits, inside a barrier, for all that descends from the current implicit task.
-#[inline]
+#[inline(always)]
 pub fn wait_for_descendants(thread: &Thread) {
+    if !thread.publish_all().has_no_descendants() {
+        wait_for_each_count(thread);
+    }
+}
+
+#[inline(never)]
+fn wait_for_each_count(thread: &Thread) {
     let (current, team) = (thread.current_task(), thread.context().team());
     for count in current
         .descendants()
@@ -89,7 +96,7 @@ unsafe fn advance<const WAITS: bool>(
     let start = |task| unsafe { Running::start(thread, task) };
     // SAFETY: as above.
     match last.map(|last| unsafe { last.finish(thread) }) {
-        None => thread.publish_all(),
+        None => _ = thread.publish_all(),
         Some(Some(successor)) if reach.prefers(&successor) && !is_over() => {
             return Some(start(successor));
         }

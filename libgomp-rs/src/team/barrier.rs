@@ -33,7 +33,7 @@ pub fn barrier(thread: &Thread, caller: IfCancelled) -> bool {
         meet_after_cancellation(thread, caller);
     }
     // What the thread ran at the barrier does not descend from its implicit task.
-    thread.current_task().renew_stamp();
+    thread.publish_all().renew_stamp();
     if context.is_in_region() {
         announce!(thread, barrier_end());
     }

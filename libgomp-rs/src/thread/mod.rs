@@ -142,9 +142,9 @@ impl Thread {
         CurrentTask::new(self.context(), &self.blocks)
     }
 
-    #[inline]
-    pub fn publish_all(&self) {
-        self.stack().publish_all(&self.blocks);
+    #[inline(always)]
+    pub fn publish_all(&self) -> CurrentTask<'_> {
+        CurrentTask::after_publishing_all(self.context(), &self.blocks)
     }
 
     /// # Safety

@@ -15,6 +15,7 @@ macro_rules! announce {
     }};
     ($thread:expr, $event:ident($($argument:expr),* $(,)?)) => {
         if let Some(subscribers) = $thread.subscribers() {
+            std::hint::cold_path();
             $crate::thread::announce!(to subscribers, $event($($argument),*));
         }
     };

@@ -36,10 +36,12 @@ unsafe impl Tool for Tracer {
         self.set_closing(false);
     }
 
+    #[inline(never)]
     fn barrier_begin(&self, caller: usize) {
         self.begin_after_work(Kind::Barrier, [caller as u64, 0]);
     }
 
+    #[inline(never)]
     fn join_begin(&self) {
         self.begin_after_work(Kind::Barrier, [0, 1]);
     }
@@ -48,6 +50,7 @@ unsafe impl Tool for Tracer {
         self.set_closing(true);
     }
 
+    #[inline(never)]
     fn barrier_end(&self) {
         self.end(Kind::Barrier, []);
     }
@@ -146,22 +149,27 @@ unsafe impl Tool for Tracer {
         self.end_lock_wait();
     }
 
+    #[inline(never)]
     fn lock_acquired(&self, caller: usize, lock: usize, kind: LockKind, has_waited: bool) {
         self.note_acquired(caller, lock, kind, has_waited);
     }
 
+    #[inline(never)]
     fn lock_released(&self, lock: usize) {
         self.note_released(lock);
     }
 
+    #[inline(never)]
     fn chunk_request(&self, caller: usize, plan: &Plan) {
         self.request_chunk(caller, plan);
     }
 
+    #[inline(never)]
     fn chunk_begin(&self, iterations: &Range<u64>) {
         self.begin_chunk(iterations);
     }
 
+    #[inline(never)]
     fn loop_end(&self, chunks: u64) {
         self.end_loop(chunks);
     }
