@@ -224,6 +224,18 @@ static __attribute__((noipa)) void catch_a_jump_from_a_task(void) {
   }
 }
 
+TEAM_CASE(in_single, a_taskgroup_ends_after_a_jump_out_of_an_undeferred_task) {
+  for (int i = 1; i <= 60; i++) {
+#pragma omp taskgroup
+    {
+#pragma omp task
+      ADD(steps, 1);
+      catch_a_jump_from_a_task();
+    }
+    CHECK_EQ(LOAD(steps), 2 * i);
+  }
+}
+
 TEAM_CASE(in_single, a_task_may_catch_a_jump_out_of_an_undeferred_child) {
 #pragma omp taskgroup
   for (int i = 0; i < 50; i++) {

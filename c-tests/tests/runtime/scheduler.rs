@@ -119,6 +119,7 @@ mod every_task_is_deferred {
         a_large_taskloop_brings_on_no_cutoff.except(Runtime::Global).threads(&[1, 2]),
         a_task_may_catch_a_jump_out_of_an_undeferred_child.ours_only().threads(&[1, 2, 7]),
         an_undeferred_task_may_catch_a_jump_out_of_its_childs_region.ours_only().threads(&[1, 2, 7]),
+        a_taskgroup_ends_after_a_jump_out_of_an_undeferred_task.ours_only().threads(&[1, 2, 7]),
         a_task_may_catch_a_jump_out_of_its_own_region.ours_only().threads(&[1, 2, 7]),
     }
 }

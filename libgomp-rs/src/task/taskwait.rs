@@ -50,14 +50,28 @@ pub fn taskwait(thread: &Thread) {
 #[inline(never)]
 pub fn close_group(thread: &Thread) {
     // SAFETY: this waits for the group.
-    if !unsafe { thread.stack().begin_closing_group(&thread.blocks) } {
-        diagnostic::fatal("a taskgroup ends that has not begun");
+    while !unsafe { thread.stack().begin_closing_group(&thread.blocks) } {
+        // SAFETY: a task can end only its own groups, so this one is not the caller.
+        unsafe { give_up_left_task(thread) };
     }
     match thread.subscribers() {
         Some(subscribers) => drop(begin_for::<true>(thread, subscribers)),
         None => run_children_quietly(thread.stack()),
     }
     wait_for_queued::<true>(thread);
+}
+
+/// # Safety
+/// The program has left the current task by `longjmp`.
+#[cold]
+#[inline(never)]
+unsafe fn give_up_left_task(thread: &Thread) {
+    if !thread.in_explicit_task() {
+        diagnostic::fatal("a taskgroup ends that has not begun");
+    }
+    // SAFETY: the caller's contract.
+    unsafe { thread.current_task().abandon() };
+    thread.follow_environment();
 }
 
 /// Announces a wait and runs the private children. Returns whether it goes on to the queued ones.
