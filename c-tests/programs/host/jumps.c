@@ -124,7 +124,8 @@ RECURSION(loop, parallel for schedule(dynamic), for (int i = 0; i < 1; i++))
 RECURSION(sections, parallel sections, )
 RECURSION(reduction, parallel reduction(task, + : sum), )
 
-#define SHOW_STACK(name) (name(0), printf(#name " %zu\n", (frames[0] - frames[DEPTH]) / DEPTH))
+#define SHOW_STACK(name) \
+  (name(0), printf(#name " %zu\n", (size_t)(frames[0] - frames[DEPTH]) / DEPTH))
 
 CASE(stack_per_level) {
   SHOW_STACK(region);

@@ -48,7 +48,7 @@ void show(const char *name, void (*recursion)(int)) {
     depth = levels;
     recursion(0);
     /* The first level may be of another kind. */
-    printf("%s_%d %zu\n", name, levels, (frames[1] - frames[levels]) / (levels - 1));
+    printf("%s_%d %d\n", name, levels, int(frames[1] - frames[levels]) / (levels - 1));
   }
 }
 
