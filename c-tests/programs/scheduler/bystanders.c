@@ -161,8 +161,7 @@ TEAM_CASE(in_single, a_producer_may_hold_a_mutex_over_each_batch) {
   CHECK_EQ(count, 20000);
 }
 
-/* The group's task follows one that only a child from before the group can let end. */
-TEAM_CASE(in_single, a_blocked_taskgroup_runs_an_earlier_child) {
+static void start_a_writer_that_needs_its_sibling(void) {
 #pragma omp task depend(out : count)
   {
     STORE(started, 1);
@@ -171,6 +170,11 @@ TEAM_CASE(in_single, a_blocked_taskgroup_runs_an_earlier_child) {
   AWAIT(LOAD(started));
 #pragma omp task
   STORE(may_end, 1);
+}
+
+/* The group's task follows one that only a child from before the group can let end. */
+TEAM_CASE(in_single, a_blocked_taskgroup_runs_an_earlier_child) {
+  start_a_writer_that_needs_its_sibling();
 #pragma omp taskgroup
 #pragma omp task depend(inout : count)
   count++;
@@ -178,13 +182,6 @@ TEAM_CASE(in_single, a_blocked_taskgroup_runs_an_earlier_child) {
 
 /* The opposite: libgomp runs any child there, and so a program may count on it. */
 TEAM_CASE(in_single, a_wait_for_dependences_runs_a_child_that_has_none) {
-#pragma omp task depend(out : count)
-  {
-    STORE(started, 1);
-    AWAIT(LOAD(may_end));
-  }
-  AWAIT(LOAD(started));
-#pragma omp task
-  STORE(may_end, 1);
+  start_a_writer_that_needs_its_sibling();
 #pragma omp taskwait depend(in : count)
 }

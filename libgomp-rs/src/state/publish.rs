@@ -12,7 +12,6 @@ use super::team::Team;
 use super::wake_set::WakeSet;
 use crate::sync::{biased, membarrier};
 use smallvec::SmallVec;
-use std::ptr;
 
 /// A stack that has grown by this much is published, so that the team's backlog counts its tasks.
 const MOST_UNCOUNTED: u32 = 128;
@@ -161,7 +160,7 @@ impl<'a> Batch<'a> {
         // SAFETY: the record gets the slot's data. The parent of a pending slot belongs to the lock.
         self.tasks.push(unsafe {
             let mut task = NewTask::allocate(self.blocks, slot.body(), 0, layout, clauses);
-            ptr::copy_nonoverlapping(slot.data().cast::<u8>(), task.data().cast(), size);
+            task.copy_data(slot.data(), size);
             if self.has_tool_data {
                 *task.tool_data() = *slot.tool_data();
             }

@@ -122,12 +122,6 @@ impl Occupied {
         // SAFETY: the slot is occupied, and its memory was zeroed at first.
         unsafe { &(*self.0.as_ptr()).tool_data }
     }
-
-    #[inline(always)]
-    pub(super) fn change_tool_data(self, change: impl FnOnce(&mut ToolData)) {
-        // SAFETY: the slot is occupied, and the handle comes from the holder of its lock.
-        change(unsafe { &mut (*self.0.as_ptr()).tool_data })
-    }
 }
 
 /// Below the lowest slot is one that has no parent, so that there always is a slot to look at.
@@ -175,7 +169,7 @@ impl Slots {
         }
     }
 
-    /// Makes a pending child of `parent`, unless the limit has been reached.
+    /// Makes a pending child of `parent`, unless the limit has been reached. Says whether it did.
     ///
     /// # Safety
     /// `data` has `size` bytes, which fit a slot. `parent` is the thread's current frame.
@@ -186,10 +180,11 @@ impl Slots {
         body: Body,
         data: *const c_void,
         size: usize,
-    ) -> Option<Occupied> {
+        describe: impl FnOnce(&mut ToolData),
+    ) -> bool {
         let slot = self.top;
         if slot >= self.limit {
-            return None;
+            return false;
         }
         // SAFETY: a slot below the limit exists, and this one is free.
         unsafe {
@@ -198,8 +193,9 @@ impl Slots {
             (&raw mut (*slot).body).write(body);
             (&raw mut (*slot).size).write(size as u32);
             copy_fresh_data(data.cast(), (&raw mut (*slot).data).cast(), size);
-            Some(Occupied(NonNull::new_unchecked(slot)))
+            describe(&mut (*slot).tool_data);
         }
+        true
     }
 
     /// Whether `parent`, the thread's current frame, has a pending child.

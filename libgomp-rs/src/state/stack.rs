@@ -149,9 +149,8 @@ impl TaskStack {
     ) -> bool {
         let parent = self.current.get();
         // SAFETY: the caller's contract.
-        let push = |slots: &mut Slots| unsafe { slots.push(parent, body, data, size) };
-        let push = |slots: &mut Slots| push(slots).map(|slot| slot.change_tool_data(describe));
-        self.try_with(push).flatten().is_some()
+        self.try_with(|slots| unsafe { slots.push(parent, body, data, size, describe) })
+            == Some(true)
     }
 
     /// As [`TaskStack::try_push`], but fails only if there is no room.
@@ -169,11 +168,9 @@ impl TaskStack {
     ) -> bool {
         let parent = self.current.get();
         // SAFETY: the caller's contract.
-        let push = |slots: &mut Slots| unsafe { slots.push(parent, body, data, size) };
-        (self.with(blocks, |slots| {
-            push(slots).map(|slot| slot.change_tool_data(describe))
-        }))
-        .is_some()
+        self.with(blocks, |slots| unsafe {
+            slots.push(parent, body, data, size, describe)
+        })
     }
 
     /// Gives `run` each private child of the current task, newest first. Where that is not quickly

@@ -36,10 +36,7 @@ impl<T> Started<T> {
         let icvs = unsafe { task.icvs.assume_init() };
         let environment = Environment {
             // Only its parent waits for a child, and that is on this thread.
-            awaited: match waiter
-                .child_set()
-                .is_some_and(|set| std::ptr::eq(set, task.siblings))
-            {
+            awaited: match is_parent(waiter, &task) {
                 true => below.awaited,
                 false => &*task,
             },
@@ -91,8 +88,7 @@ impl<T> Started<T> {
     #[inline]
     pub fn is_above_parent(&self) -> bool {
         // SAFETY: the task below waits for this one to finish.
-        let below = unsafe { &*self.frame().below };
-        (below.child_set()).is_some_and(|set| std::ptr::eq(set, self.task().siblings))
+        is_parent(unsafe { &*self.frame().below }, self.task())
     }
 
     /// # Safety
@@ -124,4 +120,9 @@ impl<T> Started<T> {
             (task, note)
         }
     }
+}
+
+#[inline]
+fn is_parent(frame: &Frame, task: &Task) -> bool {
+    (frame.child_set()).is_some_and(|set| std::ptr::eq(set, task.siblings))
 }

@@ -240,6 +240,18 @@ impl NewTask {
             .cast()
     }
 
+    /// Writes its data as a copy of `size` bytes. `from` may be null if there are none.
+    ///
+    /// # Safety
+    /// `from` has that many, and the task was allocated with room for them.
+    #[inline]
+    pub unsafe fn copy_data(&self, from: *const c_void, size: usize) {
+        if size != 0 {
+            // SAFETY: the caller's contract.
+            unsafe { ptr::copy_nonoverlapping(from.cast::<u8>(), self.data().cast(), size) };
+        }
+    }
+
     /// The record, which is whole once the task has a parent.
     pub fn as_ptr(&self) -> *const Task {
         self.0.as_ptr()

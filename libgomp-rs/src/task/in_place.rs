@@ -54,21 +54,25 @@ pub unsafe fn clear_frame(frame: &Frame) {
 /// That task has just ended on this thread.
 #[inline]
 pub unsafe fn return_to(thread: &Thread, frame: &Frame) {
-    #[cold]
-    unsafe fn give_up_innermost(thread: &Thread) {
-        // SAFETY: what has been left lies above a task that is still there.
-        unsafe {
-            match thread.in_explicit_task() {
-                true => thread.current_task().abandon(),
-                false => thread.give_up_region.get()(thread),
-            }
-        }
-        thread.follow_environment();
-    }
     while !ptr::eq(thread.frame(), frame) {
         // SAFETY: the caller's contract.
         unsafe { give_up_innermost(thread) };
     }
+}
+
+/// # Safety
+/// The program has left the current task by `longjmp`, to one that is still there.
+#[cold]
+#[inline(never)]
+pub unsafe fn give_up_innermost(thread: &Thread) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match thread.in_explicit_task() {
+            true => thread.current_task().abandon(),
+            false => thread.give_up_region.get()(thread),
+        }
+    }
+    thread.follow_environment();
 }
 
 /// Makes the current task, which has just started, final.

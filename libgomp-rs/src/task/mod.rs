@@ -45,8 +45,6 @@ pub use plain::spawn_plain;
 pub use private::try_push;
 pub use run::is_cancelled;
 pub use submit::{Submitted, submit};
-#[cfg(not(has_shortcuts))]
-pub use taskwait::plain_taskwait;
 pub use taskwait::{DependenceWait, close_group, taskwait, taskyield, wait_for_dependences};
 pub use undeferred::{Undeferred, begin_undeferred};
 pub use wait::{wait_at_barrier, wait_for_descendants};

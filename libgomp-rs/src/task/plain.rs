@@ -13,7 +13,6 @@ use crate::state::task::{Body, Clauses, NewTask, data_layout};
 use crate::thread::Thread;
 use crate::tool::InPlace;
 use std::ffi::c_void;
-use std::ptr;
 
 /// The caller may have tried a push onto [`Thread::plain_stack`] first.
 ///
@@ -110,7 +109,7 @@ unsafe fn copy(
     alignment: usize,
 ) -> NewTask {
     let layout = data_layout(size, alignment);
-    // SAFETY: the caller's contract. `data` may be null if there is none.
+    // SAFETY: the caller's contract.
     unsafe {
         let task = NewTask::allocate(
             &thread.blocks,
@@ -119,9 +118,7 @@ unsafe fn copy(
             layout,
             Clauses::default(),
         );
-        if size != 0 {
-            ptr::copy_nonoverlapping(data.cast::<u8>(), task.data().cast(), size);
-        }
+        task.copy_data(data, size);
         task
     }
 }

@@ -2,6 +2,7 @@
 
 use super::children::{run_children_for, run_children_quietly};
 use super::enqueue::enqueue;
+use super::in_place::give_up_innermost;
 use super::overdue::take_overdue;
 use super::reach::{Reach, Which};
 use super::run::Running;
@@ -20,16 +21,6 @@ pub fn announce_wait(thread: &Thread, awaited: Awaited, wait: impl FnOnce()) {
     announce!(thread, wait_block());
     wait();
     announce!(thread, wait_end());
-}
-
-/// `stack` is [`Thread::plain_stack`].
-#[cfg(not(has_shortcuts))]
-#[inline(always)]
-pub fn plain_taskwait(stack: &crate::state::stack::TaskStack) {
-    run_children_quietly(stack);
-    if stack.frame().has_child_set() {
-        wait_for_queued_children(Thread::current());
-    }
 }
 
 #[inline(always)]
@@ -70,8 +61,7 @@ unsafe fn give_up_left_task(thread: &Thread) {
         diagnostic::fatal("a taskgroup ends that has not begun");
     }
     // SAFETY: the caller's contract.
-    unsafe { thread.current_task().abandon() };
-    thread.follow_environment();
+    unsafe { give_up_innermost(thread) };
 }
 
 /// Announces a wait and runs the private children. Returns whether it goes on to the queued ones.

@@ -5,7 +5,6 @@ use crate::task::{self, Body, Clauses, NewTask};
 use crate::thread::Thread;
 use std::alloc::Layout;
 use std::ffi::c_void;
-use std::ptr;
 
 // The flags. `untied` and `mergeable` only permit what is never done here.
 pub const FINAL: u32 = 1 << 1;
@@ -72,12 +71,7 @@ impl Request {
             match self.copy {
                 // A copy constructor may create tasks and wait for them, as children of its own.
                 Some(copy) => task::run_in_place(thread.stack(), || copy(task.data(), self.data)),
-                None if self.layout.size() == 0 => {}
-                None => ptr::copy_nonoverlapping(
-                    self.data.cast::<u8>(),
-                    task.data().cast(),
-                    self.layout.size(),
-                ),
+                None => task.copy_data(self.data, self.layout.size()),
             }
         }
     }

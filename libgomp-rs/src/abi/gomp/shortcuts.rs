@@ -1,11 +1,11 @@
 //! `GOMP_task` and `GOMP_taskwait` on x86-64.
 //!
-//! These are [`task::try_push`] and [`task::plain_taskwait`] step for step, on the same lock, and
+//! These are [`task::try_push`] and [`task::taskwait`] step for step, on the same lock, and
 //! leave every other case to the portable code. The compiler's versions spend a fifth more time on
 //! the ten arguments, on jumps, and on noting the caller for a trace. x86-64 orders plain loads
 //! and stores as the lock needs. Builds that watch their atomics use the portable code alone.
 
-use super::tasks::{UNUSUAL, task};
+use super::tasks::{UNUSUAL, task, taskwait};
 use crate::state::slots::{self, SLOT_ALIGNMENT, SLOT_BYTES, WORD, offsets};
 use crate::state::stack::TaskStack;
 use crate::state::task::Body;
@@ -260,8 +260,4 @@ trampoline!(
 
 extern "C" fn wait_for_queued() {
     task::wait_for_queued_children(Thread::current());
-}
-
-extern "C" fn taskwait() {
-    task::taskwait(Thread::current());
 }

@@ -168,12 +168,8 @@ unsafe fn create(
 
 #[cfg(not(has_shortcuts))]
 export!(with_caller "GOMP_taskwait", "GOMP_2.0", taskwait);
-#[cfg(not(has_shortcuts))]
-extern "C" fn taskwait() {
-    match Thread::plain_stack() {
-        Some(stack) => task::plain_taskwait(stack),
-        None => task::taskwait(Thread::current()),
-    }
+pub extern "C" fn taskwait() {
+    task::taskwait(Thread::current());
 }
 
 export!(with_caller "GOMP_taskwait_depend", "GOMP_5.0", taskwait_depend);
