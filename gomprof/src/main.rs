@@ -5,7 +5,8 @@
 //! | modules | job |
 //! |---|---|
 //! | `cli` | the commands and their arguments |
-//! | `text`, `view`, `export` | render for the terminal, the browser and other tools |
+//! | `view` | renders for the browser |
+//! | `text`, `export` | render for the terminal and for other tools |
 //! | `install`, `calibrate`, `tune` | the commands that make no report of a trace |
 //! | `analysis`, `job` | make the report of a trace, and of an MPI job; each has its `findings` |
 //! | `events` | the pass over a trace's records, which listens to `instr::time` |

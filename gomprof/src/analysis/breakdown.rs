@@ -52,6 +52,11 @@ impl Breakdown {
         }
     }
 
+    /// P.
+    pub fn threads(&self) -> u32 {
+        self.totals.threads.clamp(1, u32::MAX.into()) as u32
+    }
+
     /// Forgets all but S.
     pub fn restart(&mut self, state: &State) {
         self.totals = Self::new(self.totals.lanes.len()).totals;
@@ -183,6 +188,7 @@ impl Breakdown {
     }
 
     pub fn fill(&mut self, report: &mut Report, lanes: &[LaneInfo]) {
+        report.threads = self.threads();
         let totals = &mut self.totals;
         let serial: u64 = totals.serial.iter().map(|(_, length)| length).sum();
         let serial_in_marks = if self.latest.marks.has_started {
@@ -190,7 +196,6 @@ impl Breakdown {
         } else {
             0
         };
-        report.threads = totals.threads.clamp(1, u32::MAX.into()) as u32;
         report.sequential_seconds = self.sequential.map(seconds);
         report.sequential_source = self.sequential.map(|_| Source::Marks);
         report.parallel_seconds = seconds(totals.in_regions + serial_in_marks);

@@ -68,5 +68,31 @@ pub fn diff(reports: [&Report; 2]) -> Diff {
         seconds: reports.map(Report::run_seconds),
         books: reports.map(|report| whole_breakdown(report, report.threads)),
         sites,
+        finished: reports.map(|report| report.finished),
+        notices: notices(reports),
     }
+}
+
+/// One that is not true of both runs starts with its run's file.
+fn notices([before, after]: [&Report; 2]) -> Vec<String> {
+    let mut notices = Vec::new();
+    for (report, other) in [(before, after), (after, before)] {
+        if !report.finished {
+            notices.push(format!(
+                "{} holds only a part of its run, so the times do not say which run is faster.",
+                report.file
+            ));
+        }
+        let own = report
+            .notices
+            .iter()
+            .filter(|it| !other.notices.contains(it));
+        notices.extend(own.map(|notice| format!("{}: {notice}", report.file)));
+    }
+    let shared = before
+        .notices
+        .iter()
+        .filter(|it| after.notices.contains(it));
+    notices.extend(shared.cloned());
+    notices
 }

@@ -164,7 +164,7 @@ impl Functions {
 
 impl Times {
     fn describe(&self, id: FunctionId, threads: u32, sites: &Sites) -> Function {
-        let idle = |sum: &Sum| (sum.idle + sum.serial * f64::from(threads.saturating_sub(1))) / 1e9;
+        let idle = |sum: &Sum| sum.all_idle(threads) / 1e9;
         let line = |(&line, [own, total]): (&u32, &[f64; 2])| LineTime {
             line,
             self_seconds: own / 1e9,

@@ -22,6 +22,7 @@ mod notices;
 mod options;
 mod pass;
 mod remainder;
+mod sample_log;
 mod samples;
 mod siblings;
 mod span;
@@ -36,6 +37,7 @@ pub use baseline::Baseline;
 pub use diff::diff;
 pub use lifetime::Lifetime;
 pub use options::{Change, Options};
+pub use sample_log::{SampleLog, TimedSample};
 pub use siblings::Siblings;
 pub use span::PathStep;
 
@@ -54,44 +56,65 @@ pub fn report(input: &mut Input) -> Report {
 }
 
 /// Also gives the critical path in time order, but for stretches whose graph was too large to keep.
-/// `companion` hears the same pass.
-pub fn report_with_path(
+/// `companion` hears the same pass, and `log` takes its samples.
+pub fn report_in_detail(
     input: &mut Input,
     companion: &mut impl Observer,
-) -> (Report, Vec<PathStep>) {
+    log: SampleLog,
+) -> (Report, Vec<PathStep>, SampleLog) {
     let options = Options {
         keeps_path: true,
         ..Options::default()
     };
-    analyse_beside(input, &options, companion)
+    let (pass, log) = run_logged_pass(input, &options, companion, log);
+    let (report, path) = conclude(pass, input, &options);
+    (report, path, log)
+}
+
+/// As [`report_in_detail`], with no report.
+pub fn log_samples(input: &mut Input, companion: &mut impl Observer, log: SampleLog) -> SampleLog {
+    run_logged_pass(input, &Options::default(), companion, log).1
 }
 
 pub fn analyse(input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {
-    analyse_beside(input, options, &mut ())
+    let pass = run_pass(Pass::new(input, options), input, &mut ());
+    conclude(pass, input, options)
 }
 
 /// Calls `visit` with the stack of every sample, and the nanoseconds that it stands for.
 pub fn for_each_stack(input: &mut Input, mut visit: impl FnMut(&Sites, &Stack, f64)) {
-    let pass = run_pass(input, &Options::default(), &mut ());
+    let pass = run_pass(Pass::new(input, &Options::default()), input, &mut ());
     for (key, sum) in pass.samples.all(&input.trace, input.window.is_none()) {
         let stack = input.sites.stack(key.sample);
         visit(&input.sites, &stack, sum.nanoseconds);
     }
 }
 
-fn run_pass(input: &mut Input, options: &Options, companion: &mut impl Observer) -> Pass {
-    let (mut pass, mut handover) = (Pass::new(input, options), Handover::default());
+fn run_pass(mut pass: Pass, input: &mut Input, companion: &mut impl Observer) -> Pass {
+    let mut handover = Handover::default();
     walk(input, &mut (&mut (&mut pass, &mut handover), companion));
     remainder::add(&mut pass, input, handover);
     pass
 }
 
-fn analyse_beside(
+fn run_logged_pass(
     input: &mut Input,
     options: &Options,
     companion: &mut impl Observer,
-) -> (Report, Vec<PathStep>) {
-    let mut pass = run_pass(input, options, companion);
+    log: SampleLog,
+) -> (Pass, SampleLog) {
+    let mut pass = Pass::new(input, options);
+    pass.samples.log = Some(log);
+    let mut pass = run_pass(pass, input, companion);
+    let mut log = pass.samples.log.take().expect("a pass keeps its log");
+    for (key, sum) in pass.samples.untimed(&input.trace, input.window.is_none()) {
+        log.add_untimed(&mut input.sites, key.sample, sum);
+    }
+    log.threads = pass.breakdown.threads();
+    (pass, log)
+}
+
+fn conclude(mut pass: Pass, input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {
     let unfinished = ending::unfinished(input);
     let mut report = describe_pass(&mut pass, input, options);
     let mut growth = 1.0;

@@ -1,5 +1,6 @@
 //! Adds up a trace's samples by stack and site, each with the idle time that it caused.
 
+use super::sample_log::SampleLog;
 use super::tally::slot;
 use crate::events::{EventKind, State, sample_of};
 use crate::report::SiteId;
@@ -28,6 +29,13 @@ pub struct Sum {
     pub serial: f64,
 }
 
+impl Sum {
+    /// Other threads' idle time, in teams or not, in a run of so many `threads`.
+    pub fn all_idle(&self, threads: u32) -> f64 {
+        self.idle + self.serial * f64::from(threads.saturating_sub(1))
+    }
+}
+
 impl std::ops::AddAssign for Sum {
     fn add_assign(&mut self, other: Self) {
         self.nanoseconds += other.nanoseconds;
@@ -39,14 +47,18 @@ impl std::ops::AddAssign for Sum {
 #[derive(Default)]
 pub struct Samples {
     sums: FxHashMap<Key, Sum>,
+    /// Those from past the limit that have a site.
+    past_limit: Vec<(Key, Sum)>,
     has_marks: bool,
+    /// Only a page needs one.
+    pub log: Option<SampleLog>,
     /// By lane: those in a region's own code or in serial code, which only its end gives a site.
     unsettled: Vec<FxHashMap<Key, Sum>>,
 }
 
 impl Samples {
     /// `idle_threads` are those of the lane's teams, for each one that works.
-    pub fn add(&mut self, state: &State, record: &Record, idle_threads: f64) {
+    pub fn add(&mut self, state: &mut State, record: &Record, idle_threads: f64) {
         let (lane, sample) = (&state.lanes[record.lane], sample_of(state, record));
         if state.marks.recording == Some(false) || state.marks.is_outside_window {
             return;
@@ -79,18 +91,19 @@ impl Samples {
             false => &mut self.sums,
         };
         *sums.entry(key).or_default() += sum;
+        if let Some(log) = &mut self.log {
+            let at = (record.lane, record.nanoseconds);
+            log.add(state.context.sites, at, sample, sum);
+        }
     }
 
     pub fn add_sum(&mut self, site: SiteId, sample: Sample, sum: Sum) {
-        let is_early = false;
-        *self
-            .sums
-            .entry(Key {
-                site,
-                sample,
-                is_early,
-            })
-            .or_default() += sum;
+        let key = Key {
+            site,
+            sample,
+            is_early: false,
+        };
+        self.past_limit.push((key, sum));
     }
 
     /// The lane's code at the site `from` has led up to the site `to`.
@@ -113,6 +126,7 @@ impl Samples {
     pub fn restart(&mut self) {
         self.finish();
         self.has_marks = true;
+        self.log.iter_mut().for_each(SampleLog::restart);
         for (key, sum) in std::mem::take(&mut self.sums) {
             self.sums
                 .entry(Key { site: 0, ..key })
@@ -123,6 +137,16 @@ impl Samples {
 
     /// With `has_ends`, also those from before the events and from past the limit.
     pub fn all<'a>(
+        &'a self,
+        trace: &'a Trace,
+        has_ends: bool,
+    ) -> impl Iterator<Item = (Key, Sum)> + 'a {
+        let timed = self.sums.iter().map(|(&key, &sum)| (key, sum));
+        timed.chain(self.untimed(trace, has_ends))
+    }
+
+    /// Those that have no record of their own.
+    pub fn untimed<'a>(
         &'a self,
         trace: &'a Trace,
         has_ends: bool,
@@ -156,11 +180,8 @@ impl Samples {
                 )
             })
         };
-        let (timed, stacks) = (
-            self.sums.iter().map(|(&key, &sum)| (key, sum)),
-            trace.stacks(),
-        );
-        timed
+        let stacks = trace.stacks();
+        (self.past_limit.iter().copied())
             .chain(untimed(&stacks.early, true))
             .chain(untimed(&stacks.late, false))
     }

@@ -139,12 +139,7 @@ pub struct DiffArgs {
 impl DiffArgs {
     pub fn run(&self) -> Result<()> {
         let inputs = [Input::open(&self.a)?, Input::open(&self.b)?];
-        let reports = inputs.map(|mut input| {
-            for notice in input.trace.notices() {
-                say(format!("{}: {notice}", input.path.display()));
-            }
-            analysis::report(&mut input)
-        });
+        let reports = inputs.map(|mut input| analysis::report(&mut input));
         let diff = analysis::diff(reports.each_ref());
         output::print_as(self.json, &diff, text::study::diff)?;
         output::save_page(self.html.as_deref(), &[&self.a, &self.b], || {

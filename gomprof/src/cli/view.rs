@@ -15,7 +15,7 @@ use std::process::ExitCode;
 pub struct View {
     /// The trace, or an MPI job's folder
     file: PathBuf,
-    /// Write the page here and do not open it [default: FILE.html]
+    /// Write the page here and do not open it [default: FILE.html, or FILE.FROM-TO.html]
     #[arg(short, long, value_name = "PAGE")]
     output: Option<PathBuf>,
     /// Start the timeline this long after the trace starts, as in 1.5s, 200ms or 40us
@@ -36,7 +36,7 @@ impl View {
             let job = Job::open(&self.file)?;
             let window = window(self.from, self.to, job.duration_nanoseconds())?;
             output::to_file(&path, &job.paths(), |out| {
-                out.write_all(view::job_page(&job, window)?.as_bytes())
+                out.write_all(view::job_page(&job, window, !self.no_source)?.as_bytes())
             })?;
         } else {
             let mut input = Input::open(&self.file)?;
@@ -60,11 +60,19 @@ impl View {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// A window's page has a name of its own, so that it does not replace the whole run's.
     fn default_page(&self) -> PathBuf {
+        let name = |time: Option<u64>, otherwise: &str| {
+            time.map_or(otherwise.into(), |time| format!("{}ms", time as f64 / 1e6))
+        };
+        let extension = match self.from.or(self.to) {
+            Some(_) => format!("{}-{}.html", name(self.from, "start"), name(self.to, "end")),
+            None => "html".into(),
+        };
         match self.file.file_name() {
-            Some(_) => self.file.with_added_extension("html"),
+            Some(_) => self.file.with_added_extension(extension),
             // A folder such as `.` has no name to add to.
-            None => self.file.join("job.html"),
+            None => self.file.join(format!("job.{extension}")),
         }
     }
 }

@@ -58,7 +58,7 @@ fn read_job(folder: &Path, command: u8) {
     // It is refused if no trace has a rank.
     let Ok(job) = Job::open(folder) else { return };
     match command {
-        0 => drop(view::job_page(&job, 0..job.duration_nanoseconds()).unwrap()),
+        0 => drop(view::job_page(&job, 0..job.duration_nanoseconds(), false).unwrap()),
         1 => export::perfetto::write_job(&job, sink()).unwrap(),
         2 => export::csv::write_job_events(&job, sink()).unwrap(),
         _ => {

@@ -46,6 +46,10 @@ pub struct Diff {
     pub books: [TimeBreakdown; 2],
     /// The largest change first.
     pub sites: Vec<SiteDiff>,
+    /// The time of a run that did not end normally is only that of a part.
+    pub finished: [bool; 2],
+    /// Those of both runs.
+    pub notices: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

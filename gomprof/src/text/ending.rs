@@ -9,8 +9,7 @@ const MOST_SHOWN: usize = 16;
 
 pub fn render(report: &Report) -> String {
     if report.unfinished.is_empty() {
-        let text = "When the trace ended, no thread was in a parallel region, a task or a wait.\n";
-        return if report.finished { "" } else { text }.into();
+        return verdict(report);
     }
     let headings = ["<thread", "<was", "<at", "for", "<waiting for"];
     let groups = group_alike(&report.unfinished);
@@ -82,7 +81,11 @@ fn doing(thread: &Unfinished) -> &'static str {
     }
 }
 
-fn verdict(report: &Report) -> String {
+pub fn verdict(report: &Report) -> String {
+    if report.unfinished.is_empty() {
+        let text = "When the trace ended, no thread was in a parallel region, a task or a wait.\n";
+        return if report.finished { "" } else { text }.into();
+    }
     let thread = |lane: usize| report.unfinished.iter().find(|it| it.lane == lane);
     if let Some((first, rest)) = report.deadlock.split_first() {
         let links = report.deadlock.iter().zip(rest.iter().chain([first]));

@@ -187,6 +187,16 @@ fn predictions(report: &Report) -> Option<String> {
         .take(bound.map_or(all.len(), |at| at + 1))
         .map(show)
         .collect();
+    let remarks = prediction_remarks(report);
+    Some(match remarks.is_empty() {
+        true => shown.join("  "),
+        false => format!("{} ({})", shown.join("  "), remarks.join("; ")),
+    })
+}
+
+/// What the predictions suppose, or leave out.
+pub fn prediction_remarks(report: &Report) -> Vec<&'static str> {
+    let is_bound = report.predictions.iter().any(|it| it.is_lower_bound);
     let is_static = |site: &&Site| {
         let shared = site.loop_.as_ref();
         shared.is_some_and(|it| it.chunks.is_none() && it.schedule == "static")
@@ -198,7 +208,7 @@ fn predictions(report: &Report) -> Option<String> {
         .map(|it| it.span_seconds)
         .sum();
     let remarks = [
-        (bound.is_some(), "folded tasks hide how much more"),
+        (is_bound, "folded tasks hide how much more"),
         (
             in_static_loops > report.span_seconds / 2.0,
             "if its static loops have iterations for every thread",
@@ -208,13 +218,9 @@ fn predictions(report: &Report) -> Option<String> {
             "of the regions alone, without the serial code between them",
         ),
     ];
-    let remarks: Vec<_> = remarks
+    remarks
         .into_iter()
         .filter(|it| it.0)
         .map(|it| it.1)
-        .collect();
-    Some(match remarks.is_empty() {
-        true => shown.join("  "),
-        false => format!("{} ({})", shown.join("  "), remarks.join("; ")),
-    })
+        .collect()
 }

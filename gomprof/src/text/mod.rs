@@ -1,11 +1,11 @@
 //! What `gomprof` prints for people. Text from a trace goes through [`printable`].
 
 mod devices;
-mod ending;
+pub mod ending;
 pub mod events;
 pub mod functions;
 pub mod job;
-mod metrics;
+pub mod metrics;
 pub mod sites;
 pub mod study;
 pub mod summary;

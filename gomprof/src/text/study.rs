@@ -146,7 +146,7 @@ pub fn diff(diff: &Diff) -> String {
     };
     let headings = "<kind|<Site|count A|count B|work A|work B|wait|idle caused";
     format!(
-        "{}{}\n{}\n{}",
+        "{}{}\n{}\n{}{}",
         paragraph("A: ", &diff.files[0]),
         paragraph("B: ", &diff.files[1]),
         table(&["<", "A", "B", "change"], totals.into_iter().chain(terms)),
@@ -154,5 +154,6 @@ pub fn diff(diff: &Diff) -> String {
             &headings.split('|').collect::<Vec<_>>(),
             diff.sites.iter().map(site)
         ),
+        notes(&diff.notices),
     )
 }

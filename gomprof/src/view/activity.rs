@@ -20,6 +20,15 @@ struct Share {
     nanoseconds: u64,
 }
 
+/// Adds to the stretch that takes up `shares` from `start` on.
+#[inline]
+fn add_share(shares: &mut Vec<Share>, start: usize, share: Share) {
+    match shares[start..].binary_search_by_key(&share.activity, |it| it.activity) {
+        Ok(at) => shares[start + at].nanoseconds += share.nanoseconds,
+        Err(at) => shares.insert(start + at, share),
+    }
+}
+
 #[derive(Default)]
 struct Lane {
     /// Each stretch's shares, in order of activity.
@@ -50,11 +59,33 @@ impl Lane {
             return;
         }
         self.last_length += length;
-        for share in stretch {
-            match self.shares[start..].binary_search_by_key(&share.activity, |it| it.activity) {
-                Ok(at) => self.shares[start + at].nanoseconds += share.nanoseconds,
-                Err(at) => self.shares.insert(start + at, *share),
+        for &share in stretch {
+            add_share(&mut self.shares, start, share);
+        }
+    }
+
+    /// Gives the latest `nanoseconds` of the activity `from` to the activity `to`.
+    fn reassign(&mut self, [from, to]: [u32; 2], mut nanoseconds: u64) {
+        let mut later = Vec::new();
+        while nanoseconds > 0
+            && let Some(start) = self.starts.pop()
+        {
+            let mut stretch = self.shares.split_off(start as usize);
+            if let Some(share) = stretch.iter_mut().find(|share| share.activity == from) {
+                let moved = Share {
+                    activity: to,
+                    nanoseconds: nanoseconds.min(share.nanoseconds),
+                };
+                nanoseconds -= moved.nanoseconds;
+                share.nanoseconds -= moved.nanoseconds;
+                stretch.retain(|share| share.nanoseconds > 0);
+                add_share(&mut stretch, 0, moved);
             }
+            later.push(stretch);
+        }
+        for stretch in later.into_iter().rev() {
+            self.starts.push(self.shares.len() as u32);
+            self.shares.extend(stretch);
         }
     }
 
@@ -88,17 +119,22 @@ impl Activities {
         }
     }
 
-    /// A lane's times come in order. The lane is absent between them.
     #[inline]
-    pub fn add(&mut self, lane: usize, time: Range<u64>, kind: Kind, site: SiteId) {
-        let lane = &mut self.lanes[lane];
-        let reached = self.window.start + lane.length;
+    fn id(&mut self, kind: Kind, site: SiteId) -> u32 {
+        let unused = self.ids.len() as u32;
+        *self.ids.entry((kind, site)).or_insert(unused)
+    }
+
+    /// A lane's times come in order. The lane is absent between them. Gives the time that was kept.
+    #[inline]
+    pub fn add(&mut self, lane: usize, time: Range<u64>, kind: Kind, site: SiteId) -> u64 {
+        let reached = self.window.start + self.lanes[lane].length;
         let (start, end) = (time.start.max(reached), time.end.min(self.window.end));
         if start >= end {
-            return;
+            return 0;
         }
-        let unused = self.ids.len() as u32;
-        let activity = *self.ids.entry((kind, site)).or_insert(unused);
+        let activity = self.id(kind, site);
+        let lane = &mut self.lanes[lane];
         self.shares -= lane.shares.len();
         for (activity, nanoseconds) in [(ABSENT, start - reached), (activity, end - start)] {
             if nanoseconds > 0 {
@@ -113,6 +149,16 @@ impl Activities {
         if self.shares > self.most_shares {
             self.coarsen();
         }
+        end - start
+    }
+
+    /// Moves a lane's latest `nanoseconds` of a kind from the first of `sites` to the second.
+    pub fn reassign(&mut self, lane: usize, kind: Kind, sites: [SiteId; 2], nanoseconds: u64) {
+        let activities = sites.map(|site| self.id(kind, site));
+        let lane = &mut self.lanes[lane];
+        self.shares -= lane.shares.len();
+        lane.reassign(activities, nanoseconds);
+        self.shares += lane.shares.len();
     }
 
     /// Frees a quarter of the room, unless every lane is a single stretch already.
@@ -217,6 +263,19 @@ mod tests {
             }
             assert_eq!(found, expected);
         }
+    }
+
+    #[test]
+    fn only_the_latest_time_is_reassigned_also_within_a_summary() {
+        let mut activities = Activities::new(0..1000, 1, 100);
+        activities.grain = 20;
+        for (time, site) in [(0..5, 1), (5..9, 2), (9..12, 1), (12..50, 2), (50..90, 1)] {
+            activities.add(0, time, Kind::Serial, site);
+        }
+        activities.reassign(0, Kind::Serial, [1, 3], 43);
+        let expected = [vec![(1, 5), (2, 4), (3, 3)], vec![(2, 38)], vec![(3, 40)]];
+        assert_eq!(stretches(&activities, 0), expected);
+        assert_eq!(activities.shares, 5);
     }
 
     #[test]

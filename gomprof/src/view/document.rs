@@ -22,11 +22,16 @@ const MODULES: &[(&str, &str)] = embedded! {
 const STYLE: &str = concat!(
     include_str!("../../viewer/src/page.css"),
     include_str!("../../viewer/src/timeline.css"),
+    include_str!("../../viewer/src/functions.css"),
 );
 
 /// The page may fetch nothing, and no string may become markup.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' data:; \
     style-src 'unsafe-inline'; img-src data:; require-trusted-types-for 'script'";
+
+/// It comes before all else, so that a page which is cut short still shows it.
+const LOADING: &str = "Loading… If this stays, the file is incomplete and should be copied again, \
+    or the browser runs no JavaScript, or is from before 2024.";
 
 pub fn render(data: &impl Serialize) -> String {
     let entry = |&(name, source): &(&str, &str)| {
@@ -46,11 +51,11 @@ pub fn render(data: &impl Serialize) -> String {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>gomprof</title>
 <link rel="icon" href="data:,">
+<body>
+<p class="document">{LOADING}</p>
 <style>{STYLE}</style>
 <script type="importmap">{imports}</script>
 <script type="module">import "#main";</script>
-<body>
-<p class="document">Loading… This page needs JavaScript, in a browser from 2023 or later.</p>
 <script type="application/json" id="data">{data}</script>
 </html>
 "##

@@ -6,40 +6,54 @@
 mod activity;
 mod columns;
 mod document;
+mod folds;
 mod kinds;
 mod listing;
 mod predecessors;
+mod profile;
+mod site_work;
 mod source;
 mod timeline;
 
-use crate::analysis;
+use crate::analysis::{self, SampleLog};
 use crate::input::Input;
 use crate::job::{Job, report::JobReport};
-use crate::report::{Diff, Report, Scale, SiteId};
+use crate::report::{Diff, Report, Scale};
+use crate::text;
+use instr::Trace;
+use profile::{MOST_SAMPLES, PackedProfile, Profile};
 use serde::Serialize;
-use source::Excerpt;
-use std::collections::BTreeMap;
+use source::Sources;
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 use timeline::{Gatherer, Timeline};
+
+/// What the pages of a run and of a job have in common.
+#[derive(Serialize)]
+struct Recorded<'a> {
+    /// The path of the trace or folder, as a word of a shell command.
+    quoted_file: &'a str,
+    timeline: Timeline,
+    profile: PackedProfile,
+    /// `None` if they were left out on request.
+    sources: Option<Sources>,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "page", rename_all = "snake_case")]
 enum Page<'a> {
     Run {
         report: &'a Report,
-        /// The trace's path as a word of a shell command.
-        quoted_file: &'a str,
-        timeline: &'a Timeline,
-        /// `None` if they were left out on request.
-        sources: Option<BTreeMap<SiteId, Excerpt>>,
+        /// What the terminal says of how the run ended, and of the predictions.
+        ending: String,
+        prediction_remarks: Vec<&'static str>,
+        recorded: Recorded<'a>,
     },
     Job {
         job: &'a JobReport,
-        quoted_file: &'a str,
-        timeline: &'a Timeline,
         /// The names of the timeline's sites.
         sites: &'a [String],
+        recorded: Recorded<'a>,
     },
     Scale {
         scale: &'a Scale,
@@ -49,27 +63,44 @@ enum Page<'a> {
     },
 }
 
+fn start_of(trace: &Trace) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_nanos(trace.process().start_unix_nanoseconds)
+}
+
 /// The report is of the whole run, and the timeline of `window`, in nanoseconds.
 pub fn run_page(input: &mut Input, window: Range<u64>, with_source: bool) -> String {
-    let mut gatherer = Gatherer::new(&input.trace, window);
-    let (report, path) = analysis::report_with_path(input, &mut gatherer);
-    let since_epoch = Duration::from_nanos(input.trace.process().start_unix_nanoseconds);
-    let run_start = SystemTime::UNIX_EPOCH + since_epoch;
+    let mut gatherer = Gatherer::new(&input.trace, window.clone());
+    let log = SampleLog::new(window, MOST_SAMPLES);
+    let (report, path, log) = analysis::report_in_detail(input, &mut gatherer, log);
+    let mut profile = Profile::new(input.trace.lanes().len());
+    profile.add(log, &input.sites, 0);
+    let wanted = source::around_sites(&report.sites).chain(profile.wanted_source());
     render(Page::Run {
-        timeline: &gatherer.into_timeline(&input.trace, &path),
-        sources: with_source.then(|| source::excerpts(&report.sites, run_start)),
-        quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
         report: &report,
+        ending: text::ending::verdict(&report),
+        prediction_remarks: text::metrics::prediction_remarks(&report),
+        recorded: Recorded {
+            quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
+            timeline: gatherer.into_timeline(&input.trace, &report, &path),
+            profile: profile.pack(),
+            sources: with_source.then(|| source::excerpts(wanted, start_of(&input.trace))),
+        },
     })
 }
 
-pub fn job_page(job: &Job, window: Range<u64>) -> std::io::Result<String> {
-    let (timeline, sites) = Timeline::of_job(job, window)?;
+pub fn job_page(job: &Job, window: Range<u64>, with_source: bool) -> std::io::Result<String> {
+    let (timeline, sites, profile) = Timeline::of_job(job, window)?;
+    let first = job.paths().first().and_then(|path| Trace::open(path).ok());
+    let start = first.as_ref().map_or(SystemTime::now(), start_of);
     Ok(render(Page::Job {
         job: &job.report,
-        quoted_file: &shlex::try_quote(&job.report.folder).unwrap_or_default(),
-        timeline: &timeline,
         sites: &sites,
+        recorded: Recorded {
+            quoted_file: &shlex::try_quote(&job.report.folder).unwrap_or_default(),
+            timeline,
+            profile: profile.pack(),
+            sources: with_source.then(|| source::excerpts(profile.wanted_source(), start)),
+        },
     }))
 }
 
@@ -87,9 +118,22 @@ struct Data<'a> {
     #[serde(flatten)]
     page: Page<'a>,
     terms: Vec<kinds::Term>,
+    /// The frame of every page shows these two, so that none can lack a caveat that the terminal has.
+    notices: &'a [String],
+    text: String,
 }
 
 fn render(page: Page) -> String {
-    let terms = kinds::terms();
-    document::render(&Data { page, terms })
+    let (notices, text) = match page {
+        Page::Run { report, .. } => (&report.notices, text::summary::render(report)),
+        Page::Job { job, .. } => (&job.notices, text::job::render(job)),
+        Page::Scale { scale } => (&scale.notices, text::study::scale(scale)),
+        Page::Diff { diff } => (&diff.notices, text::study::diff(diff)),
+    };
+    document::render(&Data {
+        page,
+        terms: kinds::terms(),
+        notices,
+        text,
+    })
 }

@@ -1,47 +1,60 @@
-//! The source lines around each site.
+//! The source lines that a page shows.
 
-use crate::report::{Site, SiteId};
+use crate::report::Site;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
-const LINES_BEFORE: usize = 4;
-const LINES_AFTER: usize = 8;
+/// Around a site. `viewer/src/sites.js` shows as many.
+const LINES_BEFORE: u32 = 4;
+const LINES_AFTER: u32 = 8;
 const LONGEST_LINE: usize = 200;
 const LARGEST_FILE: u64 = 32 << 20;
+
+/// A file, and some of its lines.
+pub type Wanted<'a> = (&'a str, RangeInclusive<u32>);
+/// By file.
+pub type Sources = BTreeMap<String, Excerpt>;
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Excerpt {
-    first_line: usize,
-    lines: Vec<String>,
+    /// By number.
+    lines: BTreeMap<u32, String>,
     /// The file was written after the run began, so its lines may have moved.
     is_newer: bool,
 }
 
-/// Sites whose file cannot be read, or lacks their line, get none.
-pub fn excerpts(sites: &[Site], run_start: SystemTime) -> BTreeMap<SiteId, Excerpt> {
+pub fn around_sites(sites: &[Site]) -> impl Iterator<Item = Wanted<'_>> {
+    sites.iter().filter_map(|site| {
+        let (file, line) = site.location.file.as_deref().zip(site.location.line)?;
+        let first = site.location.first_line.unwrap_or(line);
+        Some((
+            file,
+            first.saturating_sub(LINES_BEFORE)..=line.saturating_add(LINES_AFTER),
+        ))
+    })
+}
+
+/// Files that cannot be read, and lines that they lack, are left out.
+pub fn excerpts<'a>(wanted: impl Iterator<Item = Wanted<'a>>, run_start: SystemTime) -> Sources {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
-    for site in sites {
-        if let (Some(file), Some(line)) = (&site.location.file, site.location.line) {
-            let of_file = by_file.entry(file).or_default();
-            of_file.push((site.id, line as usize));
-        }
-    }
-    let mut found = BTreeMap::new();
-    for (file, sites) in by_file {
-        let Some((text, modified)) = read(file) else {
-            continue;
+    wanted.for_each(|(file, lines)| by_file.entry(file).or_default().push(lines));
+    let excerpt = |(file, ranges): (&str, Vec<RangeInclusive<u32>>)| {
+        let (text, modified) = read(file)?;
+        let all: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+        let within =
+            |it: RangeInclusive<u32>| 1.max(*it.start())..=(all.len() as u32).min(*it.end());
+        let numbers = ranges.into_iter().flat_map(within);
+        let excerpt = Excerpt {
+            lines: (numbers.map(|line| (line, shorten(all[line as usize - 1])))).collect(),
+            is_newer: modified > run_start,
         };
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
-        for (site, line) in sites {
-            if (1..=lines.len()).contains(&line) {
-                found.insert(site, around(&lines, line, modified > run_start));
-            }
-        }
-    }
-    found
+        Some((file.into(), excerpt))
+    };
+    by_file.into_iter().filter_map(excerpt).collect()
 }
 
 fn read(file: &str) -> Option<(String, SystemTime)> {
@@ -51,17 +64,10 @@ fn read(file: &str) -> Option<(String, SystemTime)> {
     Some((text, metadata.modified().ok()?))
 }
 
-fn around(lines: &[&str], line: usize, is_newer: bool) -> Excerpt {
-    let first_line = line.saturating_sub(LINES_BEFORE).max(1);
-    let shorten = |line: &&str| match line.char_indices().nth(LONGEST_LINE) {
+fn shorten(line: &str) -> String {
+    match line.char_indices().nth(LONGEST_LINE) {
         Some((cut, _)) => format!("{}…", &line[..cut]),
-        None => line.to_string(),
-    };
-    let wanted = &lines[first_line - 1..lines.len().min(line + LINES_AFTER)];
-    Excerpt {
-        first_line,
-        lines: wanted.iter().map(shorten).collect(),
-        is_newer,
+        None => line.into(),
     }
 }
 
@@ -70,11 +76,9 @@ mod tests {
     use super::*;
     use std::path::Path;
 
-    fn excerpt(file: &Path, line: u32, run_start: SystemTime) -> Option<Excerpt> {
-        let mut site = Site::default();
-        site.location.file = Some(file.to_string_lossy().into());
-        site.location.line = Some(line);
-        excerpts(&[site], run_start).remove(&0)
+    fn excerpt(file: &Path, lines: RangeInclusive<u32>, run_start: SystemTime) -> Option<Excerpt> {
+        let file = file.to_str().unwrap();
+        excerpts([(file, lines)].into_iter(), run_start).remove(file)
     }
 
     #[test]
@@ -83,10 +87,11 @@ mod tests {
         let long = "é".repeat(LONGEST_LINE + 1);
         let text = [b"\xef\xbb\xbfone\r\ncaf\xe9\r\n", long.as_bytes()].concat();
         fs::write(&file, text).unwrap();
-        let found = excerpt(file.path(), 2, SystemTime::UNIX_EPOCH).unwrap();
+        let found = excerpt(file.path(), 0..=9, SystemTime::UNIX_EPOCH).unwrap();
         let cut = "é".repeat(LONGEST_LINE) + "…";
-        assert_eq!(found.lines, ["one", "caf\u{fffd}", &cut]);
-        assert_eq!((found.first_line, found.is_newer), (1, true));
+        let lines = [(1, "one"), (2, "caf\u{fffd}"), (3, &cut)];
+        assert_eq!(found.lines, lines.map(|(at, it)| (at, it.into())).into());
+        assert!(found.is_newer);
     }
 
     #[test]
@@ -95,8 +100,10 @@ mod tests {
         let file = dir.path().join("one.c");
         fs::write(&file, "one\n").unwrap();
         let absent = dir.path().join("absent.c");
-        for (path, line) in [(&*file, 0), (&file, 2), (&absent, 1), (dir.path(), 1)] {
-            assert_eq!(excerpt(path, line, SystemTime::now()), None);
+        for path in [&*absent, dir.path()] {
+            assert_eq!(excerpt(path, 1..=1, SystemTime::now()), None);
         }
+        let past_the_end = excerpt(&file, 2..=u32::MAX, SystemTime::now());
+        assert!(past_the_end.unwrap().lines.is_empty());
     }
 }

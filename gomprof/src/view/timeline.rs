@@ -2,12 +2,16 @@
 
 use super::activity::{Activities, PackedActivities};
 use super::columns::Column;
+use super::folds::{Folds, PackedFolds};
 use super::kinds::{self, Kind, PageKind};
 use super::listing::{Listing, NOTES, PackedEvents};
 use super::predecessors::Predecessors;
-use crate::analysis::PathStep;
-use crate::events::{Activity, Event, EventKind, Observer, State};
+use super::profile::{MOST_SAMPLES, Profile};
+use super::site_work::SiteWork;
+use crate::analysis::{self, PathStep, SampleLog};
+use crate::events::{Activity, Event, EventKind, Frame, Observer, State};
 use crate::job::{Job, Member, job_wide_id};
+use crate::report::Report;
 use instr::event::{DependenceKind, Kind as RecordKind};
 use instr::{Record, Trace};
 use serde::Serialize;
@@ -32,6 +36,9 @@ pub struct Timeline {
     activity: PackedActivities,
     events: PackedEvents,
     critical_path: PackedPath,
+    folds: PackedFolds,
+    /// By site: what its work here is multiplied by to be the report's. Empty if that is unknown.
+    work_factors: Vec<f64>,
 }
 
 /// Adjacent lanes of one group stand under its name, if there are several groups.
@@ -52,8 +59,8 @@ struct PackedPath {
 }
 
 impl Timeline {
-    /// Has a group of lanes for each rank. Also gives the names of its sites, by id.
-    pub fn of_job(job: &Job, window: Range<u64>) -> std::io::Result<(Self, Vec<String>)> {
+    /// Has a group of lanes for each rank. Also gives the names of its sites, by id, and the samples.
+    pub fn of_job(job: &Job, window: Range<u64>) -> std::io::Result<(Self, Vec<String>, Profile)> {
         let describe = |member: &Member| {
             let (rank, group) = (
                 member.rank,
@@ -66,16 +73,21 @@ impl Timeline {
             })
         };
         let lanes: Vec<_> = job.members.iter().flat_map(describe).collect();
-        let mut gatherer = Gatherer::for_lanes(lanes.len(), window);
+        let mut gatherer = Gatherer::for_lanes(lanes.len(), window.clone());
+        let mut profile = Profile::new(lanes.len());
         let sites = job.for_each_rank(|member, input| {
             gatherer.first_lane = member.lanes.start;
             gatherer.predecessors = Predecessors::default();
-            crate::events::walk(input, &mut gatherer);
+            let most = MOST_SAMPLES * member.lanes.len() / lanes.len().max(1);
+            let log = SampleLog::new(window.clone(), most);
+            let log = analysis::log_samples(input, &mut gatherer, log);
+            profile.add(log, &input.sites, member.lanes.start);
             Ok(())
         })?;
         let sites = sites.map(|sites| sites.list()).unwrap_or_default();
         let names = sites.into_iter().map(|site| site.name).collect();
-        Ok((gatherer.pack(lanes, job.duration_nanoseconds(), &[]), names))
+        let timeline = gatherer.pack(lanes, job.duration_nanoseconds(), &[]);
+        Ok((timeline, names, profile))
     }
 }
 
@@ -100,6 +112,8 @@ pub struct Gatherer {
     activities: Activities,
     listing: Listing,
     predecessors: Predecessors,
+    folds: Folds,
+    site_work: SiteWork,
     /// Of the trace that is being read, among those of a job.
     first_lane: usize,
     /// By lane, for devices' queues.
@@ -117,12 +131,14 @@ impl Gatherer {
             activities: Activities::new(window.clone(), lanes, MOST_SHARES),
             listing: Listing::new(window.clone(), MOST_EVENTS),
             predecessors: Predecessors::default(),
+            folds: Folds::new(window.clone(), lanes),
+            site_work: SiteWork::new(lanes),
             labels: Vec::new(),
             window,
         }
     }
 
-    pub fn into_timeline(self, trace: &Trace, path: &[PathStep]) -> Timeline {
+    pub fn into_timeline(self, trace: &Trace, report: &Report, path: &[PathStep]) -> Timeline {
         let describe = |lane: usize| match self.labels.get(lane) {
             Some(Some(label)) => Lane {
                 label: label.clone(),
@@ -136,7 +152,15 @@ impl Gatherer {
             },
         };
         let lanes = (0..trace.lanes().len()).map(describe).collect();
-        self.pack(lanes, trace.duration_nanoseconds(), path)
+        // Past the size limit, the report has work that no event has.
+        let factors = trace
+            .totals()
+            .is_none()
+            .then(|| self.site_work.factors(report));
+        Timeline {
+            work_factors: factors.unwrap_or_default(),
+            ..self.pack(lanes, trace.duration_nanoseconds(), path)
+        }
     }
 
     fn pack(self, lanes: Vec<Lane>, duration: u64, path: &[PathStep]) -> Timeline {
@@ -152,6 +176,8 @@ impl Gatherer {
             activity: self.activities.pack(),
             events,
             critical_path: pack_path(path, &self.window),
+            folds: self.folds.pack(),
+            work_factors: Vec::new(),
         }
     }
 
@@ -180,8 +206,16 @@ impl Observer for Gatherer {
             _ => lane.top.site,
         };
         let kind = Kind::Event(lane.top.kind);
-        self.activities
-            .add(self.first_lane + index, time, kind, site);
+        let shown = self.first_lane + index;
+        let in_window = self.activities.add(shown, time, kind, site);
+        if activity == Activity::Work {
+            let measured = u64::from(lane.measured) * nanoseconds;
+            self.site_work.spend(shown, &lane.top, measured, in_window);
+        }
+    }
+
+    fn restart(&mut self, _: &State) {
+        self.site_work.restart();
     }
 
     #[inline]
@@ -201,10 +235,22 @@ impl Observer for Gatherer {
         if record.kind == RecordKind::Taskwait {
             self.predecessors.finish(record.fields[2]);
         }
+        let shown = self.first_lane + record.lane;
+        // Below an outermost implicit task lie only the lane's base and its region.
+        let is_outermost = lane.outer.len() <= 2;
+        self.folds.begin(shown, record, is_outermost);
+        (self.site_work).begin(state, [record.lane, shown], &mut self.activities);
+    }
+
+    #[inline]
+    fn end(&mut self, _: &mut State, record: &Record, frame: &Frame) {
+        self.folds.end(self.first_lane + record.lane, record, frame);
+        self.site_work.end(self.first_lane + record.lane, frame);
     }
 
     #[inline]
     fn instant(&mut self, state: &mut State, record: &Record) {
+        self.folds.instant(self.first_lane + record.lane, record);
         let [task, address, third, ..] = record.fields;
         if record.kind == RecordKind::Taskwait {
             self.predecessors.finish(third);

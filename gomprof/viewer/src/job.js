@@ -10,9 +10,9 @@ import { isDark } from "#theme";
 import { unpackTimeline } from "#timeline";
 import { timelineTab } from "#timeline-tab";
 
-/** @import { PackedTimeline } from "#timeline" */
+/** @import { Recorded } from "#run" */
 /** @import { Efficiency, JobReport } from "./report.d.ts" */
-/** @typedef {{job: JobReport, sites: string[], quoted_file: string, timeline: PackedTimeline}} JobData */
+/** @typedef {{job: JobReport, sites: string[], recorded: Recorded}} JobData */
 
 /** @param {Efficiency} factors */
 function efficiency(factors) {
@@ -75,7 +75,7 @@ function sitesTab(job) {
 }
 
 /** @param {JobData} data */
-export async function showJob({ job, sites, quoted_file, timeline }) {
+export async function showJob({ job, sites, recorded: { quoted_file, timeline } }) {
   const state = new State(await unpackTimeline(timeline, sites.with(0, "")), isDark());
   showTabs(state, baseName(job.command[0] ?? job.folder), [
     { title: "Overview", build: () => overviewTab(job) },

@@ -13,7 +13,8 @@ import { timelineTab } from "#timeline-tab";
 /** @import { Sources } from "#sites" */
 /** @import { PackedTimeline } from "#timeline" */
 /** @import { Report } from "./report.d.ts" */
-/** @typedef {{report: Report, quoted_file: string, timeline: PackedTimeline, sources: Sources}} RunData */
+/** @typedef {{quoted_file: string, timeline: PackedTimeline, sources: Sources}} Recorded */
+/** @typedef {{report: Report, recorded: Recorded}} RunData */
 
 /**
  * A site that shares its name with an earlier one, as a loop may with its region, gets its kind too.
@@ -32,7 +33,7 @@ function siteNames({ sites }) {
  * @param {RunData} data
  * @param {Term[]} terms
  */
-export async function showRun({ report, quoted_file, timeline, sources }, terms) {
+export async function showRun({ report, recorded: { quoted_file, timeline, sources } }, terms) {
   const state = new State(await unpackTimeline(timeline, siteNames(report)), isDark());
   showTabs(state, baseName(report.command[0] ?? report.file), [
     { title: "Overview", build: () => overviewTab(state, report, terms) },

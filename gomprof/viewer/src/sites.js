@@ -10,8 +10,8 @@ import { numbers, table } from "#table";
 /** @import { State } from "#state" */
 /** @import { Column } from "#table" */
 /** @import { Edge, Report, Site, TaskSite, TaskTimes } from "./report.d.ts" */
-/** @typedef {{firstLine: number, lines: string[], isNewer: boolean}} Excerpt */
-/** @typedef {Record<number, Excerpt> | null} Sources By site; null if left out on request. */
+/** @typedef {{lines: Record<number, string>, isNewer: boolean}} Excerpt */
+/** @typedef {Record<string, Excerpt> | null} Sources By file; null if left out on request. */
 
 const IDLE_CAUSED = "Other threads' idle time while this code ran";
 
@@ -96,11 +96,11 @@ function sourceLines({ id, file, line }, sources) {
   if (id === 0) return null;
   if (!file) return remark("No source line is known. Build with -g to see it.");
   if (!sources) return remark("The source was left out of this page.");
-  if (!sources[id]) return remark("The source could not be read when this page was made.");
-  const { firstLine, lines, isNewer } = sources[id];
-  const rows = lines.map((text, at) =>
-    html("div", { "data-line": firstLine + at, class: firstLine + at === line && "here" }, text),
-  );
+  if (!sources[file]) return remark("The source could not be read when this page was made.");
+  const { lines, isNewer } = sources[file];
+  const rows = Array.from({ length: 13 }, (_, at) => (line ?? 0) - 4 + at)
+    .filter((at) => at in lines)
+    .map((at) => html("div", { "data-line": at, class: at === line && "here" }, lines[at]));
   return [
     html("pre", { class: "source", "aria-label": "Source" }, html("div", {}, rows)),
     isNewer && remark("The file has changed since the run, so its lines may have moved."),

@@ -1,0 +1,91 @@
+//! Makes the timeline's work by site that of the report, which knows more than single events do.
+//!
+//! A region's own code belongs to the barrier that it leads up to, as in a static loop. And the
+//! report takes out what recording cost, and gives folded tasks' time to their own sites.
+
+use super::activity::Activities;
+use super::kinds::Kind;
+use crate::events::{EventKind, Frame, State};
+use crate::report::{Report, SiteId, ratio, seconds};
+use rustc_hash::FxHashMap;
+
+/// An implicit task's own code since its last barrier, in nanoseconds.
+#[derive(Clone, Copy, Default)]
+struct OwnCode {
+    in_window: u64,
+    measured: u64,
+    /// Then it stays the region's.
+    has_made_tasks: bool,
+}
+
+pub struct SiteWork {
+    /// By lane, for each open implicit task.
+    own_code: Vec<Vec<OwnCode>>,
+    /// Over the part of the run that the report measures.
+    measured: FxHashMap<SiteId, u64>,
+}
+
+impl SiteWork {
+    pub fn new(lanes: usize) -> Self {
+        Self {
+            own_code: vec![Vec::new(); lanes],
+            measured: FxHashMap::default(),
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.measured.clear();
+        (self.own_code.iter_mut().flatten()).for_each(|code| code.measured = 0);
+    }
+
+    #[inline]
+    pub fn spend(&mut self, lane: usize, top: &Frame, measured: u64, in_window: u64) {
+        let all = self.measured.entry(top.code).or_default();
+        *all = all.saturating_add(measured);
+        if top.kind == EventKind::ImplicitTask
+            && let Some(code) = self.own_code[lane].last_mut()
+        {
+            code.measured += measured;
+            code.in_window += in_window;
+        }
+    }
+
+    /// `index` is the lane's number in its own trace, and `lane` that in the page.
+    #[inline]
+    pub fn begin(&mut self, state: &State, [index, lane]: [usize; 2], shown: &mut Activities) {
+        let (top, open) = (&state.lanes[index].top, &mut self.own_code[lane]);
+        match (top.kind, open.last_mut()) {
+            (EventKind::ImplicitTask, _) => open.push(OwnCode::default()),
+            (EventKind::TaskEnqueue | EventKind::TaskImmediate, Some(code)) if top.depth == 0 => {
+                code.has_made_tasks = true
+            }
+            (EventKind::Barrier, Some(code)) => {
+                let code = std::mem::take(code);
+                if !code.has_made_tasks && top.site != top.code {
+                    let kind = Kind::Event(EventKind::ImplicitTask);
+                    shown.reassign(lane, kind, [top.code, top.site], code.in_window);
+                    let region = self.measured.entry(top.code).or_default();
+                    *region = region.saturating_sub(code.measured);
+                    let barrier = self.measured.entry(top.site).or_default();
+                    *barrier = barrier.saturating_add(code.measured);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn end(&mut self, lane: usize, frame: &Frame) {
+        if frame.kind == EventKind::ImplicitTask {
+            self.own_code[lane].pop();
+        }
+    }
+
+    /// By site: the report's work over the timeline's.
+    pub fn factors(&self, report: &Report) -> Vec<f64> {
+        let ours = |site| seconds(self.measured.get(&site).copied().unwrap_or(0));
+        let sites = report.sites.iter();
+        let factors = sites.map(|site| ratio(site.work_seconds, ours(site.id)).unwrap_or(1.0));
+        factors.collect()
+    }
+}
