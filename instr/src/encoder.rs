@@ -45,6 +45,21 @@ impl LaneEncoder {
         }
     }
 
+    /// For a lane that has `chunks` already, which leave the events `open`.
+    pub fn continuing(lane: u32, chunks: u32, open: impl Iterator<Item = OpenEvent>) -> Self {
+        let mut encoder = Self::new(lane);
+        encoder.label.sequence = chunks;
+        encoder.open.extend(open);
+        encoder.depth = encoder.open.len();
+        encoder.open.truncate(MAX_RESTATED);
+        encoder
+    }
+
+    /// How many it has ended.
+    pub fn chunks(&self) -> u32 {
+        self.label.sequence
+    }
+
     /// Adds a record whose `count` fields come from `field`.
     #[inline(always)]
     pub fn push(

@@ -9,6 +9,32 @@ use std::path::{Path, PathBuf};
 /// Carries a run's id to the processes in it, so that none replaces another's trace.
 pub const RUN_VARIABLE: &str = "GOMP_RS_RUN";
 
+/// The value of [`RUN_VARIABLE`].
+#[derive(Clone, Copy)]
+pub struct RunVariable {
+    pub run: u64,
+    /// The parent of the run's first process.
+    pub launcher: Option<u32>,
+}
+
+impl RunVariable {
+    pub fn current() -> Option<Self> {
+        let text = std::env::var(RUN_VARIABLE).ok()?;
+        let (run, launcher) = text.split_once(':').unwrap_or((&text, ""));
+        Some(Self {
+            run: run.parse().ok()?,
+            launcher: launcher.parse().ok(),
+        })
+    }
+}
+
+impl std::fmt::Display for RunVariable {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}", self.run)?;
+        self.launcher.map_or(Ok(()), |it| write!(f, ":{it}"))
+    }
+}
+
 pub fn new_run_id() -> u64 {
     RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
 }
@@ -79,6 +105,20 @@ impl Pattern {
     }
 }
 
+/// If `path` is one of the names with `pid` in them, the plain one that it was made from.
+pub fn without_pid(path: &Path, pid: u32) -> Option<PathBuf> {
+    let pid = pid.to_string();
+    let is_label = |part: &[u8]| match part.strip_prefix(pid.as_bytes()) {
+        Some([b'-', number @ ..]) => number.iter().all(u8::is_ascii_digit),
+        rest => rest == Some(&[]),
+    };
+    let mut parts: Vec<_> = (path.file_name()?.as_bytes().split(|&byte| byte == b'.')).collect();
+    let label =
+        (parts.len().saturating_sub(2).max(1)..parts.len()).find(|&at| is_label(parts[at]))?;
+    parts.remove(label);
+    Some(path.with_file_name(OsString::from_vec(parts.join(&b'.'))))
+}
+
 fn before_extension(path: &Path, label: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(label);
@@ -104,6 +144,17 @@ mod tests {
     #[test]
     fn placeholders_expand_and_other_percent_signs_stay() {
         assert_eq!(names("/%r/a%p%%p%x%", false)[0], Path::new("/7/a42%p%x%"));
+    }
+
+    #[test]
+    fn a_name_with_the_pid_leads_back_to_the_plain_one() {
+        for plain in ["/a.b/t.gomp", "/a.b/t", "/t.7.x", "/.t"] {
+            for name in names(plain, true) {
+                assert_eq!(without_pid(&name, 42), Some(plain.into()));
+                assert_eq!(without_pid(&name, 4), None);
+            }
+        }
+        assert_eq!(without_pid("/42.gomp".as_ref(), 42), None);
     }
 
     #[test]

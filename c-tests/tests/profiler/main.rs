@@ -11,6 +11,7 @@ mod counts;
 mod crowded;
 mod debug_files;
 mod endings;
+mod exits;
 mod gallery;
 mod hosts;
 mod limit;

@@ -1,6 +1,6 @@
 //! The commands that record a program: `run` and `scale`.
 
-use super::launch::Program;
+use super::launch::{Program, TIMED_OUT};
 use super::rank::Rank;
 use super::values::{count, time_limit};
 use super::{output, say};
@@ -109,7 +109,12 @@ impl<'a> Recorder<'a> {
         if exit.has_timed_out {
             kill_recording_processes(&run);
         }
-        let mut traces = run.traces().unwrap_or_default();
+        let members = run.members().unwrap_or_default();
+        // If a signal or the timeout ended the command, its workers were not stopped on purpose.
+        for (trace, error) in instr::settle(&members, exit.code < TIMED_OUT) {
+            say(format!("cannot complete {}: {error}", trace.display()));
+        }
+        let mut traces: Vec<_> = members.into_iter().map(|it| it.path).collect();
         Siblings::store(&traces);
         traces.sort_by_cached_key(|trace| Reverse(importance(trace, exit.pid)));
         Ok(Recording {

@@ -25,6 +25,7 @@ pub mod content {
     pub const RESOURCES: u32 = 12;
     pub const POSITION: u32 = 20;
     pub const COST: u32 = 21;
+    pub const RESUMED: u32 = 30;
 }
 
 /// The most bytes that a payload may have before compression.

@@ -20,6 +20,17 @@ pub enum Detail {
     Full,
 }
 
+crate::event::coded! {
+    /// How a process ended whose trace is complete.
+    End {
+        /// By `exit` or `_exit`.
+        Exited = 0,
+        Exec = 1,
+        /// It was killed outside every region, as a pool's workers are.
+        Stopped = 2,
+    }
+}
+
 /// The recorded process.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Process {

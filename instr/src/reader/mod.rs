@@ -3,17 +3,19 @@
 mod ending;
 mod lane;
 mod merge;
+mod recovery;
 mod scan;
 
 pub use lane::Record;
 pub use merge::Records;
+pub(crate) use recovery::recover;
 pub(crate) use scan::check_preamble;
 
 use crate::format::chunk::{Header, Moment, content};
 use crate::format::metadata::{take_text, take_u32};
 use crate::format::{MAGIC, VERSION, varint};
 use crate::stacks::Stacks;
-use crate::{Cost, LaneInfo, Module, Process, Resources};
+use crate::{Cost, End, LaneInfo, Module, Process, Resources};
 use ending::{Ending, Latest, keep_later};
 use scan::{Scanner, Step};
 use std::collections::{BTreeMap, HashMap};
@@ -113,7 +115,7 @@ impl fmt::Display for Notice {
         match self {
             Self::Truncated => write!(
                 f,
-                "The trace is truncated (the program was killed, called exec or is still running, \
+                "The trace is truncated (the program was killed or is still running, \
                  or the file was cut short), and was read up to its last whole chunk."
             ),
             Self::Damaged { places, bytes } => write!(
@@ -170,6 +172,8 @@ pub struct Trace {
     contents: Contents,
     process: Process,
     lanes: Vec<LaneInfo>,
+    /// What the file calls each.
+    lane_numbers: Vec<u32>,
     chunks: Vec<Vec<EventChunk>>,
     notices: Vec<Notice>,
     ending: Ending,
@@ -203,6 +207,7 @@ impl Trace {
             notices[0] = Notice::Growing;
         }
         let ending = Ending::read(&mut contents, &mut notices);
+        let lane_numbers = contents.lanes.keys().copied().collect();
         let (lanes, chunks) = std::mem::take(&mut contents.lanes).into_values().unzip();
         let process = contents.process.take().unwrap_or_default();
         Ok(Self {
@@ -210,6 +215,7 @@ impl Trace {
             contents,
             process,
             lanes,
+            lane_numbers,
             chunks,
             notices,
             ending,
@@ -284,7 +290,23 @@ impl Trace {
 
     /// Whether the process ended normally.
     pub fn is_finished(&self) -> bool {
-        self.contents.finished
+        self.contents.end.is_some()
+    }
+
+    /// How, if it did.
+    pub fn end(&self) -> Option<End> {
+        self.contents.end
+    }
+
+    /// A time that holds all of a lane's records, if it has any.
+    pub fn time_of_lane(&self, lane: usize) -> Option<std::ops::Range<u64>> {
+        let [first, last] = [self.chunks[lane].first()?, self.chunks[lane].last()?];
+        let ticks = [
+            first.header.label.base_ticks,
+            last.header.label.written.ticks,
+        ];
+        let [start, end] = ticks.map(|it| self.nanoseconds_at(it));
+        Some(start..end)
     }
 
     /// The time from the start until the last chunk was written, or the events reached the limit.
@@ -367,7 +389,9 @@ struct Contents {
     event_bytes: u64,
     last_chunks: Latest,
     latest: Moment,
-    finished: bool,
+    end: Option<End>,
+    /// Up to the end of the last whole chunk.
+    whole_bytes: u64,
 }
 
 impl Contents {
@@ -393,10 +417,10 @@ impl Contents {
                 }
             }
         }
-        if self.finished && skipped > 0 {
+        if self.end.is_some() && skipped > 0 {
             (places, bytes) = (places + 1, bytes + skipped);
         }
-        let truncated = (!self.finished).then_some(Notice::Truncated);
+        let truncated = self.end.is_none().then_some(Notice::Truncated);
         let damaged = (places > 0).then_some(Notice::Damaged { places, bytes });
         Ok(truncated.into_iter().chain(damaged).collect())
     }
@@ -404,6 +428,7 @@ impl Contents {
     /// Returns whether the chunk made sense.
     fn add(&mut self, header: Header, stored_at: u64, stored: &[u8]) -> Result<bool, Cause> {
         self.latest = self.latest.max(header.label.written);
+        self.whole_bytes = stored_at + stored.len() as u64;
         match header.label.content {
             content::EVENTS => {
                 let (_, chunks) = self.lanes.entry(header.label.lane).or_default();
@@ -412,7 +437,13 @@ impl Contents {
             }
             content::HEARTBEAT => keep_later(&mut self.last_chunks.heartbeat, header, stored),
             content::TOTALS => keep_later(&mut self.last_chunks.totals, header, stored),
-            content::FINISHED => self.finished = true,
+            content::FINISHED => {
+                let mut payload = Vec::new();
+                let code = header.unpack(stored, &mut payload).and(payload.first());
+                let end = code.and_then(|&code| End::from_code(code.into()));
+                self.end = end.or(Some(End::Exited));
+            }
+            content::RESUMED => self.end = None,
             content::PROCESS
             | content::LANE
             | content::MODULE

@@ -1,9 +1,9 @@
 //! Measures what recording costs a thread, so that reports can take that out.
 
-use super::ring::Ring;
 use crate::clock;
 use crate::event::{Kind, Phase};
 use crate::format::records::Tag;
+use crate::ring::Ring;
 
 const CALLS: u64 = 64;
 const ROUNDS: usize = 9;

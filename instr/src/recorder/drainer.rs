@@ -10,7 +10,7 @@ use crate::encoder::Chunks;
 use crate::format::chunk::{Label, content};
 use crate::format::varint;
 use crate::writer::Output;
-use crate::{Cost, Hold, LaneInfo, Module, Process, Resources, clock};
+use crate::{Cost, End, Hold, LaneInfo, Module, Process, Resources, clock};
 use host_process::lock;
 use std::io;
 use std::sync::Arc;
@@ -26,6 +26,8 @@ struct Source {
     shared: Arc<Shared>,
     number: usize,
     is_open: bool,
+    /// The place in its ring that the chunks taken from it reach.
+    taken: u64,
 }
 
 /// The drainer's state once the events have reached the limit.
@@ -121,6 +123,7 @@ impl Drainer {
             shared,
             number,
             is_open: true,
+            taken: 0,
         });
         self.common.limit.set_open_lanes(self.sources.len());
     }
@@ -156,8 +159,11 @@ impl Drainer {
             let mut lane = lock(&source.shared.drainer);
             // Past the limit it stays until its sums have been taken.
             source.is_open = lane.drain(&source.shared.ring) || lane.is_past_limit();
-            lane.end_chunk(if source.is_open { least_bytes } else { 0 });
+            // A journal has marks only where chunks are ended here.
+            let may_wait = source.is_open && self.common.journal.is_none();
+            lane.end_chunk(if may_wait { least_bytes } else { 0 });
             lane.take_chunks(&mut self.chunks);
+            source.taken = lane.marked;
             // No thread waits for the disk on account of its lane's lock.
             drop(lane);
             if self.chunks.len() >= WRITE_BYTES || sources.peek().is_none() {
@@ -166,7 +172,22 @@ impl Drainer {
                 self.chunks.clear();
             }
         }
+        for source in &self.sources {
+            (source.shared.ring.slot()).inspect(|slot| slot.set_saved(source.taken));
+        }
         has_written
+    }
+
+    /// Writes the chunks that one lane has finished.
+    pub fn save_lane(&mut self, shared: &Shared) {
+        let mut lane = lock(&shared.drainer);
+        lane.take_chunks(&mut self.chunks);
+        self.output.append(&self.chunks);
+        self.chunks.clear();
+        shared
+            .ring
+            .slot()
+            .inspect(|slot| slot.set_saved(lane.marked));
     }
 
     /// Collects every lane's sums up to the time `now`, if the events have stopped.
@@ -195,9 +216,28 @@ impl Drainer {
         if let Some(past) = &mut self.past_limit {
             past.aggregator.finish();
         }
+        self.end(End::Exited);
+    }
+
+    /// The same, but [`Drainer::resume`] can undo it.
+    pub fn finish_for_exec(&mut self) {
+        self.end(End::Exec);
+        self.remove_journal();
+    }
+
+    pub fn resume(&mut self) {
+        self.output.chunk(Label::of(content::RESUMED), &[]);
+    }
+
+    fn end(&mut self, how: End) {
         self.resources_due = 0;
         self.flush();
-        self.output.chunk(Label::of(content::FINISHED), &[]);
+        self.output
+            .chunk(Label::of(content::FINISHED), &[how as u8]);
+    }
+
+    fn remove_journal(&self) {
+        self.common.journal.as_deref().inspect(|it| it.remove());
     }
 
     /// They are read only now and then.
@@ -213,6 +253,7 @@ impl Drainer {
 
     #[cold]
     fn stop_events(&mut self, ticks: u64) {
+        self.remove_journal();
         self.write_chunks(0);
         let mut collector = lock(&self.common.collector);
         let stacks = collector.take_new();
@@ -270,5 +311,11 @@ impl Drainer {
             self.output.heartbeat(&holds);
             self.holds = holds;
         }
+    }
+}
+
+impl Drop for Drainer {
+    fn drop(&mut self) {
+        self.remove_journal();
     }
 }

@@ -1,7 +1,9 @@
 //! The trace's file: claimed so that no two processes share it, and checked before every write.
 
 use super::descriptor::{above_standard_streams, identity};
-use crate::reader::peek_process;
+use crate::Process;
+use crate::naming::Pattern;
+use crate::reader::{open_without_waiting, peek_process};
 use crate::writer::Sink;
 use host_process::signals::quietly;
 use std::fs::File;
@@ -42,6 +44,20 @@ impl TraceFile {
             identity,
             path: path.into(),
         }))
+    }
+
+    /// The plain name is for a run's `first` process. A child that was quicker gets one with its id.
+    pub fn vacate(pattern: &Pattern, first: &Process) {
+        let plain = pattern.expand(first.pid, first.rank);
+        let holder = open_without_waiting(&plain)
+            .ok()
+            .and_then(|it| peek_process(&it));
+        if let Some(child) = holder.filter(|it| it.run == first.run && it.pid != first.pid)
+            && let Some(free) =
+                (pattern.candidates(child.pid, child.rank, true)).find(|it| !it.exists())
+        {
+            let _ = std::fs::rename(plain, free);
+        }
     }
 
     fn is_ours(&self, file: &File) -> bool {

@@ -52,6 +52,9 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
             session.finish_without_look();
             break;
         }
+        if session.exec.is_wanted() {
+            session.allow_exec();
+        }
         let is_due = Instant::now() >= due;
         if is_due || session.module_watcher.has_request() {
             session.module_watcher.look();

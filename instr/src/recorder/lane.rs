@@ -2,20 +2,22 @@
 
 use super::counters::Counters;
 use super::held::Held;
-use super::lane_drainer::{LaneDrainer, RING_WORDS, Shared};
-use super::ring::{MAX_RECORD_WORDS, Ring};
+use super::journal::{self, LaneRing};
+use super::lane_drainer::{LaneDrainer, Shared};
 use super::sampling::ThreadStacks;
 use super::session::Session;
 use super::usage::ThreadUsage;
 use crate::encoder::CHUNK_BYTES;
 use crate::event::{Kind, Phase};
 use crate::format::records::Tag;
+use crate::ring::{MAX_RECORD_WORDS, RING_WORDS};
 use crate::time::Activity;
 use crate::{LaneInfo, clock};
 use host_process::headroom::ensure_headroom;
 use host_process::signals::Undisturbed;
 use host_process::{diagnostic, lock};
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -31,6 +33,9 @@ const DRAIN_PERIOD_MICROSECONDS: u64 = 4000;
 const LEAST_DRAINED_WORDS: u64 = 512;
 /// A thread wakes the flusher when it has this much for it, and does that work itself at twice that.
 const PENDING_BYTES: usize = 96 << 10;
+/// A journal must have all that the trace lacks whenever a region ends. With this much, a thread
+/// writes its own records as it next meets its team. Past that, the region's end has all written.
+const OWN_UNSAVED_WORDS: Range<u64> = 11 * STRIDE_WORDS..14 * STRIDE_WORDS;
 
 /// One thread's records. Dropping it closes the lane.
 ///
@@ -70,7 +75,10 @@ impl Lane {
         let _undisturbed = Undisturbed::enter();
         let session = super::open_session().filter(|session| session.is_recording())?;
         let has_room = ensure_headroom(RING_WORDS * size_of::<u64>()).is_ok();
-        let Some(ring) = has_room.then(Ring::new).flatten() else {
+        let common = session.common.clone();
+        let has_events = common.limit.reached_at().is_none();
+        let journal = common.journal.as_ref().filter(|_| has_events);
+        let Some(ring) = has_room.then(|| LaneRing::new(journal)).flatten() else {
             static WARNED: AtomicBool = AtomicBool::new(false);
             if !WARNED.swap(true, Ordering::Relaxed) {
                 diagnostic::warn("out of memory, so the trace lacks some threads");
@@ -80,13 +88,15 @@ impl Lane {
         let held = Held::default();
         let stacks = is_threads.then(|| ThreadStacks::start(session.sampling, session));
         let (stacks, stack_ring) = stacks.flatten().unzip();
-        let common = session.common.clone();
-        let has_events = common.limit.reached_at().is_none();
         let number = has_events.then(|| common.next_number.fetch_add(1, Ordering::Relaxed));
+        let slot = ring.slot();
+        if let Some((slot, number)) = slot.zip(number) {
+            slot.open(number, common.start.ticks);
+        }
         let shared = Arc::new(Shared {
             ring,
             held,
-            drainer: Mutex::new(LaneDrainer::new(common, number, stack_ring)),
+            drainer: Mutex::new(LaneDrainer::new(common, number, stack_ring, slot)),
         });
         let counters = is_threads.then(|| Counters::open(session.sampling));
         let thread_id = super::process::thread_id();
@@ -99,6 +109,7 @@ impl Lane {
                 counters_missing,
             },
         );
+        journal::want_flush();
         Some(Self {
             shared,
             checkpoint: Cell::new(STRIDE_WORDS),
@@ -119,7 +130,7 @@ impl Lane {
         // Here the thread holds none of the runtime's locks, and has no earlier stamp left to write.
         let may_drain = kind == Kind::Barrier || Activity::of(kind) == Some(Activity::Work);
         if may_drain && ticks >= self.next_drain.get() {
-            self.drain_if_worthwhile(ticks);
+            self.drain_if_worthwhile(ticks, kind);
         }
         ticks
     }
@@ -163,6 +174,16 @@ impl Lane {
     #[inline]
     pub fn instant_at<const N: usize>(&self, ticks: u64, kind: Kind, fields: [u64; N]) -> u64 {
         self.record(ticks, Tag::new(kind, Phase::Instant), fields)
+    }
+
+    /// A region has ended, after which a worker process may be killed at any moment.
+    #[inline]
+    pub fn prepare_for_kill(&self, now: u64) {
+        if let Some(journal) = &self.session.common.journal
+            && journal.is_flush_due(now)
+        {
+            self.pause(|| journal.run_flush(|| self.session.flush_without_look()));
+        }
     }
 
     /// The `callers` field for an event of `kind` whose site or caller is `address`.
@@ -245,6 +266,11 @@ impl Lane {
     #[cold]
     fn make_room(&self, written: u64, tag: Tag) {
         self.checkpoint.set(written + STRIDE_WORDS);
+        match self.unsaved_words() {
+            words if words >= OWN_UNSAVED_WORDS.end => journal::want_flush(),
+            words if words >= OWN_UNSAVED_WORDS.start => self.next_drain.set(0),
+            _ => {}
+        }
         let room = self.shared.ring.room();
         if room < NEEDED_WORDS {
             self.drain();
@@ -257,23 +283,51 @@ impl Lane {
         }
     }
 
+    /// 0 unless a journal counts on them.
+    fn unsaved_words(&self) -> u64 {
+        let (ring, session) = (&self.shared.ring, self.session);
+        let is_live = || session.is_recording() && session.common.limit.reached_at().is_none();
+        (ring.slot().filter(|_| is_live())).map_or(0, |slot| slot.unsaved(ring.written()))
+    }
+
     #[cold]
-    fn drain_if_worthwhile(&self, now: u64) {
+    fn drain_if_worthwhile(&self, now: u64, kind: Kind) {
         let period = DRAIN_PERIOD_MICROSECONDS * clock::ticks_per_microsecond();
         self.next_drain.set((now + 1).next_multiple_of(period));
-        if RING_WORDS as u64 - self.shared.ring.room() >= LEAST_DRAINED_WORDS {
+        let meets_team = matches!(kind, Kind::Barrier | Kind::ImplicitTask);
+        if meets_team && self.unsaved_words() >= OWN_UNSAVED_WORDS.start {
+            self.pause(|| self.save());
+        } else if RING_WORDS as u64 - self.shared.ring.room() >= LEAST_DRAINED_WORDS {
             self.drain();
         }
     }
 
-    /// Leaves room until the next checkpoint, and records how long that took.
+    /// Leaves room until the next checkpoint.
     fn drain(&self) {
-        let (start, ring) = (clock::now(), &self.shared.ring);
-        if !self.session.is_recording_this_process() || !self.drain_to_flusher() {
-            ring.discard();
+        self.pause(|| {
+            if !self.session.is_recording_this_process() || !self.drain_to_flusher() {
+                self.shared.ring.discard();
+            }
+        });
+    }
+
+    /// Records how long the recorder's own `work` took.
+    fn pause(&self, work: impl FnOnce()) {
+        let start = clock::now();
+        work();
+        self.begin_at(start, Kind::RingFull, []);
+        self.end(Kind::RingFull, []);
+    }
+
+    fn save(&self) {
+        if self.session.is_recording_this_process() {
+            let _undisturbed = Undisturbed::enter();
+            let mut drainer = lock(&self.shared.drainer);
+            drainer.drain(&self.shared.ring);
+            drainer.end_chunk(0);
+            drop(drainer);
+            self.session.save_lane(&self.shared);
         }
-        ring.push(start, Tag::new(Kind::RingFull, Phase::Begin), []);
-        ring.push(clock::now(), Tag::new(Kind::RingFull, Phase::End), []);
     }
 
     /// False means that the trace has ended.

@@ -4,7 +4,7 @@
 //! events are. The flusher does it for what is left at each flush.
 
 use super::held::Held;
-use super::ring::{Cursor, Ring};
+use super::journal::{Journal, LaneRing};
 use super::sampling::{self, Collector, Sample, StackRing};
 use super::size_limit::SizeLimit;
 use super::switches::Switches;
@@ -13,18 +13,20 @@ use crate::encoder::{Chunks, LaneEncoder};
 use crate::event::{Kind, Phase};
 use crate::format::chunk::{Framer, Label, Moment};
 use crate::format::records::{Fields, Tag};
+use crate::journal::Slot;
+use crate::ring::{Cursor, RING_WORDS, Ring};
 use crate::{Cost, Record, clock};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, OnceLock};
 
-/// 256 KiB: about 10 ms of tasks that take 10 µs.
-pub const RING_WORDS: usize = 1 << 15;
 const SAMPLE: Tag = Tag::new(Kind::Sample, Phase::Instant);
 
 /// What all lanes of a trace share. None of it is touched for a single record.
 pub struct Common {
     pub start: Moment,
+    /// Only a worker process has one.
+    pub journal: Option<Arc<Journal>>,
     pub limit: SizeLimit,
     pub collector: Mutex<Collector>,
     pub next_number: AtomicU32,
@@ -54,7 +56,7 @@ impl Common {
 
 /// What a thread shares with the flusher. The holder of `drainer` is the rings' one drainer.
 pub struct Shared {
-    pub ring: Ring<RING_WORDS>,
+    pub ring: LaneRing,
     pub held: Held,
     pub drainer: Mutex<LaneDrainer>,
 }
@@ -66,6 +68,9 @@ pub struct LaneDrainer {
     stage: Stage,
     outbox: Outbox,
     known_switches: usize,
+    slot: Option<&'static Slot>,
+    /// The place in the ring that its finished chunks reach, if it has a slot.
+    pub marked: u64,
 }
 
 enum Stage {
@@ -91,7 +96,12 @@ impl Chunks for Outbox {
 
 impl LaneDrainer {
     /// A lane that is opened past the limit has no number, and no events.
-    pub fn new(common: Arc<Common>, number: Option<u32>, stacks: Option<Arc<StackRing>>) -> Self {
+    pub fn new(
+        common: Arc<Common>,
+        number: Option<u32>,
+        stacks: Option<Arc<StackRing>>,
+        slot: Option<&'static Slot>,
+    ) -> Self {
         let limit = common.limit.reached_at().filter(|_| number.is_none());
         let encoder = Box::new(LaneEncoder::new(number.unwrap_or(0)));
         let mut drainer = Self {
@@ -104,6 +114,8 @@ impl LaneDrainer {
                 common,
             },
             known_switches: 0,
+            slot,
+            marked: 0,
         };
         limit.inspect(|&ticks| drainer.stop_events(ticks));
         drainer
@@ -212,6 +224,7 @@ impl LaneDrainer {
             && encoder.bytes() >= least_bytes
         {
             encoder.flush(&mut self.outbox);
+            self.marked = self.slot.map_or(0, |slot| slot.mark(encoder.chunks()));
         }
     }
 

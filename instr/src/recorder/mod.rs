@@ -14,11 +14,14 @@ pub mod cost;
 mod counters;
 mod descriptor;
 mod drainer;
+mod exec;
 mod file;
 mod flusher;
 mod held;
+mod journal;
 pub(crate) mod lane;
 mod lane_drainer;
+mod lineage;
 mod module_watcher;
 mod modules;
 mod names;
@@ -26,7 +29,6 @@ mod other_runtimes;
 mod positions;
 mod proc_file;
 mod process;
-mod ring;
 mod sampling;
 mod session;
 mod size_limit;
@@ -34,8 +36,8 @@ mod slots;
 mod switches;
 mod usage;
 mod wake_up;
-mod word;
 
+pub use lineage::note_run;
 pub use names::name_id;
 pub use other_runtimes::watch_other_runtime;
 pub use positions::note_position;
@@ -48,6 +50,7 @@ use crate::{Cost, Detail, clock};
 use host_process::diagnostic;
 use host_process::fork::{Inherited, PerProcess};
 use host_process::signals::Undisturbed;
+use lineage::Lineage;
 use session::Session;
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -76,9 +79,7 @@ struct Settings {
     options: Options,
     pattern: std::io::Result<Pattern>,
     sampling: Sampling,
-    run: u64,
-    /// The process that called [`start`].
-    pid: u32,
+    lineage: Lineage,
 }
 
 static SETTINGS: Inherited<Settings> = Inherited::new();
@@ -96,8 +97,7 @@ pub fn start(options: Options) {
         pattern: Pattern::new(&options.path),
         sampling: sampling::decide(options.samples),
         options,
-        run: process::join_run(),
-        pid: std::process::id(),
+        lineage: Lineage::current(),
     });
     open_session();
 }
@@ -118,6 +118,7 @@ pub fn flush() {
 pub fn notice_new_modules() {
     if let Some(session) = current_session() {
         session.notice_new_modules();
+        journal::want_flush();
     }
 }
 
@@ -132,6 +133,15 @@ pub fn finish() {
 pub fn have_flusher_finish() {
     if let Some(session) = current_session() {
         session.have_flusher_finish();
+    }
+}
+
+/// Runs `exec` while the trace is complete. If that returns, the trace goes on. A signal handler and
+/// a child of `vfork` may call this.
+pub fn around_exec<T>(exec: impl FnOnce() -> T) -> T {
+    match current_session().filter(|session| session.is_recording_this_process()) {
+        Some(session) => session.around_exec(exec),
+        None => exec(),
     }
 }
 

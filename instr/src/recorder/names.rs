@@ -38,6 +38,7 @@ pub fn name_id(text: &[u8]) -> u32 {
     }));
     NEWEST.set(name);
     index.insert(&name.text, id);
+    super::journal::want_flush();
     id
 }
 

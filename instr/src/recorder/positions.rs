@@ -21,6 +21,7 @@ pub fn note_position(address: u64, position: &str) {
         let (mut known, entry) = (lock(KNOWN.get()), (address, Arc::from(position)));
         if known.set.insert(entry.clone()) {
             known.in_order.push(entry);
+            super::journal::want_flush();
         }
     }
 }

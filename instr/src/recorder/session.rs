@@ -1,7 +1,9 @@
 //! One process's trace, and who may drain its rings.
 
 use super::drainer::Drainer;
+use super::exec::Exec;
 use super::file::TraceFile;
+use super::journal::Journal;
 use super::lane_drainer::{Common, Shared};
 use super::module_watcher::ModuleWatcher;
 use super::sampling::Collector;
@@ -29,6 +31,7 @@ pub struct Session {
     pub flusher_nanoseconds: AtomicU64,
     pub sampling: Sampling,
     pub is_finish_wanted: AtomicBool,
+    pub exec: Exec,
     pid: u32,
     path: PathBuf,
     recording: AtomicBool,
@@ -52,6 +55,7 @@ impl Session {
             flusher_nanoseconds: AtomicU64::new(0),
             sampling: settings.sampling,
             is_finish_wanted: AtomicBool::new(false),
+            exec: Exec::default(),
             pid: std::process::id(),
             path,
             recording: AtomicBool::new(true),
@@ -107,6 +111,31 @@ impl Session {
         }
     }
 
+    /// As with [`Session::have_flusher_finish`].
+    pub fn around_exec<T>(&self, exec: impl FnOnce() -> T) -> T {
+        self.exec.begin(|| self.flusher_wake_up.send());
+        let failure = exec();
+        self.exec.fail();
+        failure
+    }
+
+    /// For the flusher. It keeps the lock, since an `exec` could cut any other write short.
+    pub fn allow_exec(&self) {
+        self.drain_then(|drainer| {
+            drainer.finish_for_exec();
+            self.exec.allow(|| drainer.resume());
+            true
+        });
+    }
+
+    /// Writes one lane's records, and leaves the others' to them.
+    pub fn save_lane(&self, shared: &Shared) {
+        self.with_drainer(|drainer, _| {
+            drainer.save_lane(shared);
+            true
+        });
+    }
+
     pub fn finish_without_look(&self) {
         self.drain_then(|drainer| {
             drainer.finish();
@@ -129,7 +158,15 @@ impl Session {
     }
 
     /// `then` says whether to go on recording, and so does the result.
-    fn drain_then(&self, then: fn(&mut Drainer) -> bool) -> bool {
+    fn drain_then(&self, then: impl FnOnce(&mut Drainer) -> bool) -> bool {
+        self.with_drainer(|drainer, now| {
+            drainer.drain(now);
+            then(drainer)
+        })
+    }
+
+    /// `work` also gets a time from before the latest lanes were added.
+    fn with_drainer(&self, work: impl FnOnce(&mut Drainer, u64) -> bool) -> bool {
         if !self.is_recording_this_process() {
             return false;
         }
@@ -146,8 +183,7 @@ impl Session {
         while let Some((shared, number, info)) = self.arrivals.pop() {
             drainer.add_lane(shared, number, &info);
         }
-        drainer.drain(now);
-        let go_on = then(drainer);
+        let go_on = work(drainer, now);
         let status = drainer
             .output
             .status()
@@ -177,7 +213,10 @@ fn claim_file(settings: &Settings, process: &Process, path: &mut PathBuf) -> io:
         .as_path()
         .metadata()
         .is_ok_and(|metadata| !metadata.is_file());
-    let forked = process.pid != settings.pid && !is_device;
+    let forked = process.pid != settings.lineage.pid && !is_device;
+    if !settings.lineage.is_worker() && !is_device {
+        TraceFile::vacate(pattern, process);
+    }
     for candidate in pattern.candidates(process.pid, process.rank, forked) {
         *path = candidate;
         if let Some(file) = TraceFile::claim(path, process.run)? {
@@ -196,7 +235,11 @@ fn open_drainer(
     let options = &settings.options;
     let usage = ProcessUsage::new(settings.sampling, options);
     let start = clock::moment();
+    let has_journal = settings.lineage.is_worker() && path.is_file();
     let common = Arc::new(Common {
+        journal: has_journal
+            .then(|| Journal::create(path, &process))
+            .flatten(),
         start,
         limit: SizeLimit::new(options.limit_bytes),
         collector: Mutex::new(Collector::new(start.ticks)),

@@ -66,7 +66,9 @@ extern "C" fn instr_event_start(name: u32) {
 
 export_call!(instr_event_end);
 extern "C" fn instr_event_end(name: u32) {
-    tracer().inspect(|tracer| tracer.instant(Kind::UserEnd, [name.into()]));
+    if let Some(lane) = tracer().and_then(Tracer::lane) {
+        lane.prepare_for_kill(lane.instant(Kind::UserEnd, [name.into()]));
+    }
 }
 
 export_call!(instr_set);

@@ -41,7 +41,9 @@ unsafe impl Tool for Tracer {
     }
 
     fn parallel_end(&self) {
-        self.end(Kind::Parallel, []);
+        if let Some(lane) = self.lane() {
+            lane.prepare_for_kill(lane.end(Kind::Parallel, []));
+        }
     }
 
     fn implicit_task_begin(&self, region: RegionToolData, site: usize, context: &Context) {
@@ -64,6 +66,8 @@ unsafe impl Tool for Tracer {
     }
 
     fn worker_join_arrive(&self) {
+        // The process may end before this thread runs again.
+        self.flush_counts();
         self.set_closing(true);
     }
 

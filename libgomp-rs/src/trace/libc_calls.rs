@@ -1,4 +1,4 @@
-//! Hears of two calls of the C library's, in a process that is going to be recorded.
+//! Hears of a few calls of the C library's, in a process that is going to be recorded.
 //!
 //! Exporting them would affect every program, so the modules that call them are changed instead.
 
@@ -7,6 +7,8 @@ use host_process::private_heap::Scope;
 use instr::recorder;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const C_LIBRARY: &[u8] = b"libc.so.6";
 
 static IS_WANTED: AtomicBool = AtomicBool::new(false);
 
@@ -20,21 +22,39 @@ pub(super) unsafe fn start() {
     unsafe { dynamic::modules() }.for_each(notice_module);
 }
 
-pub fn notice_module(module: Module) {
-    if !IS_WANTED.load(Relaxed) || module.is_own() {
-        return;
+/// For a trace that the program starts itself, when the loader's list may be changing. It reaches
+/// the program, the libraries that come before the C library, and those that are loaded later.
+pub(super) fn start_late() {
+    if !IS_WANTED.swap(true, Relaxed) {
+        // SAFETY: those are never unloaded, and the walk goes no further.
+        let first = unsafe { dynamic::modules() }.take_while(|it| it.soname() != C_LIBRARY);
+        first
+            .clone()
+            .for_each(|module| redirect(module, first.clone()));
     }
+}
+
+pub fn notice_module(module: Module) {
+    if IS_WANTED.load(Relaxed) {
+        redirect(module, module.all());
+    }
+}
+
+/// `others` are the modules that may have wrappers of their own.
+fn redirect<'a>(module: Module<'a>, others: impl Iterator<Item = Module<'a>> + Clone) {
     let _heap = Scope::enter();
-    let wrappers: [(&[u8], *const ()); 2] = [
-        (b"_exit", exit_at_once as _),
-        (b"sigaltstack", set_alternate_stack as _),
-    ];
-    for (name, wrapper) in wrappers {
-        // A sanitizer's own wrapper must not be passed over.
-        let is_unwrapped = || module.all().filter(|it| it.defines(name)).count() == 1;
-        if module.imports().any(|it| it.name == name) && is_unwrapped() {
-            // SAFETY: each wrapper makes the system call that its function makes, and no other change.
-            let _ = unsafe { module.redirect_calls(name, wrapper) };
+    // A sanitizer's own wrapper must not be passed over.
+    let is_unwrapped =
+        |name| !(others.clone()).any(|it| it.soname() != C_LIBRARY && it.defines(name));
+    for import in module.imports().filter(|_| !module.is_own()) {
+        let wrapper = match import.name {
+            b"_exit" | b"_Exit" => Some(exit_at_once as *const ()),
+            b"sigaltstack" => Some(set_alternate_stack as _),
+            name => super::exec::wrapper(name),
+        };
+        if let Some(wrapper) = wrapper.filter(|_| is_unwrapped(import.name)) {
+            // SAFETY: each wrapper has the effect of its function, and no other on the program.
+            let _ = unsafe { module.redirect_calls(import.name, wrapper) };
         }
     }
 }

@@ -6,6 +6,7 @@
 mod budget;
 mod cost;
 mod events;
+mod exec;
 pub mod libc_calls;
 mod locks;
 mod loops;

@@ -32,7 +32,9 @@ fn save_command() {
 #[ctor::ctor(unsafe)]
 fn prepare() {
     let (_heap, _errno) = (Scope::enter(), SavedErrno::new());
-    if let Some(wish) = settings::samples_if_recorded() {
+    let samples = settings::samples_if_recorded();
+    recorder::note_run(samples.is_some());
+    if let Some(wish) = samples {
         recorder::start_early(wish);
         // SAFETY: this is a constructor.
         unsafe { libc_calls::start() };
@@ -43,6 +45,7 @@ fn prepare() {
 pub fn start(path: PathBuf) {
     let (_no_fork, settings) = (NoFork::new(), settings::get());
     let _heap = Scope::enter();
+    libc_calls::start_late();
     recorder::start(recorder::Options {
         path,
         scheduler: match settings.scheduler {

@@ -9,16 +9,13 @@ use std::{env, fs};
 /// Cargo's arguments for a test binary, and the filter that picks its models.
 const MODELS: [(&[&str], &str); 3] = [
     (&["--package=libgomp-rs", "--test=loom"], ""),
-    (&["--package=instr", "--lib"], "recorder::ring::"),
+    (&["--package=instr", "--lib"], "ring::"),
     (&["--package=host-process", "--lib"], "gate::models::"),
 ];
 const PROTOCOL_DIR: &str = "libgomp-rs/src/sync";
 /// The models replace this file with ordinary fences.
 const UNMODELLED: &str = "membarrier.rs";
-const OTHER_PROTOCOLS: [&str; 2] = [
-    "instr/src/recorder/ring.rs",
-    "host-process/src/fork/gate.rs",
-];
+const OTHER_PROTOCOLS: [&str; 2] = ["instr/src/ring.rs", "host-process/src/fork/gate.rs"];
 const ORDERINGS: [&str; 4] = ["Acquire", "Release", "AcqRel", "SeqCst"];
 
 /// Each line has a file's name, a piece of a line in it, a change, and why no model can fail.

@@ -3,7 +3,7 @@
 use super::frames::MOST_FRAMES;
 use crate::event::MAX_FIELDS;
 use crate::format::records::Tag;
-use crate::recorder::ring::{MAX_RECORD_WORDS, Ring};
+use crate::ring::{MAX_RECORD_WORDS, Ring};
 
 /// 64 KiB: the samples of a second, if they have 20 frames.
 pub const WORDS: usize = 1 << 13;

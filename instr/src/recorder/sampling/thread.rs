@@ -64,7 +64,7 @@ impl ThreadStacks {
         if sampling == Sampling::Valgrind {
             return None;
         }
-        let ring = Arc::new(StackRing::new()?);
+        let ring = Arc::<StackRing>::from(StackRing::new()?);
         let stacks = Box::new(Self {
             is_busy: AtomicBool::new(false),
             walker: UnsafeCell::new(Walker {
@@ -184,6 +184,7 @@ impl ThreadStacks {
             send();
         }
         walker.sent.insert(fields[1]);
+        crate::recorder::journal::want_flush();
     }
 }
 

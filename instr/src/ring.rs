@@ -1,12 +1,16 @@
 //! The queue between one thread and whoever drains it.
 
-use super::word::Word;
 use crate::event::MAX_FIELDS;
 use crate::format::records::Tag;
+use crate::word::Word;
 use crossbeam_utils::CachePadded;
+use std::alloc::{Layout, alloc};
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+/// A lane's ring, of 256 KiB: about 10 ms of tasks that take 10 µs.
+pub const RING_WORDS: usize = 1 << 15;
 /// A record is a word with its tag and number of fields, then its time, then the fields.
 const HEAD_WORDS: u64 = 2;
 pub const MAX_RECORD_WORDS: u64 = HEAD_WORDS + MAX_FIELDS as u64;
@@ -20,26 +24,37 @@ pub const MAX_RECORD_WORDS: u64 = HEAD_WORDS + MAX_FIELDS as u64;
 ///    therefore never lets it overwrite a word that is being read.
 /// 5. The owner stores `closed` (Release) after its last record. A drainer that acquires it
 ///    before it loads `written` therefore leaves nothing behind.
+#[repr(C)]
 pub struct Ring<const WORDS: usize, W = AtomicU64> {
     written: CachePadded<W>,
     drained: CachePadded<W>,
     closed: W,
-    words: Box<[W; WORDS]>,
+    words: [W; WORDS],
 }
 
 impl<const WORDS: usize, W: Word> Ring<WORDS, W> {
     /// Returns `None` if memory is short.
-    pub fn new() -> Option<Self> {
-        let mut words = Vec::new();
-        words.try_reserve_exact(WORDS).ok()?;
-        // Not zero, so that the pages are touched now and not during the program's work.
-        words.resize_with(WORDS, || W::new(u64::MAX));
-        Some(Self {
-            written: CachePadded::new(W::new(0)),
-            drained: CachePadded::new(W::new(0)),
-            closed: W::new(0),
-            words: words.into_boxed_slice().try_into().ok()?,
-        })
+    pub fn new() -> Option<Box<Self>> {
+        // SAFETY: every field is written before the box is made. A whole ring may not fit the stack.
+        unsafe {
+            let ring = NonNull::new(alloc(Layout::new::<Self>()))?
+                .cast::<Self>()
+                .as_ptr();
+            (&raw mut (*ring).written).write(CachePadded::new(W::new(0)));
+            (&raw mut (*ring).drained).write(CachePadded::new(W::new(0)));
+            (&raw mut (*ring).closed).write(W::new(0));
+            let words = (&raw mut (*ring).words).cast::<W>();
+            // Not zero, so that the pages are touched now and not during the program's work.
+            (0..WORDS).for_each(|at| words.add(at).write(W::new(u64::MAX)));
+            Some(Box::from_raw(ring))
+        }
+    }
+
+    /// Makes one that nobody uses as good as new.
+    pub fn reset(&self) {
+        let all = [&*self.written, &*self.drained, &self.closed].into_iter();
+        all.chain(&self.words)
+            .for_each(|word| word.store(0, Relaxed));
     }
 
     #[inline(always)]
@@ -51,7 +66,7 @@ impl<const WORDS: usize, W: Word> Ring<WORDS, W> {
     #[inline(always)]
     pub fn push<const N: usize>(&self, ticks: u64, tag: Tag, fields: [u64; N]) -> u64 {
         const { assert!(N <= MAX_FIELDS) };
-        let (words, start) = (&*self.words, self.written.load(Relaxed));
+        let (words, start) = (&self.words, self.written.load(Relaxed));
         Self::word(words, start).store(u64::from(tag.0) | (N as u64) << 8, Relaxed);
         Self::word(words, start + 1).store(ticks, Relaxed);
         for (index, field) in fields.into_iter().enumerate() {
@@ -83,6 +98,24 @@ impl<const WORDS: usize, W: Word> Ring<WORDS, W> {
         }
     }
 
+    pub fn written(&self) -> u64 {
+        self.written.load(Relaxed)
+    }
+
+    /// For the drainer.
+    pub fn drained(&self) -> u64 {
+        self.drained.load(Relaxed)
+    }
+
+    /// The records from `start` on, drained or not, in a ring that nobody writes any more.
+    pub fn entries_from(&self, start: u64) -> impl Iterator<Item = Entry<'_, WORDS, W>> {
+        let mut cursor = Cursor {
+            start,
+            ..self.cursor()
+        };
+        std::iter::from_fn(move || cursor.peek().inspect(|entry| cursor.pass(entry)))
+    }
+
     /// For the owner, once nobody will drain again.
     pub fn discard(&self) {
         self.drained.store(self.written.load(Relaxed), Relaxed);
@@ -100,8 +133,8 @@ pub struct Cursor<'a, const WORDS: usize, W = AtomicU64> {
 impl<'a, const WORDS: usize, W: Word> Cursor<'a, WORDS, W> {
     #[inline(always)]
     pub fn peek(&self) -> Option<Entry<'a, WORDS, W>> {
-        let (words, start) = (&*self.ring.words, self.start);
-        if start == self.end {
+        let (words, start) = (&self.ring.words, self.start);
+        if start >= self.end {
             return None;
         }
         let head = Ring::word(words, start).load(Relaxed);
@@ -124,7 +157,7 @@ impl<'a, const WORDS: usize, W: Word> Cursor<'a, WORDS, W> {
     /// Gives the owner what has been passed, and says whether more records may come.
     pub fn finish(self) -> bool {
         self.ring.drained.store(self.start, Release);
-        self.is_open || self.start != self.end
+        self.is_open || self.start < self.end
     }
 }
 
@@ -162,7 +195,7 @@ mod tests {
     /// Loom never lets a load see a later store, so it cannot find a breach of rule 4 in atomic
     /// words. `shadow` is touched along with them, and makes that a data race.
     struct Model {
-        ring: Ring<WORDS, loom::sync::atomic::AtomicU64>,
+        ring: Box<Ring<WORDS, loom::sync::atomic::AtomicU64>>,
         shadow: UnsafeCell<()>,
     }
 

@@ -1,0 +1,97 @@
+//! The file in which a process keeps its rings, so that a kill loses none of their records.
+//!
+//! It passes only from a runtime to the `gomprof` of the same release, on the same host. It is a row
+//! of [`Slot`]s, and a lane that is open has one.
+//!
+//! 1. A slot's `magic` is set only while the rest describes an open lane.
+//! 2. Whoever ends a lane's chunk has emptied its encoder, and notes in `marks` how many chunks the
+//!    lane then has and where in the ring the next starts. That comes before the chunk is written.
+//! 3. So the trace's last chunk of a lane has a mark, and the ring has all that the trace lacks from
+//!    there on, unless it has wrapped around since. Recovery checks both.
+//!
+//! It is read only once its process has died, so no order between threads matters.
+
+use crate::Process;
+use crate::ring::{MAX_RECORD_WORDS, RING_WORDS, Ring};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::Release};
+
+/// A multiple of every size of page.
+pub const SLOT_STRIDE: u64 = size_of::<Slot>().next_multiple_of(64 << 10) as u64;
+const MAGIC: u64 = u64::from_le_bytes(*b"GOMPRNG1");
+const MARKS: usize = 16;
+/// A mark has the low bits of a count of chunks, under a position.
+const CHUNK_BITS: u32 = 16;
+
+/// Any bytes are a valid one.
+#[repr(C)]
+pub struct Slot {
+    magic: AtomicU64,
+    lane: AtomicU64,
+    /// The clock's reading at the start of the trace.
+    start_ticks: AtomicU64,
+    marks: [AtomicU64; MARKS],
+    /// The trace has the ring's words up to here.
+    saved: AtomicU64,
+    pub ring: Ring<RING_WORDS>,
+}
+
+/// The paths that a process's journal may have, in order of preference.
+pub fn places(trace: &Path, process: &Process) -> [PathBuf; 3] {
+    let (pid, start) = (process.pid, process.start_unix_nanoseconds);
+    let beside = trace.parent().unwrap_or(Path::new(""));
+    [beside, "/tmp".as_ref(), "/dev/shm".as_ref()]
+        .map(|folder| folder.join(format!(".gomp-rs-{pid}-{start}.rings")))
+}
+
+pub fn find(trace: &Path, process: &Process) -> Option<PathBuf> {
+    places(trace, process).into_iter().find(|it| it.is_file())
+}
+
+impl Slot {
+    pub fn open(&self, lane: u32, start_ticks: u64) {
+        self.ring.reset();
+        self.lane.store(lane.into(), Relaxed);
+        self.start_ticks.store(start_ticks, Relaxed);
+        self.saved.store(0, Relaxed);
+        self.marks.iter().for_each(|mark| mark.store(0, Relaxed));
+        self.magic.store(MAGIC, Release);
+    }
+
+    pub fn close(&self) {
+        self.magic.store(0, Relaxed);
+    }
+
+    /// The number of the lane that has it, and when its trace started.
+    pub fn lane(&self) -> Option<(u32, u64)> {
+        let lane = self.lane.load(Relaxed).try_into().ok()?;
+        (self.magic.load(Relaxed) == MAGIC).then(|| (lane, self.start_ticks.load(Relaxed)))
+    }
+
+    /// All that has been drained is in the lane's first `chunks`. Returns the position of the rest.
+    pub fn mark(&self, chunks: u32) -> u64 {
+        let position = self.ring.drained();
+        let mark = position << CHUNK_BITS | u64::from(chunks as u16);
+        self.marks[chunks as usize % MARKS].store(mark, Relaxed);
+        position
+    }
+
+    pub fn set_saved(&self, position: u64) {
+        self.saved.store(position, Relaxed);
+    }
+
+    /// Of the first `written` words, those that the trace lacks.
+    pub fn unsaved(&self, written: u64) -> u64 {
+        written.saturating_sub(self.saved.load(Relaxed))
+    }
+
+    /// Where the records after the lane's first `chunks` start, if the ring still has them all.
+    pub fn position_after(&self, chunks: u32) -> Option<u64> {
+        let mark = self.marks[chunks as usize % MARKS].load(Relaxed);
+        let position = mark >> CHUNK_BITS;
+        // The process may have died in the middle of a record.
+        let is_whole =
+            self.ring.written().checked_sub(position)? <= RING_WORDS as u64 - MAX_RECORD_WORDS;
+        (mark as u16 == chunks as u16 && is_whole).then_some(position)
+    }
+}

@@ -1,0 +1,192 @@
+//! Keeps a worker process's rings in a mapped file, which outlives it.
+//!
+//! A pool kills its workers as soon as they have sent their last results, and no flusher is that
+//! quick. So `gomprof` finds the last records here; [`crate::journal`] says how. Names and
+//! stacks are in no ring, but new ones are rare. A thread writes those as its region ends.
+
+use crate::journal::{SLOT_STRIDE, Slot, places};
+use crate::ring::{RING_WORDS, Ring};
+use crate::{Process, clock};
+use host_process::lock;
+use host_process::signals::quietly;
+use std::ffi::CString;
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+/// The latest samples are in no journal either, so a 200th of the time goes on flushing those.
+const PAUSE_PER_FLUSH: u64 = 200;
+
+static IS_FLUSH_WANTED: AtomicBool = AtomicBool::new(false);
+
+/// The trace lacks something that no journal has.
+pub fn want_flush() {
+    IS_FLUSH_WANTED.store(true, Relaxed);
+}
+
+pub struct Journal {
+    path: PathBuf,
+    slots: Mutex<Slots>,
+    /// In ticks.
+    flush_due: AtomicU64,
+}
+
+#[derive(Default)]
+struct Slots {
+    count: u64,
+    /// They stay mapped for good.
+    free: Vec<&'static Slot>,
+}
+
+impl Journal {
+    /// Without one, a kill loses what the flusher has not written.
+    pub fn create(trace: &Path, process: &Process) -> Option<Arc<Self>> {
+        let is_made = |path: &PathBuf| {
+            let mut options = File::options();
+            let options = options.write(true).create_new(true).mode(0o600);
+            path.parent().is_some_and(is_safe_to_map) && options.open(path).is_ok()
+        };
+        Some(Arc::new(Self {
+            path: places(trace, process).into_iter().find(is_made)?,
+            slots: Mutex::default(),
+            flush_due: AtomicU64::new(0),
+        }))
+    }
+
+    /// The trace needs it no longer, or it no longer has all that the trace lacks.
+    pub fn remove(&self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+
+    fn take_slot(&self) -> io::Result<&'static Slot> {
+        let mut slots = lock(&self.slots);
+        if let Some(slot) = slots.free.pop() {
+            return Ok(slot);
+        }
+        let mut options = File::options();
+        let options = options
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NOFOLLOW);
+        let file = super::descriptor::above_standard_streams(options.open(&self.path)?.into())?;
+        let (file, start) = (file.as_raw_fd(), (slots.count * SLOT_STRIDE) as libc::off_t);
+        // A store to a page with no room on the disk would raise SIGBUS.
+        // SAFETY: the call takes only numbers.
+        quietly(
+            || match unsafe { libc::fallocate(file, 0, start, size_of::<Slot>() as _) } {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            },
+        )?;
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: the mapping is new, is never removed, and any bytes are a `Slot`.
+        unsafe {
+            match libc::mmap(
+                null_mut(),
+                size_of::<Slot>(),
+                access,
+                libc::MAP_SHARED,
+                file,
+                start,
+            ) {
+                libc::MAP_FAILED => Err(io::Error::last_os_error()),
+                slot => {
+                    slots.count += 1;
+                    Ok(&*slot.cast())
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_flush_due(&self, now: u64) -> bool {
+        IS_FLUSH_WANTED.load(Relaxed) || now >= self.flush_due.load(Relaxed)
+    }
+
+    pub fn run_flush(&self, flush: impl FnOnce()) {
+        IS_FLUSH_WANTED.store(false, Relaxed);
+        let cpu_time = || clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
+        let start = cpu_time();
+        flush();
+        let pause = (cpu_time() - start) * PAUSE_PER_FLUSH / 1000 * clock::ticks_per_microsecond();
+        self.flush_due.store(clock::now() + pause, Relaxed);
+    }
+}
+
+/// On other file systems, such as those of a network, a store may fail even after `fallocate`.
+fn is_safe_to_map(folder: &Path) -> bool {
+    use libc::{EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC, XFS_SUPER_MAGIC};
+    let safe = [
+        EXT4_SUPER_MAGIC,
+        XFS_SUPER_MAGIC,
+        TMPFS_MAGIC,
+        OVERLAYFS_SUPER_MAGIC,
+    ];
+    // SAFETY: zeroes are a valid record, and the path is a C string.
+    CString::new(folder.as_os_str().as_bytes()).is_ok_and(|folder| unsafe {
+        let mut status: libc::statfs = std::mem::zeroed();
+        libc::statfs(folder.as_ptr(), &mut status) == 0 && safe.contains(&status.f_type)
+    })
+}
+
+/// A lane's ring, in a journal or else on the heap.
+pub struct LaneRing {
+    /// That of `slot`, or a box. One pointer for both keeps a branch out of each record.
+    ring: NonNull<Ring<RING_WORDS>>,
+    slot: Option<(&'static Slot, Arc<Journal>)>,
+}
+
+// SAFETY: it stands for a reference or a box, and a ring is all atomics.
+unsafe impl Send for LaneRing {}
+// SAFETY: as above.
+unsafe impl Sync for LaneRing {}
+
+impl LaneRing {
+    /// Returns `None` if memory is short.
+    pub fn new(journal: Option<&Arc<Journal>>) -> Option<Self> {
+        let slot = journal.and_then(|journal| {
+            let slot = journal.take_slot().inspect_err(|_| journal.remove());
+            Some((slot.ok()?, journal.clone()))
+        });
+        let ring = match slot {
+            Some((slot, _)) => NonNull::from(&slot.ring),
+            None => NonNull::from(Box::leak(Ring::new()?)),
+        };
+        Some(Self { ring, slot })
+    }
+
+    #[inline]
+    pub fn slot(&self) -> Option<&'static Slot> {
+        self.slot.as_ref().map(|it| it.0)
+    }
+}
+
+impl Deref for LaneRing {
+    type Target = Ring<RING_WORDS>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        // SAFETY: the type's invariant.
+        unsafe { self.ring.as_ref() }
+    }
+}
+
+impl Drop for LaneRing {
+    fn drop(&mut self) {
+        match &self.slot {
+            Some((slot, journal)) => {
+                slot.close();
+                lock(&journal.slots).free.push(slot);
+            }
+            // SAFETY: the type's invariant.
+            None => drop(unsafe { Box::from_raw(self.ring.as_ptr()) }),
+        }
+    }
+}
