@@ -36,16 +36,30 @@ pub struct Slot {
     pub ring: Ring<RING_WORDS>,
 }
 
-/// The paths that a process's journal may have, in order of preference.
-pub fn places(trace: &Path, process: &Process) -> [PathBuf; 3] {
-    let (pid, start) = (process.pid, process.start_unix_nanoseconds);
+/// A journal's path is a prefix, its process's id and one of these.
+pub const ENDING: &str = ".rings";
+pub const CRASHED_ENDING: &str = ".crashed";
+
+/// How the paths of a run's journals may start, in order of preference.
+pub fn prefixes(trace: &Path, run: u64) -> [PathBuf; 3] {
     let beside = trace.parent().unwrap_or(Path::new(""));
     [beside, "/tmp".as_ref(), "/dev/shm".as_ref()]
-        .map(|folder| folder.join(format!(".gomp-rs-{pid}-{start}.rings")))
+        .map(|folder| folder.join(format!(".gomp-rs-{run:x}-")))
 }
 
-pub fn find(trace: &Path, process: &Process) -> Option<PathBuf> {
-    places(trace, process).into_iter().find(|it| it.is_file())
+pub fn places(trace: &Path, process: &Process, ending: &str) -> [PathBuf; 3] {
+    prefixes(trace, process.run).map(|mut path| {
+        (path.as_mut_os_string()).push(format!("{}{ending}", process.pid));
+        path
+    })
+}
+
+/// Also says whether the process is known to have crashed.
+pub fn find(trace: &Path, process: &Process) -> Option<(PathBuf, bool)> {
+    [ENDING, CRASHED_ENDING].into_iter().find_map(|ending| {
+        let mut places = places(trace, process, ending).into_iter();
+        Some((places.find(|it| it.is_file())?, ending == CRASHED_ENDING))
+    })
 }
 
 impl Slot {

@@ -6,6 +6,8 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+/// Holds a [`Pattern`].
+pub const TRACE_VARIABLE: &str = "GOMP_RS_TRACE";
 /// Carries a run's id to the processes in it, so that none replaces another's trace.
 pub const RUN_VARIABLE: &str = "GOMP_RS_RUN";
 

@@ -1,8 +1,9 @@
 //! Records a command, and finds the traces that the processes of a run wrote.
 
-use crate::naming::{self, Pattern, RUN_VARIABLE, RunVariable};
+use crate::naming::{self, Pattern, RUN_VARIABLE, RunVariable, TRACE_VARIABLE};
 use crate::reader::{locker, open_without_waiting, peek_process, recover};
 use crate::{Launch, Process, journal};
+use std::collections::HashSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ impl Run {
 
     /// Sets the variables that make `command` record as part of this run.
     pub fn configure(&self, command: &mut Command) {
-        command.env("GOMP_RS_TRACE", self.pattern.as_path());
+        command.env(TRACE_VARIABLE, self.pattern.as_path());
         let variable = RunVariable {
             run: self.id,
             launcher: Some(std::process::id()),
@@ -67,6 +68,26 @@ impl Run {
         Ok(members)
     }
 
+    /// The traces of the earlier runs that this one is about to replace. Ask before it starts.
+    ///
+    /// A run that is still going is not among them, nor one that has been saved under another name.
+    pub fn predecessors(&self) -> Vec<Member> {
+        let path = self.path();
+        let mut earlier = Member::with_ids_beside(&path);
+        earlier.retain(|it| it.is_named_after(&path) && !self.pattern.has_pid());
+        earlier.extend(Member::at(path.clone()).filter(|_| !self.pattern.has_pid()));
+        if earlier.iter().any(|it| it.path != path) {
+            let all = Member::in_folder(&self.folder(), |_| true).unwrap_or_default();
+            let is_copy = |it: &&Member| it.path != path && it.plain_path().is_none();
+            let live = earlier.iter().filter(|it| it.locker().is_some());
+            let kept = all.iter().filter(is_copy).chain(live);
+            let kept: HashSet<_> = kept.map(|it| it.process.run).collect();
+            earlier.retain(|it| it.path == path || !kept.contains(&it.process.run));
+        }
+        earlier.retain(|it| it.locker().is_none());
+        earlier
+    }
+
     /// The ids of this run's processes that are still recording.
     pub fn recording_processes(&self) -> Vec<u32> {
         let members = self.members().into_iter().flatten();
@@ -90,41 +111,71 @@ impl Member {
     /// |---|---|
     /// | a trace with its process's id in its name | that process |
     /// | any other trace | that process, and those of its run with their ids in their names |
-    /// | a name that only forked children have used | the latest such run |
-    /// | a folder | its latest run |
+    /// | a name that a later run's workers have used, or one with `%p` | the latest such run |
     pub fn find(path: &Path) -> Vec<Self> {
-        let latest_run = |mut all: Vec<Self>| {
-            let run = all.last().map(|it| it.process.run);
-            all.retain(|it| Some(it.process.run) == run);
-            all
-        };
-        if path.is_dir() {
-            return latest_run(Self::in_folder(path, |_| true).unwrap_or_default());
-        }
         let named = Self::at(path.into());
         if path.exists() && named.as_ref().is_none_or(|it| it.plain_path().is_some()) {
             return Vec::from_iter(named);
         }
-        let may_have_id = |name: &[u8]| name.windows(2).any(|it| matches!(it, [b'.', b'1'..=b'9']));
-        let folder = path.parent().unwrap_or(path);
-        let mut others = Self::in_folder(folder, may_have_id).unwrap_or_default();
-        let Some(named) = named else {
-            others.retain(|it| {
-                it.plain_path()
-                    .is_some_and(|plain| plain.file_name() == path.file_name())
-            });
-            return latest_run(others);
+        let mut others = Self::with_ids_beside(path);
+        let latest = others.iter().rfind(|it| it.is_named_after(path));
+        // A run whose first process recorded nothing leaves an older trace in place.
+        let is_replaced = |named: &Self| {
+            latest.is_some_and(|it| {
+                it.process.run != named.process.run && named.written() < Some(it.start())
+            })
         };
-        others.retain(|it| it.plain_path().is_some() && it.is_in_run_of(&named.process));
-        // A run may have been saved twice in one folder.
-        let is_alike = |it: &Self| {
-            it.plain_path()
-                .is_some_and(|it| it.file_name() == path.file_name())
+        let Some(named) = named.filter(|it| !is_replaced(it)) else {
+            let run = latest.map(|it| it.process.run);
+            others.retain(|it| Some(it.process.run) == run && it.is_named_after(path));
+            return others;
         };
+        // A copy of the first trace keeps its workers. Other ranks' and later traces have their own.
+        others.retain(|it| it.process.run == named.process.run && it.follows(&named));
         others.push(named);
-        others.sort_by_key(|it| (it.identity(), it.path != path, !is_alike(it)));
+        others.sort_by_key(|it| (it.identity(), it.path != path, !it.is_named_after(path)));
         others.dedup_by_key(|it| it.identity());
         others
+    }
+
+    /// Removes its files, unless another process has taken its name.
+    pub fn remove(&self) -> io::Result<()> {
+        if let Some((journal, _)) = journal::find(&self.path, &self.process) {
+            std::fs::remove_file(journal)?;
+        }
+        match Self::at(self.path.clone()).is_some_and(|now| now.process == self.process) {
+            true => std::fs::remove_file(&self.path),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether its name has its id, and was made from the file name of `pattern`.
+    fn is_named_after(&self, pattern: &Path) -> bool {
+        let Some(Ok(own)) = pattern.file_name().map(|it| Pattern::new(it.as_ref())) else {
+            return false;
+        };
+        let is = |path: &Path, other: &Path| path.file_name() == other.file_name();
+        let expanded = own.expand(self.process.pid, self.process.rank);
+        own.has_pid() && is(&self.path, &expanded)
+            || self.plain_path().is_some_and(|it| is(&it, pattern))
+    }
+
+    /// Whether no other trace of the run than `first` has the name that its own was made from.
+    fn follows(&self, first: &Self) -> bool {
+        let is_rival =
+            |it: Self| it.process.run == first.process.run && it.identity() != first.identity();
+        self.plain_path().is_some_and(|plain| {
+            self.is_named_after(&first.path)
+                || self.process.rank == first.process.rank && !Self::at(plain).is_some_and(is_rival)
+        })
+    }
+
+    /// The traces in the same folder whose names may have ids.
+    fn with_ids_beside(path: &Path) -> Vec<Self> {
+        let has_pid = Pattern::new(path).is_ok_and(|it| it.has_pid());
+        let has_id = |name: &[u8]| name.windows(2).any(|it| matches!(it, [b'.', b'1'..=b'9']));
+        let folder = path.parent().unwrap_or(path);
+        Self::in_folder(folder, |name| has_pid || has_id(name)).unwrap_or_default()
     }
 
     /// Whether its name has its id, and which name that was made from.
@@ -133,6 +184,8 @@ impl Member {
     }
 
     fn at(path: PathBuf) -> Option<Self> {
+        // Opening a device or a pipe may have effects.
+        path.is_file().then_some(())?;
         let process = peek_process(&open_without_waiting(&path).ok()?)?;
         Some(Self { path, process })
     }
@@ -142,8 +195,7 @@ impl Member {
         for entry in std::fs::read_dir(Path::new(".").join(folder))? {
             let entry = entry?;
             let name = entry.file_name();
-            // Opening a device or a pipe may have effects.
-            if is_wanted(name.as_bytes()) && folder.join(&name).is_file() {
+            if is_wanted(name.as_bytes()) {
                 members.extend(Self::at(folder.join(name)));
             }
         }
@@ -155,8 +207,8 @@ impl Member {
         (self.process.start_unix_nanoseconds, self.process.pid)
     }
 
-    fn is_in_run_of(&self, other: &Process) -> bool {
-        (self.process.run, self.process.rank) == (other.run, other.rank)
+    fn start(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.process.start_unix_nanoseconds)
     }
 
     fn locker(&self) -> Option<libc::pid_t> {

@@ -161,6 +161,41 @@ CASE(a_worker_crashes_in_a_region) {
   await_child(child, SIGKILL);
 }
 
+/* Its argument is the function by which the parent learns of that. */
+CASE(a_worker_aborts_between_regions) {
+  pid_t child = fork();
+  if (child == 0) {
+    regions(3);
+    abort();
+  }
+  const char *how = case_arguments[0];
+  int status = 0;
+  siginfo_t info = {0};
+  if (strcmp(how, "wait") == 0) CHECK_EQ(wait(NULL), child);
+  if (strcmp(how, "waitpid") == 0) CHECK_EQ(waitpid(child, &status, 0), child);
+  if (strcmp(how, "wait3") == 0) CHECK_EQ(wait3(&status, 0, NULL), child);
+  if (strcmp(how, "wait4") == 0) CHECK_EQ(wait4(child, &status, 0, NULL), child);
+  if (strcmp(how, "waitid") == 0) CHECK_EQ(waitid(P_PID, (id_t)child, &info, WEXITED), 0);
+  CHECK(strcmp(how, "wait") == 0 || WTERMSIG(status) + info.si_status == SIGABRT);
+  CHECK(wait(NULL) == -1 && errno == ECHILD);
+}
+
+static void *await_any_child(void *unused) {
+  wait(NULL);
+  return unused;
+}
+
+CASE(a_wait_is_cancelled) {
+  regions(1);
+  pid_t child = fork();
+  while (child == 0) pause();
+  pthread_t thread;
+  void *result;
+  CHECK_EQ(pthread_create(&thread, NULL, await_any_child, NULL), 0);
+  CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+  CHECK(kill(child, SIGKILL) == 0 && result == PTHREAD_CANCELED);
+}
+
 CASE(crashes_between_regions) {
   regions(3);
   raise(SIGKILL);

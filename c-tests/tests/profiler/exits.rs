@@ -140,3 +140,21 @@ fn a_process_that_dies_in_a_region_or_with_its_command_has_crashed() {
         assert_eq!(run_of(&dir.path().join("t")), expected, "{case}");
     }
 }
+
+#[test]
+fn so_has_a_worker_whose_parent_sees_it_abort() {
+    for how in ["wait", "waitpid", "wait3", "wait4", "waitid"] {
+        let dir = scratch_dir();
+        let run = run_gomprof().current_dir(&dir).args(["run", "-o", "t"]);
+        let run = run.arg(processes().path());
+        let outcome = run.args(["a_worker_aborts_between_regions", how]).run();
+        outcome.assert_success();
+        assert_eq!(run_of(&dir.path().join("t")), [(3, None)], "{how}");
+    }
+}
+
+#[test]
+fn a_thread_can_still_be_cancelled_while_it_waits_for_a_child() {
+    let run = processes().on(Runtime::Steal).arg("a_wait_is_cancelled");
+    run.record().outcome.assert_clean();
+}

@@ -298,17 +298,6 @@ impl Trace {
         self.contents.end
     }
 
-    /// A time that holds all of a lane's records, if it has any.
-    pub fn time_of_lane(&self, lane: usize) -> Option<std::ops::Range<u64>> {
-        let [first, last] = [self.chunks[lane].first()?, self.chunks[lane].last()?];
-        let ticks = [
-            first.header.label.base_ticks,
-            last.header.label.written.ticks,
-        ];
-        let [start, end] = ticks.map(|it| self.nanoseconds_at(it));
-        Some(start..end)
-    }
-
     /// The time from the start until the last chunk was written, or the events reached the limit.
     pub fn duration_nanoseconds(&self) -> u64 {
         self.start.saturating_add(self.stretched_length())

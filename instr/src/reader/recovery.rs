@@ -14,9 +14,9 @@ use std::path::Path;
 
 /// Completes the trace of a worker that was killed, and removes its journal. It does nothing to a
 /// process that still lives. `may_finish` says that one which died outside every region was
-/// stopped on purpose.
+/// stopped on purpose, unless its parent saw it crash.
 pub(crate) fn recover(path: &Path, process: &Process, may_finish: bool) -> io::Result<()> {
-    let Some(journal) = journal::find(path, process) else {
+    let Some((journal, has_crashed)) = journal::find(path, process) else {
         return Ok(());
     };
     let mut file = File::options().read(true).append(true).open(path)?;
@@ -28,7 +28,7 @@ pub(crate) fn recover(path: &Path, process: &Process, may_finish: bool) -> io::R
     }
     let trace = Trace::open(path).map_err(io::Error::other)?;
     if !trace.is_finished()
-        && let Some(chunks) = last_chunks(&trace, &rings, may_finish)
+        && let Some(chunks) = last_chunks(&trace, &rings, may_finish && !has_crashed)
     {
         // A write that the kill cut short has nothing that the journal lacks.
         file.set_len(trace.contents.whole_bytes)?;

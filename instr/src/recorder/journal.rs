@@ -4,7 +4,7 @@
 //! quick. So `gomprof` finds the last records here; [`crate::journal`] says how. Names and
 //! stacks are in no ring, but new ones are rare. A thread writes those as its region ends.
 
-use crate::journal::{SLOT_STRIDE, Slot, places};
+use crate::journal::{ENDING, SLOT_STRIDE, Slot, find, places};
 use crate::ring::{RING_WORDS, Ring};
 use crate::{Process, clock};
 use host_process::lock;
@@ -53,8 +53,10 @@ impl Journal {
             let options = options.write(true).create_new(true).mode(0o600);
             path.parent().is_some_and(is_safe_to_map) && options.open(path).is_ok()
         };
+        // An earlier process with the same id may have left one.
+        find(trace, process).is_none().then_some(())?;
         Some(Arc::new(Self {
-            path: places(trace, process).into_iter().find(is_made)?,
+            path: places(trace, process, ENDING).into_iter().find(is_made)?,
             slots: Mutex::default(),
             flush_due: AtomicU64::new(0),
         }))

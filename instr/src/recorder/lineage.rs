@@ -1,6 +1,6 @@
 //! Which run a process is in, and whether it is that run's first.
 
-use crate::naming::{self, RUN_VARIABLE, RunVariable};
+use crate::naming::{self, Pattern, RUN_VARIABLE, RunVariable, TRACE_VARIABLE};
 use host_process::fork::Inherited;
 use std::ffi::{CStr, c_char};
 use std::os::unix::process::parent_id;
@@ -22,7 +22,11 @@ static AT_LOAD: Inherited<(Lineage, bool)> = Inherited::new();
 /// Call it from a constructor. A process may start others long before its own first OpenMP call.
 pub fn note_run(is_recorded: bool) {
     if is_recorded || RunVariable::current().is_some() {
-        AT_LOAD.get_or_init(|| (Lineage::join(), is_recorded));
+        let (lineage, _) = AT_LOAD.get_or_init(|| (Lineage::join(), is_recorded));
+        let path = std::env::var_os(TRACE_VARIABLE).unwrap_or_default();
+        if let Ok(pattern) = Pattern::new(path.as_ref()) {
+            super::crashes::expect_workers(&pattern, lineage.run);
+        }
     }
 }
 

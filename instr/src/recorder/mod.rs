@@ -12,6 +12,7 @@
 
 pub mod cost;
 mod counters;
+mod crashes;
 mod descriptor;
 mod drainer;
 mod exec;
@@ -37,6 +38,7 @@ mod switches;
 mod usage;
 mod wake_up;
 
+pub use crashes::note_child_killed;
 pub use lineage::note_run;
 pub use names::name_id;
 pub use other_runtimes::watch_other_runtime;
@@ -93,12 +95,15 @@ pub fn start(options: Options) {
     }
     let _undisturbed = Undisturbed::enter();
     clock::init();
-    SETTINGS.get_or_init(|| Settings {
+    let settings = SETTINGS.get_or_init(|| Settings {
         pattern: Pattern::new(&options.path),
         sampling: sampling::decide(options.samples),
         options,
         lineage: Lineage::current(),
     });
+    if let Ok(pattern) = &settings.pattern {
+        crashes::expect_workers(pattern, settings.lineage.run);
+    }
     open_session();
 }
 

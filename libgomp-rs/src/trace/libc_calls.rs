@@ -50,7 +50,7 @@ fn redirect<'a>(module: Module<'a>, others: impl Iterator<Item = Module<'a>> + C
         let wrapper = match import.name {
             b"_exit" | b"_Exit" => Some(exit_at_once as *const ()),
             b"sigaltstack" => Some(set_alternate_stack as _),
-            name => super::exec::wrapper(name),
+            name => super::exec::wrapper(name).or_else(|| super::child_waits::wrapper(name)),
         };
         if let Some(wrapper) = wrapper.filter(|_| is_unwrapped(import.name)) {
             // SAFETY: each wrapper has the effect of its function, and no other on the program.

@@ -4,6 +4,7 @@
 //! outside every pair of them, so no interval is left in half.
 
 mod budget;
+mod child_waits;
 mod cost;
 mod events;
 mod exec;
