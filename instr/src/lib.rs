@@ -36,6 +36,7 @@ pub use format::resources::Resources;
 pub use format::stacks;
 pub use format::totals::{LaneRow, Period, Serial, SiteRow, Sum, Totals};
 pub use launch::Launch;
+pub use naming::without_pid;
 pub use origin::Origin;
 pub use position::Position;
 pub use reader::{Error, Notice, Record, Records, Trace, is_trace};

@@ -138,6 +138,11 @@ impl Member {
         others
     }
 
+    /// Whether it is a worker that still runs, or whose trace has yet to be completed.
+    pub fn has_journal(&self) -> bool {
+        journal::find(&self.path, &self.process).is_some()
+    }
+
     /// Removes its files, unless another process has taken its name.
     pub fn remove(&self) -> io::Result<()> {
         if let Some((journal, _)) = journal::find(&self.path, &self.process) {
@@ -227,8 +232,7 @@ pub fn settle(members: &[Member], may_finish: bool) -> Vec<(&Path, io::Error)> {
     /// Over a period of the flusher's, so that a whole flush lies within it.
     const PROGRESS: Duration = Duration::from_millis(150);
     const LONGEST_WAIT: Duration = Duration::from_secs(2);
-    let has_journal = |it: &&Member| journal::find(&it.path, &it.process).is_some();
-    let workers: Vec<_> = members.iter().filter(has_journal).collect();
+    let workers: Vec<_> = members.iter().filter(|it| it.has_journal()).collect();
     let due = workers
         .iter()
         .filter_map(|it| Some((it, it.written()? + PROGRESS)));

@@ -8,6 +8,7 @@ use crate::format::chunk::{Header, Moment};
 use crate::format::holds::{self, Hold};
 use crate::format::records::MAX_RESTATED;
 use crate::format::totals::Totals;
+use std::ops::Range;
 
 /// The chunks of which only the latest counts.
 #[derive(Debug, Default)]
@@ -94,6 +95,22 @@ impl Trace {
     /// The locks that were held at the last flush, whether or not their taking has a record.
     pub fn holds(&self) -> &[Hold] {
         &self.ending.holds
+    }
+
+    /// For each lane, the times of its first record and its last.
+    pub fn lane_times(&self) -> Vec<Range<u64>> {
+        let source = &mut Source::new(self);
+        let of_lane = |lane: usize| {
+            let first = LaneReader::new(lane, self, 0).peek(source);
+            let first = first.unwrap_or(self.start);
+            let last_chunk = self.chunks[lane].len().saturating_sub(1);
+            let (mut reader, mut last) = (LaneReader::new(lane, self, last_chunk), first);
+            while reader.peek(source).is_some() {
+                last = last.max(reader.take().nanoseconds);
+            }
+            first..last
+        };
+        (0..self.lanes.len()).map(of_lane).collect()
     }
 
     /// For each lane, the begins of the events that had not ended at the last flush, outermost first.

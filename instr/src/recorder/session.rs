@@ -230,11 +230,13 @@ fn open_drainer(
     settings: &Settings,
     path: &mut PathBuf,
 ) -> io::Result<(Box<Drainer>, Arc<Common>)> {
-    let process = process::describe(settings);
+    let mut process = process::describe(settings);
     let file = claim_file(settings, &process, path)?;
     let options = &settings.options;
     let usage = ProcessUsage::new(settings.sampling, options);
     let start = clock::moment();
+    // This puts a run's processes on one clock, so it leaves out the wait for the file.
+    process.start_unix_nanoseconds = clock::nanoseconds(libc::CLOCK_REALTIME);
     let has_journal = settings.lineage.is_worker() && path.is_file();
     let common = Arc::new(Common {
         journal: has_journal

@@ -40,7 +40,11 @@ unsafe extern "C" fn wait4(
     usage: *mut rusage,
 ) -> pid_t {
     let mut own = 0;
-    let status = if status.is_null() { &raw mut own } else { status };
+    let status = if status.is_null() {
+        &raw mut own
+    } else {
+        status
+    };
     // SAFETY: the arguments are the program's, and a call that finds a child has set the status.
     unsafe {
         let child = libc::wait4(pid, status, options, usage);
@@ -51,7 +55,12 @@ unsafe extern "C" fn wait4(
     }
 }
 
-unsafe extern "C" fn waitid(kind: idtype_t, id: id_t, info: *mut siginfo_t, options: c_int) -> c_int {
+unsafe extern "C" fn waitid(
+    kind: idtype_t,
+    id: id_t,
+    info: *mut siginfo_t,
+    options: c_int,
+) -> c_int {
     // SAFETY: the arguments are the program's, and a call that succeeds has filled in `info`.
     unsafe {
         let result = libc::waitid(kind, id, info, options);
