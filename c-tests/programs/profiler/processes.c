@@ -1,4 +1,5 @@
 /* Runs of several processes, and the ways in which those end. */
+#define _GNU_SOURCE
 #include "burn.h"
 #include "check.h"
 #include "workload.h"
@@ -77,6 +78,7 @@ static void exec_now(int signal) {
 /* The signal finds the thread anywhere in the runtime or the recorder. */
 CASE(execs_from_a_handler) {
   regions(5);
+  setenv("GIVEN", "inherited", 1);
   signal(SIGALRM, exec_now);
   ualarm(20000, 0);
   for (;;) run_region();
