@@ -1,4 +1,4 @@
-//! The clock that stamps records: the cycle counter where it is invariant, or else nanoseconds.
+//! The clock that stamps records: the cycle counter where it is sound, or else nanoseconds.
 
 use crate::format::chunk::Moment;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
@@ -13,7 +13,7 @@ static RATE: AtomicU64 = AtomicU64::new(0);
 pub fn init() {
     if SOURCE.load(Relaxed) == UNCHOSEN {
         // The simulator answers system calls, but cannot see the instruction.
-        let source = if !cfg!(simulated) && counter::is_invariant() {
+        let source = if !cfg!(simulated) && counter::is_sound() {
             COUNTER
         } else {
             MONOTONIC
@@ -120,17 +120,45 @@ pub(crate) fn nanoseconds(clock: libc::clockid_t) -> u64 {
 
 #[cfg(target_arch = "x86_64")]
 mod counter {
+    use host_process::errno::SavedErrno;
     use std::arch::x86_64::{__cpuid, _rdtsc};
 
-    pub fn is_invariant() -> bool {
+    pub fn is_sound() -> bool {
         const POWER_MANAGEMENT: u32 = 0x8000_0007;
         const INVARIANT_TSC: u32 = 1 << 8;
-        const CLOCK_SOURCE: &str =
-            "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-        // Hypervisors often hide the flag, but the kernel uses the counter only if it is sound.
-        (__cpuid(0x8000_0000).eax >= POWER_MANAGEMENT
-            && __cpuid(POWER_MANAGEMENT).edx & INVARIANT_TSC != 0)
-            || std::fs::read(CLOCK_SOURCE).is_ok_and(|name| name == b"tsc\n")
+        const FOLDER: &str = "/sys/devices/system/clocksource/clocksource0";
+        let _errno = SavedErrno::new();
+        let is_invariant = __cpuid(0x8000_0000).eax >= POWER_MANAGEMENT
+            && __cpuid(POWER_MANAGEMENT).edx & INVARIANT_TSC != 0;
+        is_sound_by(is_invariant, |list| {
+            std::fs::read_to_string(format!("{FOLDER}/{list}_clocksource")).ok()
+        })
+    }
+
+    /// The processor's flag promises a steady rate, but not that all cores agree. The kernel checks
+    /// that, and takes a counter that fails off its list. Hypervisors often hide the flag, but the
+    /// kernel makes the counter its current clock only if it is sound.
+    fn is_sound_by(is_invariant: bool, clocks: impl Fn(&str) -> Option<String>) -> bool {
+        let list = clocks(if is_invariant { "available" } else { "current" });
+        list.map_or(is_invariant, |it| {
+            it.split_whitespace().any(|it| it == "tsc")
+        })
+    }
+
+    #[test]
+    fn the_kernel_has_the_last_word() {
+        for (is_invariant, current, available, expected) in [
+            (true, "tsc\n", "tsc hpet acpi_pm \n", true),
+            (true, "kvm-clock\n", "kvm-clock tsc acpi_pm \n", true),
+            (true, "hpet\n", "hpet acpi_pm \n", false),
+            (true, "", "hyperv_clocksource_tsc_page acpi_pm \n", false),
+            (false, "tsc\n", "tsc kvm-clock \n", true),
+            (false, "kvm-clock\n", "kvm-clock tsc \n", false),
+        ] {
+            let clocks = |it: &str| Some(if it == "current" { current } else { available }.into());
+            assert_eq!(is_sound_by(is_invariant, clocks), expected, "{available}");
+        }
+        assert!(is_sound_by(true, |_| None) && !is_sound_by(false, |_| None));
     }
 
     #[inline(always)]
@@ -143,7 +171,7 @@ mod counter {
 #[cfg(target_arch = "aarch64")]
 mod counter {
     /// The architecture requires it.
-    pub fn is_invariant() -> bool {
+    pub fn is_sound() -> bool {
         true
     }
 
@@ -158,7 +186,7 @@ mod counter {
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod counter {
-    pub fn is_invariant() -> bool {
+    pub fn is_sound() -> bool {
         false
     }
 
