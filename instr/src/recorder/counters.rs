@@ -4,6 +4,8 @@
 //! lets a thread read its counters itself, none is kept, and otherwise one for all three.
 
 use super::descriptor::Turn;
+use super::multiplexing::{Estimate, Reading};
+use crate::clock;
 use crate::event::Sampling;
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 use perf_event_open_sys::{ioctls, perf_event_open};
@@ -18,10 +20,15 @@ const EVENTS: [perf::perf_hw_id; 3] = [
     perf::PERF_COUNT_HW_CACHE_MISSES,
 ];
 
+const READ_FORMAT: u32 = perf::PERF_FORMAT_GROUP
+    | perf::PERF_FORMAT_TOTAL_TIME_ENABLED
+    | perf::PERF_FORMAT_TOTAL_TIME_RUNNING;
+
 /// Cycles, instructions and cache misses in user code, counted as one group.
 pub struct Counters {
     pages: [Page; 3],
     leader: Option<Leader>,
+    estimate: Estimate,
 }
 
 impl Counters {
@@ -51,15 +58,28 @@ impl Counters {
             true => None,
             false => Some(Leader::new(turn.set_aside(leader)?)),
         };
-        Ok(Self { pages, leader })
+        Ok(Self {
+            pages,
+            leader,
+            estimate: Estimate::new(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID)),
+        })
     }
 
-    pub fn read(&self) -> Option<[u64; 3]> {
+    /// The totals so far, at a time on the thread's CPU clock.
+    pub fn read(&self, cpu_nanoseconds: u64) -> Option<[u64; 3]> {
         let [first, second, third] = &self.pages;
-        match &self.leader {
-            Some(leader) => leader.read(),
-            None => Some([first.read()?, second.read()?, third.read()?]),
-        }
+        let reading = match &self.leader {
+            Some(leader) => leader.read()?,
+            None => {
+                let [count, enabled, running] = first.read()?;
+                Reading {
+                    counts: [count, second.read()?[0], third.read()?[0]],
+                    enabled,
+                    running,
+                }
+            }
+        };
+        Some(self.estimate.update(&reading, cpu_nanoseconds))
     }
 }
 
@@ -69,7 +89,7 @@ fn open_event(kind: u32, event: u32, group: RawFd) -> io::Result<OwnedFd> {
         // Every kernel knows the first version, which has all the fields that are set here.
         size: perf::PERF_ATTR_SIZE_VER0,
         config: event.into(),
-        read_format: perf::PERF_FORMAT_GROUP.into(),
+        read_format: READ_FORMAT.into(),
         ..perf_event_attr::default()
     };
     attributes.set_exclude_kernel(1);
@@ -115,8 +135,9 @@ impl Page {
         }
     }
 
-    /// As `linux/perf_event.h` describes. `None` if the thread may not read the counter itself.
-    fn read(&self) -> Option<u64> {
+    /// The count and the two times of a [`Reading`], as `linux/perf_event.h` describes. `None` if the
+    /// thread may not read the counter itself.
+    fn read(&self) -> Option<[u64; 3]> {
         /// The bit `cap_user_rdpmc`.
         const IS_READABLE: u64 = 1 << 2;
         let page = (self.pid == std::process::id()).then_some(self.start)?;
@@ -133,6 +154,8 @@ impl Page {
                 }
                 let index = (&raw const (*page).index).read_volatile();
                 let offset = (&raw const (*page).offset).read_volatile();
+                let time_enabled = (&raw const (*page).time_enabled).read_volatile();
+                let time_running = (&raw const (*page).time_running).read_volatile();
                 let unused_bits =
                     u64::BITS - u32::from((&raw const (*page).pmc_width).read_volatile());
                 // With the index 0 it is not on the processor just now.
@@ -143,7 +166,8 @@ impl Page {
                     .wrapping_shr(unused_bits);
                 compiler_fence(SeqCst);
                 if (&raw const (*page).lock).read_volatile() == version {
-                    return Some(offset.wrapping_add(running).cast_unsigned());
+                    let count = offset.wrapping_add(running).cast_unsigned();
+                    return Some([count, time_enabled, time_running]);
                 }
             }
         }
@@ -200,9 +224,9 @@ impl Leader {
         self.id.is_some() && event_id(self.descriptor) == self.id
     }
 
-    fn read(&self) -> Option<[u64; 3]> {
+    fn read(&self) -> Option<Reading> {
         let descriptor = self.is_ours().then_some(self.descriptor)?;
-        let mut values = [0_u64; 4];
+        let mut values = [0_u64; 6];
         // SAFETY: the size is that of `values`. Unlike `read`, this is no cancellation point.
         unsafe {
             libc::syscall(
@@ -212,8 +236,12 @@ impl Leader {
                 size_of_val(&values),
             )
         };
-        let [count, totals @ ..] = values;
-        (count == EVENTS.len() as u64).then_some(totals)
+        let [members, enabled, running, counts @ ..] = values;
+        (members == EVENTS.len() as u64).then_some(Reading {
+            counts,
+            enabled,
+            running,
+        })
     }
 }
 
@@ -249,9 +277,10 @@ mod tests {
                 );
             }
         };
-        let before = counters.read().unwrap();
+        let read = || counters.read(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID));
+        let before = read().unwrap();
         std::hint::black_box(vec![1_u8; 64 << 20]);
-        let after = counters.read().unwrap();
+        let after = read().unwrap();
         assert!(
             (0..3).all(|at| after[at] > before[at]),
             "{before:?} {after:?}"

@@ -231,7 +231,7 @@ impl Lane {
         let [cycles, instructions, misses] = self
             .counters
             .as_ref()
-            .and_then(Counters::read)
+            .and_then(|it| it.read(cpu_nanoseconds))
             .unwrap_or_default();
         let [kernel, faults, runnable] = self
             .usage

@@ -25,6 +25,7 @@ mod lane_drainer;
 mod lineage;
 mod module_watcher;
 mod modules;
+mod multiplexing;
 mod names;
 mod other_runtimes;
 mod positions;
