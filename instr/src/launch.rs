@@ -1,18 +1,29 @@
 //! What an MPI launcher tells a process through its environment.
 
-/// The variables that hold a rank and the number of ranks. Slurm's come last: under `mpirun` in a
-/// batch job, they number the launcher's daemons.
-const RANK_VARIABLES: [(&str, &[&str]); 5] = [
+/// The variables that hold a rank and the number of ranks. A launcher comes before those that may
+/// have started it, whose variables number its daemons: Slurm's do under `mpirun` in a batch job.
+const RANK_VARIABLES: [(&str, &[&str]); 9] = [
     ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
     ("PMI_RANK", &["PMI_SIZE"]),
     ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
+    // MPICH's launcher under `-pmi-port`.
+    ("PMI_ID", &[]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    ("PALS_RANKID", &[]),
+    ("JSM_NAMESPACE_RANK", &["JSM_NAMESPACE_SIZE"]),
     ("PMIX_RANK", SLURM_SIZES),
     (SLURM_RANK, SLURM_SIZES),
 ];
 const SLURM_RANK: &str = "SLURM_PROCID";
 const SLURM_SIZES: &[&str] = &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"];
 /// Together, those of these that are set name a job.
-const JOB_VARIABLES: [&str; 3] = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"];
+const JOB_VARIABLES: [&str; 5] = [
+    "PMIX_NAMESPACE",
+    "FLUX_JOB_ID",
+    "PALS_APID",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+];
 
 /// A process's place in a job. All is empty if no launcher started it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +81,25 @@ mod tests {
         assert_eq!(read(&hydra), (Some(5), Some(8), "77".into(), true));
         let open_mpi = "OMPI_COMM_WORLD_RANK=0,OMPI_COMM_WORLD_SIZE=1,PMIX_NAMESPACE=9";
         assert_eq!(read(open_mpi), (Some(0), Some(1), "9".into(), true));
+    }
+
+    #[test]
+    fn other_launchers_give_the_rank_within_a_step_of_slurms() {
+        for (variables, ranks, job) in [
+            ("PMI_ID=3", None, ""),
+            (
+                "FLUX_TASK_RANK=3,FLUX_JOB_SIZE=6,FLUX_JOB_ID=f",
+                Some(6),
+                "f",
+            ),
+            ("PALS_RANKID=3,PALS_APID=a-1", None, "a-1"),
+            ("JSM_NAMESPACE_RANK=3,JSM_NAMESPACE_SIZE=6", Some(6), ""),
+        ] {
+            let expected = (Some(3), ranks, job.into(), true);
+            assert_eq!(read(variables), expected);
+            let step = "PMIX_RANK=0,SLURM_PROCID=0,SLURM_STEP_NUM_TASKS=1";
+            assert_eq!(read(&format!("{step},{variables}")), expected);
+        }
     }
 
     #[test]

@@ -69,6 +69,20 @@ fn a_rank_that_cannot_write_its_trace_holds_up_no_other(mpi: Mpi) {
     assert_eq!(report(folder.path())["messages"]["received"], 20);
 }
 
+#[test]
+fn mpich_gives_the_rank_through_its_port_too() {
+    if Mpi::Mpich.is_installed() {
+        // Its ranks connect to the launcher by this name.
+        let launcher = Mpi::Mpich
+            .launcher(2)
+            .args(["-pmi-port", "-localhost", "127.0.0.1"]);
+        let program = Mpi::Mpich.source("shapes.c").build();
+        let report = Job::record(launcher, &[&program.path(), &"ring"]).report();
+        assert_eq!(report["size"], 2);
+        assert_eq!(report["messages"]["checked"], 40);
+    }
+}
+
 fn without_mpi() -> c_tests::Program {
     Source::new("programs/profiler/calls.c").build()
 }

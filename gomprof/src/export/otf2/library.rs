@@ -4,8 +4,12 @@ use anyhow::{Context, Result};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io;
 
-/// Its makers' name for it, and Debian's.
-const NAMES: [&str; 2] = ["libotf2.so.10", "libopen-trace-format2.so.10"];
+/// Its makers' name for it, and Debian's for 3.0 and for 3.2.
+const NAMES: [&str; 3] = [
+    "libotf2.so.10",
+    "libopen-trace-format2.so.10",
+    "libopen_trace_format2.so.10",
+];
 
 /// An archive, or one of its writers.
 pub type Handle = *mut c_void;
