@@ -26,7 +26,7 @@ pub use compile::{Program, Source, compiler_command, mock_cuda_dir};
 pub use compiler::Compiler;
 pub use process::{Outcome, execute};
 pub use products::{
-    delaying_library, gcc16, gomprof, library, link_dir, mpi_layer, scratch_dir, target_dir,
-    workspace_root,
+    delaying_library, gcc16, gcc17, gomprof, library, link_dir, mpi_layer, mpich5, open_mpi6,
+    scratch_dir, target_dir, workspace_root,
 };
 pub use run::{Recorded, Run, Runtime, report, run_gomprof};

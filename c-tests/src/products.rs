@@ -44,6 +44,31 @@ pub fn gcc16() -> Option<PathBuf> {
     peer("GCC 16", "gcc16", "lib/libgomp.so.1")
 }
 
+/// The prefix of GCC 17, likewise for `scripts/fetch-unstable`.
+pub fn gcc17() -> Option<PathBuf> {
+    unstable_peer("gcc17")
+}
+
+/// The prefix of Open MPI 6, likewise.
+pub fn open_mpi6() -> Option<PathBuf> {
+    unstable_peer("openmpi6")
+}
+
+/// CI does without these, which are large and change from week to week.
+fn unstable_peer(folder: &str) -> Option<PathBuf> {
+    let prefix = workspace_root().join("target/peers").join(folder);
+    if prefix.join("unpacked").exists() {
+        return Some(prefix);
+    }
+    eprintln!("skipped: run scripts/fetch-unstable {folder}");
+    None
+}
+
+/// The prefix of MPICH 5, which `scripts/setup` installs.
+pub fn mpich5() -> Option<PathBuf> {
+    peer("MPICH 5", "mpich5", "lib/libmpi_abi.so")
+}
+
 /// The prefix of Clang 23 and its libomp, likewise.
 pub(crate) fn llvm23() -> Option<PathBuf> {
     peer("Clang 23", "clang23", "bin/clang++")

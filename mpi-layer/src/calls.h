@@ -1,5 +1,5 @@
 /* The calls that the layer takes over, each with its number of arguments in C. One that the runtime
- * does not know is recorded with its time alone. */
+ * does not know is recorded with its time alone. Any may also have a form for large counts. */
 
 C_CALL(Init, 2)
 C_CALL(Init_thread, 4)
@@ -18,6 +18,8 @@ CALL(Recv, recv, 7)
 CALL(Irecv, irecv, 7)
 CALL(Sendrecv, sendrecv, 12)
 CALL(Sendrecv_replace, sendrecv_replace, 9)
+NEWER_CALL(Isendrecv, 12)
+NEWER_CALL(Isendrecv_replace, 9)
 CALL(Probe, probe, 4)
 CALL(Iprobe, iprobe, 5)
 CALL(Mprobe, mprobe, 5)

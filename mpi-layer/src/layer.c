@@ -154,12 +154,29 @@ static int hand_over(struct call *call) {
     thread.fortran_caller = outer;                                                                 \
   }
 
-#define C_CALL(Name, count)                                                                        \
-  C_FUNCTION(MPI_##Name, "MPI_" #Name, LIST_##count)                                               \
-  C_FUNCTION(PMPI_##Name, "MPI_" #Name, LIST_##count)
+/* For a call that MPI 4 added. The runtime sets `next`, and leads the library's symbol here. */
+#define STAND_IN(symbol, name, list)                                                               \
+  static struct function function_##symbol = {name, NULL, NULL};                                   \
+  static int stand_in_##symbol(list(word)) {                                                       \
+    struct function *function = &function_##symbol;                                                \
+    if (thread.is_inside)                                                                          \
+      return ((int (*)(list(word)))function->next)(list());                                        \
+    return hand_over(&(struct call){function, NULL, NULL, __builtin_return_address(0), {list()}}); \
+  }
+
+#define BOTH_NAMES(DEFINE, Name, count)                                                            \
+  DEFINE(MPI_##Name, "MPI_" #Name, LIST_##count)                                                   \
+  DEFINE(PMPI_##Name, "MPI_" #Name, LIST_##count)
+
+#define C_CALL(Name, count) BOTH_NAMES(C_FUNCTION, Name, count)
+
+#define NEWER_CALL(Name, count)                                                                    \
+  BOTH_NAMES(STAND_IN, Name, count)                                                                \
+  BOTH_NAMES(STAND_IN, Name##_c, count)
 
 #define CALL(Name, name, count)                                                                    \
   C_CALL(Name, count)                                                                              \
+  BOTH_NAMES(STAND_IN, Name##_c, count)                                                            \
   FORTRAN_FUNCTION(mpi_##name##_, LIST_##count)                                                    \
   FORTRAN_FUNCTION(mpi_##name##_f08_, LIST_##count)                                                \
   FORTRAN_FUNCTION(mpi_##name##_f08ts_, LIST_##count)
@@ -170,3 +187,25 @@ static int hand_over(struct call *call) {
   CALL(I##name, i##name, count_with_request)
 
 #include "calls.h"
+
+/* Also declared in libgomp-rs/src/mpi/newer_calls.rs. */
+struct newer_call {
+  const char *symbol;
+  void *stand_in;
+  struct function *function;
+};
+
+#undef C_FUNCTION
+#undef FORTRAN_FUNCTION
+#undef STAND_IN
+#define C_FUNCTION(symbol, name, list)
+#define FORTRAN_FUNCTION(symbol, list)
+#define STAND_IN(symbol, name, list) {#symbol, (void *)stand_in_##symbol, &function_##symbol},
+
+const struct newer_call *gomp_rs_mpi_newer_calls(size_t *count) {
+  static const struct newer_call calls[] = {
+#include "calls.h"
+  };
+  *count = sizeof calls / sizeof *calls;
+  return calls;
+}

@@ -10,11 +10,17 @@ use crate::{Mpi, list, number};
 
 under_both! {
     every_call_has_its_peer_and_bytes,
+    many_requests_and_newer_calls_have_their_messages,
     fortran_calls_have_the_programs_lines,
     a_privately_opened_library_is_recorded,
     polling_is_time_in_mpi_and_few_events,
     a_wrapped_call_is_a_site_for_each_caller,
     samples_in_a_call_do_not_delay_its_message,
+}
+
+under_both! { @newer
+    every_call_has_its_peer_and_bytes,
+    many_requests_and_newer_calls_have_their_messages,
 }
 
 /// The `[peer, tag, bytes]` of a rank's sends or receives, sorted.
@@ -80,6 +86,24 @@ fn every_call_has_its_peer_and_bytes(mpi: Mpi) {
     ] {
         let peer = root.map_or(0, |root| root + 1);
         assert_eq!(calls[name], [peer, 4 * ints, 3], "{name}");
+    }
+}
+
+fn many_requests_and_newer_calls_have_their_messages(mpi: Mpi) {
+    let newer_tags = if mpi == Mpi::OpenMpi { 0..0 } else { 1..5 };
+    for binding in ["-Wl,-z,lazy", "-Wl,-z,now"] {
+        let program = mpi.source("newer.c").flags([binding]).build();
+        let job = mpi.record(2, &[&program.path()]);
+        let tags = newer_tags.clone().chain(10..74);
+        let expected = Vec::from_iter(tags.map(|tag| [1, tag, 4 * tag]));
+        assert_eq!(job.report()["messages"]["checked"], 2 * expected.len());
+        let trace = job.trace(0);
+        for kind in [Kind::MpiSend, Kind::MpiReceive] {
+            assert_eq!(messages(&trace, kind), expected, "{kind:?}");
+        }
+        if !newer_tags.is_empty() {
+            assert_eq!(last_calls(&trace)["MPI_Allgatherv_c"], [0, 4 * 11, 2]);
+        }
     }
 }
 

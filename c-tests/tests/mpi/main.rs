@@ -1,10 +1,15 @@
-//! Real jobs under Debian's Open MPI and MPICH, with every rank on this machine.
+//! Real jobs under Open MPI and MPICH, with every rank on this machine.
 
-/// Makes a test under each MPI library of functions that take an [`Mpi`].
+/// Makes a test under each of Debian's two libraries, of functions that take an [`Mpi`].
 macro_rules! under_both {
     ($($name:ident),* $(,)?) => {
         under_both!(@module open_mpi, OpenMpi, $($name)*);
         under_both!(@module mpich, Mpich, $($name)*);
+    };
+    (@newer $($name:ident),* $(,)?) => {
+        under_both!(@module mpich_5_standard, Mpich5Standard, $($name)*);
+        under_both!(@module open_mpi_6, OpenMpi6, $($name)*);
+        under_both!(@module open_mpi_6_standard, OpenMpi6Standard, $($name)*);
     };
     (@module $module:ident, $mpi:ident, $($name:ident)*) => {
         mod $module {
@@ -26,7 +31,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use c_tests::{Outcome, Program, Run, Source, gomprof, library, mpi_layer, scratch_dir};
+use c_tests::{
+    Outcome, Program, Run, Source, gomprof, library, mpi_layer, mpich5, open_mpi6, scratch_dir,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -34,18 +41,37 @@ use tempfile::TempDir;
 enum Mpi {
     OpenMpi,
     Mpich,
+    /// Under the standard ABI of MPI 5, with no Fortran.
+    Mpich5Standard,
+    OpenMpi6,
+    OpenMpi6Standard,
 }
 
 impl Mpi {
-    fn tool(self, name: &str) -> String {
+    /// For a library that lies under `target/peers`.
+    fn prefix(self) -> Option<PathBuf> {
         match self {
-            Self::OpenMpi => format!("{name}.openmpi"),
-            Self::Mpich => format!("{name}.mpich"),
+            Self::OpenMpi | Self::Mpich => None,
+            Self::Mpich5Standard => mpich5(),
+            Self::OpenMpi6 | Self::OpenMpi6Standard => open_mpi6(),
+        }
+    }
+
+    fn tool(self, name: &str) -> String {
+        let bin = || self.prefix().expect("it is installed").join("bin");
+        match (self, name) {
+            (Self::OpenMpi, _) => format!("{name}.openmpi"),
+            (Self::Mpich, _) => format!("{name}.mpich"),
+            (Self::OpenMpi6, _) | (_, "mpirun") => format!("{}/{name}", bin().display()),
+            _ => format!("{}/{name}_abi", bin().display()),
         }
     }
 
     /// Where `CI` is set it must be, so that its tests are never skipped unseen.
     fn is_installed(self) -> bool {
+        if !matches!(self, Self::OpenMpi | Self::Mpich) {
+            return self.prefix().is_some();
+        }
         let is_installed = Command::new(self.tool("mpicc"))
             .arg("-show")
             .output()
@@ -66,10 +92,16 @@ impl Mpi {
         });
         let shown = Program::at(wrapper).bare().arg("-show").run();
         let words = shown.assert_success().stdout.split_whitespace();
-        let flags = words.filter(|word| ["-I", "-L", "-l"].iter().any(|it| word.starts_with(it)));
+        let kinds = ["-D", "-I", "-L", "-l", "-Wl,--dynamic-linker"];
+        let flags = words.filter(|word| kinds.iter().any(|it| word.starts_with(it)));
         // GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no size.
         let flags = flags.chain(name.ends_with(".c").then_some("-Wno-stringop-overflow"));
-        Source::new(format!("programs/mpi/{name}")).flags(flags)
+        let search_path = self
+            .prefix()
+            .map(|it| format!("-Wl,-rpath,{}/lib", it.display()));
+        Source::new(format!("programs/mpi/{name}"))
+            .flags(flags)
+            .flags(search_path)
     }
 
     /// `mpirun`, kept to shared memory and the loopback interface, with the products built.
@@ -81,7 +113,12 @@ impl Mpi {
                  --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo \
                  --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
             }
-            Self::Mpich => "-launcher fork -iface lo -genv UCX_TLS self,sm",
+            Self::OpenMpi6 | Self::OpenMpi6Standard => {
+                "--allow-run-as-root --map-by :OVERSUBSCRIBE --bind-to none \
+                 --prtemca prte_if_include lo -x OMPI_MCA_pml=ob1 -x OMPI_MCA_btl=self,sm \
+                 -x OMPI_MCA_mpi_yield_when_idle=1"
+            }
+            Self::Mpich | Self::Mpich5Standard => "-launcher fork -iface lo -genv UCX_TLS self,sm",
         };
         let launcher = Program::at(self.tool("mpirun")).bare();
         let launcher = launcher.args(options.split(' '));

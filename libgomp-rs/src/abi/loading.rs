@@ -5,7 +5,7 @@
 //! the first one in `build.rs`. A program built with `-pg` has its own, which wins.
 
 use super::{mkl_service, other_runtimes};
-use crate::{ompt, sanitizer, settings, thread, trace, work_arrays};
+use crate::{mpi, ompt, sanitizer, settings, thread, trace, work_arrays};
 use host_process::dynamic;
 use host_process::errno::SavedErrno;
 
@@ -22,6 +22,7 @@ unsafe extern "C" fn before_constructors() {
         ompt::notice_module(module);
         other_runtimes::notice_module(module);
         mkl_service::notice_module(module);
+        mpi::notice_module(module);
         work_arrays::notice_module(module);
         trace::libc_calls::notice_module(module);
     }

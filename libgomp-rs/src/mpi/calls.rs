@@ -13,6 +13,11 @@ pub enum Shape {
     },
     /// Makes a request, with the arguments of `MPI_Irecv`.
     Request(RequestKind),
+    /// Sends a message, and makes a request for one. `receive` has its count, type, rank and tag.
+    Exchange {
+        receive: [usize; 4],
+        comm: usize,
+    },
     Start(Requests),
     FreeRequest,
     Complete {
@@ -70,10 +75,15 @@ pub struct Description {
     pub shape: Shape,
     /// For a call that does not wait: it has found nothing if this argument points to 0.
     pub found: Option<usize>,
+    /// Its counts have 64 bits.
+    pub is_large: bool,
 }
 
 pub fn describe(name: &str) -> Description {
     let name = name.trim_start_matches("MPI_");
+    let (name, is_large) = name
+        .strip_suffix("_c")
+        .map_or((name, false), |it| (it, true));
     let found = match name {
         "Test" => Some(1),
         "Testall" | "Testsome" => Some(2),
@@ -87,7 +97,11 @@ pub fn describe(name: &str) -> Description {
         "Abort" => Shape::Abort,
         _ => Shape::Other,
     });
-    Description { shape, found }
+    Description {
+        shape,
+        found,
+        is_large,
+    }
 }
 
 fn point_to_point(name: &str) -> Option<Shape> {
@@ -107,6 +121,14 @@ fn point_to_point(name: &str) -> Option<Shape> {
         "Recv" => transfer(false, 5, Some(6)),
         "Sendrecv" => transfer(true, 10, Some(11)),
         "Sendrecv_replace" => transfer(true, 7, Some(8)),
+        "Isendrecv" => Shape::Exchange {
+            receive: [6, 7, 8, 9],
+            comm: 10,
+        },
+        "Isendrecv_replace" => Shape::Exchange {
+            receive: [1, 2, 5, 6],
+            comm: 7,
+        },
         // A matched probe takes the message, and `MPI_Mrecv` names no communicator.
         "Mprobe" => transfer(false, 2, Some(4)),
         "Improbe" => transfer(false, 2, Some(5)),

@@ -7,7 +7,7 @@ pub type Word = usize;
 pub const MAX_ARGUMENTS: usize = 12;
 pub const SUCCESS: c_int = 0;
 /// Room for one status of any family.
-pub type StatusBuffer = [u64; 3];
+pub type StatusBuffer = [u64; 4];
 
 /// Gives the library's definition of a symbol, or null.
 pub type Finder = unsafe extern "C" fn(*const c_char) -> *mut c_void;
@@ -66,6 +66,29 @@ enum Family {
     OpenMpi,
     /// Handles are integers. Intel MPI, MVAPICH and Cray MPICH keep to its interface.
     Mpich,
+    /// The standard ABI of MPI 5. Handles are pointers, and most of a status is the library's own.
+    Standard,
+}
+
+impl Family {
+    /// A library of the standard ABI may bring in the variables of its native one, so it is asked first.
+    fn detect(
+        find: impl Fn(&CStr) -> *mut c_void,
+        variable: impl Fn(&CStr) -> Word,
+    ) -> Option<Self> {
+        let (mut major, mut minor): (c_int, c_int) = (-1, -1);
+        // SAFETY: these are the function's arguments.
+        unsafe {
+            let get_version = Function::at(find(c"PMPI_Abi_get_version"));
+            get_version.map(|it| it.call([out(&mut major), out(&mut minor)]));
+        }
+        match major {
+            1 => Some(Self::Standard),
+            2.. => None,
+            _ if variable(c"ompi_mpi_comm_world") != 0 => Some(Self::OpenMpi),
+            _ => (variable(c"MPIR_Dup_fn") != 0).then_some(Self::Mpich),
+        }
+    }
 }
 
 macro_rules! functions {
@@ -93,12 +116,14 @@ functions! {
     comm_set_attr = c"PMPI_Comm_set_attr",
     comm_size = c"PMPI_Comm_size",
     comm_test_inter = c"PMPI_Comm_test_inter",
+    get_elements = c"PMPI_Get_elements_x",
     group_free = c"PMPI_Group_free",
     group_size = c"PMPI_Group_size",
     group_translate_ranks = c"PMPI_Group_translate_ranks",
     irecv = c"PMPI_Irecv",
     send = c"PMPI_Send",
     test = c"PMPI_Test",
+    test_cancelled = c"PMPI_Test_cancelled",
     type_size = c"PMPI_Type_size_x",
 }
 
@@ -129,11 +154,11 @@ impl Library {
             address if address.is_null() => find(name).expose_provenance(),
             address => address.expose_provenance(),
         };
-        let (family, world, byte) = match variable(c"ompi_mpi_comm_world") {
-            // MPICH's interface has this function, and the standard one of MPI 5 does not.
-            0 if variable(c"MPIR_Dup_fn") != 0 => (Family::Mpich, 0x4400_0000, 0x4c00_010d),
-            0 => return None,
-            world => (Family::OpenMpi, world, variable(c"ompi_mpi_byte")),
+        let family = Family::detect(find, variable)?;
+        let (world, byte) = match family {
+            Family::OpenMpi => (variable(c"ompi_mpi_comm_world"), variable(c"ompi_mpi_byte")),
+            Family::Mpich => (0x4400_0000, 0x4c00_010d),
+            Family::Standard => (0x101, 0x247),
         };
         Some(Self {
             family,
@@ -147,7 +172,7 @@ impl Library {
     #[inline]
     pub fn handle(&self, word: Word) -> Word {
         match self.family {
-            Family::OpenMpi => word,
+            Family::OpenMpi | Family::Standard => word,
             Family::Mpich => word as u32 as Word,
         }
     }
@@ -159,7 +184,7 @@ impl Library {
         // SAFETY: the caller's contract.
         unsafe {
             match self.family {
-                Family::OpenMpi => read::<Word>(array, index),
+                Family::OpenMpi | Family::Standard => read::<Word>(array, index),
                 Family::Mpich => read::<u32>(array, index) as Word,
             }
         }
@@ -169,14 +194,14 @@ impl Library {
     #[inline]
     pub fn no_status(&self) -> Word {
         match self.family {
-            Family::OpenMpi => 0,
+            Family::OpenMpi | Family::Standard => 0,
             Family::Mpich => 1,
         }
     }
 
     pub fn in_place(&self) -> Word {
         match self.family {
-            Family::OpenMpi => 1,
+            Family::OpenMpi | Family::Standard => 1,
             Family::Mpich => Word::MAX,
         }
     }
@@ -185,6 +210,7 @@ impl Library {
         match self.family {
             Family::OpenMpi => -2,
             Family::Mpich => -1,
+            Family::Standard => -3,
         }
     }
 
@@ -203,6 +229,23 @@ impl Library {
                 // SAFETY: the caller's contract.
                 let [low, high, source, tag, _]: [c_int; 5] = unsafe { read(array, index) };
                 (source, tag, high & 1 != 0, wide(low, high >> 1))
+            }
+            Family::Standard => {
+                let (mut cancelled, mut bytes): (c_int, u64) = (0, 0);
+                // SAFETY: the caller's contract. A status of no message is not examined further.
+                unsafe {
+                    let mut status: [c_int; 8] = read(array, index);
+                    let [source, tag, ..] = status;
+                    let status = out(&mut status);
+                    if source >= 0 {
+                        let functions = &self.functions;
+                        functions.test_cancelled.call([status, out(&mut cancelled)]);
+                        functions
+                            .get_elements
+                            .call([status, self.byte, out(&mut bytes)]);
+                    }
+                    (source, tag, cancelled != 0, bytes)
+                }
             }
         };
         Status {

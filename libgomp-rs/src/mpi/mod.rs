@@ -7,8 +7,11 @@ mod calls;
 mod clocks;
 mod library;
 mod members;
+mod newer_calls;
 mod record;
 mod requests;
+
+pub use newer_calls::notice_module;
 
 use crate::settings;
 use crate::thread::Thread;
@@ -135,7 +138,7 @@ impl Call<'_> {
         }
         let Some(library) = Library::detect(self.find) else {
             diagnostic::warn(
-                "MPI calls are not recorded: the library has neither Open MPI's interface nor MPICH's",
+                "MPI calls are not recorded: the library's binary interface is not Open MPI's, MPICH's or MPI 5's",
             );
             return result;
         };

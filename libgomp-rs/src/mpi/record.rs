@@ -51,6 +51,7 @@ pub(super) unsafe fn make(call: &mut Call, job: &Job, known: &Known) -> c_int {
         call,
         job,
         lane,
+        is_large: known.description.is_large,
         times: [start, end],
         peer: None,
         bytes: 0,
@@ -158,6 +159,7 @@ struct Outcome<'a> {
     call: &'a Call<'a>,
     job: &'a Job,
     lane: Option<&'a Lane>,
+    is_large: bool,
     /// A message leaves when its call starts, and has come when its call ends.
     times: [u64; 2],
     /// `Some(None)` for several.
@@ -186,6 +188,7 @@ impl Outcome<'_> {
                     }
                 }
                 Shape::Request(kind) => self.add_request(kind),
+                Shape::Exchange { receive, comm } => self.exchange(receive, comm),
                 Shape::Start(_) => {
                     for (_, request) in watched {
                         if let Purpose::PersistentSend(message) = request.purpose {
@@ -213,6 +216,14 @@ impl Outcome<'_> {
     }
 
     #[inline]
+    fn count(&self, position: usize) -> i64 {
+        match self.is_large {
+            true => self.call.arguments[position] as i64,
+            false => self.integer(position).into(),
+        }
+    }
+
+    #[inline]
     unsafe fn members(&self, position: usize) -> Members {
         let comm = self.call.arguments[position];
         // SAFETY: MPI has accepted the communicator.
@@ -232,7 +243,7 @@ impl Outcome<'_> {
             peer: members.world_rank(self.integer(3))?,
             tag: self.integer(4) as u32,
             // SAFETY: every send has its count and type here.
-            bytes: unsafe { self.bytes_of(self.integer(1).into(), 2) },
+            bytes: unsafe { self.bytes_of(self.count(1), 2) },
         })
     }
 
@@ -285,19 +296,38 @@ impl Outcome<'_> {
         }
     }
 
+    unsafe fn exchange(&mut self, [count, datatype, source, tag]: [usize; 4], comm: usize) {
+        // SAFETY: the positions are the call's own, and its request follows the communicator.
+        unsafe {
+            let members = self.members(comm);
+            if let Some(message) = self.outgoing(&members) {
+                self.message(Kind::MpiSend, message);
+            }
+            let tag = u32::try_from(self.integer(tag)).ok();
+            if let Some((peer, tag)) = members.world_rank(self.integer(source)).zip(tag) {
+                let bytes = self.bytes_of(self.count(count), datatype);
+                let purpose = Purpose::KnownReceive(Message { peer, tag, bytes });
+                let handle = (self.job.library).read_handle(self.call.arguments[comm + 1], 0);
+                self.job.requests.lock().add(handle, purpose);
+            }
+        }
+    }
+
     #[inline]
     unsafe fn complete(&mut self, which: Which, statuses: usize, watched: &Watched) {
         let [_, _, third, fourth, ..] = self.call.arguments;
         let mut entries = self.job.requests.lock();
         let mut finish = |request: &Request, status: usize| {
-            if let Purpose::Receive(_) = request.purpose {
+            if let Purpose::Receive(_) | Purpose::KnownReceive(_) = request.purpose {
                 entries.forget(request);
             }
-            if let Purpose::Receive(members) | Purpose::PersistentReceive(members) =
-                &request.purpose
-            {
+            match &request.purpose {
                 // SAFETY: each request that is complete has a status.
-                unsafe { self.receive(members, statuses, status) };
+                Purpose::Receive(members) | Purpose::PersistentReceive(members) => unsafe {
+                    self.receive(members, statuses, status)
+                },
+                Purpose::KnownReceive(message) => self.message(Kind::MpiReceive, *message),
+                Purpose::PersistentSend(_) => {}
             }
         };
         let (count, indices): (c_int, Word) = match which {
@@ -329,14 +359,19 @@ impl Outcome<'_> {
                 return;
             }
             Share::Items(at, datatype) | Share::UnlessInPlace(at, datatype) => {
-                (self.integer(at).into(), datatype)
+                (self.count(at), datatype)
             }
             Share::PerRank(at, datatype) => {
-                (i64::from(self.integer(at)) * self.ranks as i64, datatype)
+                (self.count(at).saturating_mul(self.ranks as i64), datatype)
             }
             Share::Summed(at, datatype) => {
                 // SAFETY: the array has a count for each member.
-                let count_of = |rank| i64::from(unsafe { read::<c_int>(arguments[at], rank) });
+                let count_of = |rank| unsafe {
+                    match self.is_large {
+                        true => read::<i64>(arguments[at], rank),
+                        false => read::<c_int>(arguments[at], rank).into(),
+                    }
+                };
                 ((0..members.count()).map(count_of).sum(), datatype)
             }
         };

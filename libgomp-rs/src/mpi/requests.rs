@@ -16,6 +16,8 @@ pub struct Message {
 #[derive(Clone)]
 pub enum Purpose {
     Receive(Members),
+    /// MPICH leaves the status of `MPI_Isendrecv` unset, so this is what its arguments say.
+    KnownReceive(Message),
     PersistentReceive(Members),
     PersistentSend(Message),
 }
