@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::products::{flang22, gcc16, llvm23};
+use crate::products::{flang22, gcc16, gcc17, llvm23};
 
 /// A family of C, C++ and Fortran compilers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -12,6 +12,7 @@ pub enum Compiler {
     /// The `gcc`, `g++` and `gfortran` on the `PATH`, after any `C_TESTS_GCC_PREFIX`.
     System,
     Gcc16,
+    Gcc17,
     /// Debian's Clang 19 and Flang 19.
     Llvm19,
     /// conda-forge's Clang 23, and its newest Flang, which is 22.
@@ -24,6 +25,7 @@ impl Compiler {
         match self {
             Self::System | Self::Llvm19 => true,
             Self::Gcc16 => gcc16().is_some(),
+            Self::Gcc17 => gcc17().is_some(),
             Self::Llvm23 => llvm23().and_then(|_| flang22()).is_some(),
         }
     }
@@ -36,6 +38,7 @@ impl Compiler {
             (Self::Gcc16, _) => {
                 bin(gcc16()).join(format!("{}-conda-linux-gnu-{name}", env::consts::ARCH))
             }
+            (Self::Gcc17, _) => bin(gcc17()).join(name),
             (Self::Llvm19, "gfortran") => "flang-new-19".into(),
             (Self::Llvm19, "g++") => "clang++-19".into(),
             (Self::Llvm19, _) => "clang-19".into(),

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::compile::Program;
 use crate::compiler::Compiler;
 use crate::process::{Outcome, execute};
-use crate::products::{gcc16, gomprof, library, llvm23, scratch_dir};
+use crate::products::{gcc16, gcc17, gomprof, library, llvm23, scratch_dir};
 
 /// Only a hang should reach this, however loaded the machine.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -25,6 +25,8 @@ pub enum Runtime {
     Libgomp,
     /// Ask [`gcc16`] first whether it is installed.
     Libgomp16,
+    /// Likewise [`gcc17`].
+    Libgomp17,
     /// Debian's libomp 19.
     Libomp,
     /// Ask [`Compiler::is_installed`] first.
@@ -43,6 +45,7 @@ impl Runtime {
         match compiler {
             Compiler::System => Self::Libgomp,
             Compiler::Gcc16 => Self::Libgomp16,
+            Compiler::Gcc17 => Self::Libgomp17,
             Compiler::Llvm19 => Self::Libomp,
             Compiler::Llvm23 => Self::Libomp23,
         }
@@ -56,6 +59,7 @@ impl Runtime {
         match self {
             Self::Libgomp => LIBGOMP.clone(),
             Self::Libgomp16 => lib(gcc16()).join("libgomp.so.1"),
+            Self::Libgomp17 => lib(gcc17()).join("libgomp.so.1"),
             Self::Libomp => LIBOMP.clone(),
             Self::Libomp23 => lib(llvm23()).join("libomp.so"),
             Self::Steal | Self::Global => library().to_owned(),

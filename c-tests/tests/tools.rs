@@ -110,7 +110,7 @@ fn counter() -> PathBuf {
 
 fn counted(compiler: Compiler, case: &str) -> Run {
     let source = Source::new("programs/tools/counted.c").compiler(compiler);
-    // libgomp has no `omp_control_tool`.
+    // Before GCC 17, libgomp has no `omp_control_tool`.
     source.linked().build().on(Runtime::Steal).arg(case)
 }
 
@@ -146,6 +146,28 @@ fn a_tool_hears_every_construct_beside_the_recorder() {
         ];
         assert_counts(&run().run(), &counts);
         assert_counts(&recorded.outcome, &counts);
+    }
+}
+
+#[test]
+fn gcc_17s_constructs_end_as_often_as_they_begin() {
+    let assert_paired = |source: Source, case: &str| {
+        let run = source.build().on(Runtime::Steal).threads(3).arg(case);
+        let outcome = run.env("OMP_TOOL_LIBRARIES", counter()).run();
+        assert_counts(
+            &outcome,
+            &[("open", 0), ("masked_is_impossible", 0), ("masks", 3)],
+        );
+        assert!(outcome.number("loops") >= 3.0, "{outcome}");
+    };
+    let calls = Source::new("programs/newer/gcc17_calls.c").linked();
+    assert_paired(calls, "new_calls_share_the_work");
+    if Compiler::Gcc17.is_installed() {
+        let source = Source::new("programs/newer/gcc17.c").compiler(Compiler::Gcc17);
+        assert_paired(
+            source.flags(["-fopenmp-ompt=extended"]),
+            "constructs_share_their_work",
+        );
     }
 }
 

@@ -71,7 +71,9 @@ coded! {
         /// Getting at the global queue or at another thread's deque. No fields.
         QueueAccess = 7,
         /// Inside a barrier. Its exclusive time is the runtime's. Every thread of a team passes the
-        /// same barriers, unless the region is cancelled. `[caller, closes_region]`
+        /// same barriers, unless the region is cancelled. `kind` is a [`BarrierKind`], or 0. Where the
+        /// compiler has shown that a static loop with no record leads up to it, `static_loop` is 1,
+        /// plus its iterations if they are known. `[caller, closes_region, kind, static_loop]`
         Barrier = 8,
         /// Idle, directly inside a [`Kind::Barrier`]. No fields.
         BarrierIdle = 9,
@@ -194,6 +196,15 @@ coded! {
 
 /// In place of an [`InPlace`]: the tasks were deferred, and their parents' waits ran them.
 pub const FOLDED_DEFERRED: u8 = 4;
+
+coded! {
+    /// What the compiler says of a barrier.
+    BarrierKind {
+        Explicit = 1,
+        /// At the end of a worksharing construct.
+        Workshare = 2,
+    }
+}
 
 coded! {
     /// What a [`Kind::Taskwait`] waits for.

@@ -12,11 +12,9 @@ mod handover;
 mod program_call;
 mod subscribers;
 
-pub use descriptions::{
-    BarrierKind, Cancellable, RegionDescription, SourcePosition, TaskDescription, Work,
-};
+pub use descriptions::{Cancellable, RegionDescription, SourcePosition, TaskDescription, Work};
 pub use handover::{Handover, address_of};
-pub use instr::event::{Awaited, InPlace, LockKind};
+pub use instr::event::{Awaited, BarrierKind, InPlace, LockKind};
 pub use program_call::{CallFinder, ProgramCall};
 pub use subscribers::{Several, Subscribers};
 
@@ -169,11 +167,16 @@ pub unsafe trait Tool {
 
     fn work_begin(&self, work: Work) {}
     fn work_end(&self) {}
+    /// The program is past a construct that was told as unended, and perhaps past its barrier.
+    fn unended_work_end(&self) {}
+    /// From GCC, an end may come without its beginning.
     fn masked_begin(&self) {}
     fn masked_end(&self) {}
 
     /// The program has its first chunk of a loop that it runs by itself.
     fn static_loop_begin(&self, plan: &Plan, is_distribute: bool, first_chunk: &Range<u64>) {}
+    /// It begins a chunk of a [`Work::UnendedLoop`] or [`Work::UnendedDistribute`].
+    fn static_chunk_begin(&self, iterations: &Range<u64>) {}
     /// The thread asks for a chunk of a loop or for a section, which ends the one before.
     fn chunk_request(&self, caller: usize, plan: &Plan) {}
     fn chunk_begin(&self, iterations: &Range<u64>) {}

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #define COUNTS(X) X(threads) X(regions) X(implicit_tasks) X(tasks) X(completed) X(dependences) X(taskwaits) \
-  X(acquired) X(released) X(loops) X(devices) X(targets) X(kernels) X(bytes_sent) X(bytes_fetched) X(open)
+  X(acquired) X(released) X(loops) X(masks) X(devices) X(targets) X(kernels) X(bytes_sent) X(bytes_fetched) X(open)
 #define DECLARE(name) static long name;
 COUNTS(DECLARE)
 #define ADD(variable, amount) __atomic_fetch_add(&(variable), amount, __ATOMIC_RELAXED)
@@ -55,6 +55,10 @@ static void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_
   if (begins(endpoint) && (kind == ompt_work_loop || kind >= ompt_work_loop_static)) ADD(loops, 1);
 }
 
+static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t *region, ompt_data_t *task, const void *code) {
+  ADD(masks, begins(endpoint));
+}
+
 static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code) {
   assert(get_state(NULL) == ompt_state_work_parallel);
   ADD(acquired, 1);
@@ -99,7 +103,8 @@ static int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_da
   get_task_info = (ompt_get_task_info_t)lookup("ompt_get_task_info");
   get_state = (ompt_get_state_t)lookup("ompt_get_state");
   CALLBACKS(SET)
-  printf("masked_is_impossible %d\n", set(ompt_callback_masked, NULL) == ompt_set_impossible);
+  ompt_set_result_t masked = set(ompt_callback_masked, (ompt_callback_t)on_masked);
+  printf("masked_is_impossible %d\n", masked == ompt_set_impossible);
   return 1;
 }
 

@@ -3,6 +3,7 @@
 mod abi;
 mod contention;
 mod dynamic;
+mod gcc17;
 mod host;
 mod llvm;
 mod newer;

@@ -73,6 +73,8 @@ pub enum Kind {
     Value,
     /// `use_device_ptr` or `use_device_addr`
     UseDevicePointer,
+    /// A descriptor from `uses_allocators`, until its allocator takes its place as `firstprivate` data.
+    Allocator,
     Unknown(u8),
 }
 

@@ -131,6 +131,15 @@ pub fn uid(number: i32, control: i32) -> Option<&'static CStr> {
     }
 }
 
+/// From the calling thread, in ACPI's units. A device's NUMA node is taken to be the thread's.
+pub fn distance(number: i32, control: i32) -> i32 {
+    match Place::find(number, control).1 {
+        Place::Host => 0,
+        Place::Device(_) => 10,
+        Place::Missing => -1,
+    }
+}
+
 pub fn from_uid(uid: &[u8]) -> i32 {
     if uid == HOST_UID.to_bytes() {
         return INITIAL;

@@ -46,7 +46,13 @@ impl Request {
     }
 }
 
-struct Allocator {
+/// The same traits as the libgomp in a GPU's code keeps them. It reads these words through a handle.
+type ForGpu = [usize; 7];
+
+/// A copy of its bytes is an allocator too.
+#[repr(C)]
+pub struct Allocator {
+    for_gpu: ForGpu,
     traits: Traits,
     /// The bytes that were asked for and not yet freed. Counted only under a pool size.
     pool_used: AtomicUsize,
@@ -54,7 +60,12 @@ struct Allocator {
 
 impl Allocator {
     const fn new(traits: Traits) -> Self {
+        Self::for_any_device(traits, [0; _])
+    }
+
+    pub const fn for_any_device(traits: Traits, for_gpu: ForGpu) -> Self {
         Self {
+            for_gpu,
             traits,
             pool_used: AtomicUsize::new(0),
         }

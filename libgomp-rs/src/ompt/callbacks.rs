@@ -86,7 +86,10 @@ const ALWAYS: c_int = 5;
 /// How often an event is told, given the compilers that built the modules so far.
 fn how_often(name: &str, clients: Clients) -> c_int {
     match name {
-        // GCC makes no call for these.
+        "masked" | "reduction" if clients.libgomp && Clients::has_gccs_calls_for_tools() => {
+            SOMETIMES_PAIRED
+        }
+        // Otherwise GCC makes no call for these.
         "masked" | "reduction" | "flush" if clients.libgomp && !clients.libomp => IMPOSSIBLE,
         "flush" if clients.libgomp => SOMETIMES,
         // Nor for a static loop.

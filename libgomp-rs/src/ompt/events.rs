@@ -235,16 +235,24 @@ unsafe impl Tool for Observer {
         self.end_work();
     }
 
+    fn unended_work_end(&self) {
+        self.end_unended_work();
+    }
+
     fn masked_begin(&self) {
-        self.tell_masked(BEGIN);
+        self.begin_masked();
     }
 
     fn masked_end(&self) {
-        self.tell_masked(END);
+        self.end_masked();
     }
 
     fn static_loop_begin(&self, plan: &Plan, is_distribute: bool, first_chunk: &Range<u64>) {
         self.begin_static_loop(plan, is_distribute, first_chunk);
+    }
+
+    fn static_chunk_begin(&self, iterations: &Range<u64>) {
+        self.begin_static_chunk(iterations);
     }
 
     fn chunk_request(&self, _: usize, plan: &Plan) {

@@ -143,6 +143,8 @@ pub struct Task {
     pub dependence_wait: Cell<Option<Arc<Task>>>,
     pub is_yielding: Cell<bool>,
     pub is_cancelled: Cell<bool>,
+    /// The `masked` constructs that it is in.
+    pub masked_depth: Cell<u32>,
     pub work: RefCell<Vec<OpenWork>>,
     /// Of its children.
     pub dependences: Cell<Option<Box<Table>>>,

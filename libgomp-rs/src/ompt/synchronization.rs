@@ -120,7 +120,23 @@ impl Observer {
         ));
     }
 
-    pub(super) fn tell_masked(&self, endpoint: u32) {
+    pub(super) fn begin_masked(&self) {
+        if let Some(task) = self.task() {
+            task.masked_depth.update(|depth| depth + 1);
+            self.tell_masked(BEGIN);
+        }
+    }
+
+    pub(super) fn end_masked(&self) {
+        let Some(task) = self.task() else { return };
+        if task.masked_depth.get() == 0 {
+            self.begin_masked();
+        }
+        task.masked_depth.update(|depth| depth - 1);
+        self.tell_masked(END);
+    }
+
+    fn tell_masked(&self, endpoint: u32) {
         if let Some(task) = self.task() {
             dispatch!(masked(
                 endpoint,

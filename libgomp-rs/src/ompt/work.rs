@@ -118,6 +118,8 @@ impl Observer {
                 self.open_work(SINGLE_OTHER, 1, End::Call);
                 self.end_work();
             }
+            Work::UnendedLoop(count) => self.open_work(LOOP_STATIC, count, End::NextConstruct),
+            Work::UnendedDistribute(count) => self.open_work(DISTRIBUTE, count, End::NextConstruct),
             Work::Scope => self.open_work(SCOPE, 1, End::Call),
             Work::Taskloop(iterations) => self.open_work(TASKLOOP, iterations, End::Call),
         }
@@ -137,6 +139,16 @@ impl Observer {
         self.open_work(kind, plan.iterations.count, End::StaticLoop);
         if !first.is_empty() {
             self.tell_chunk(task, kind, first);
+        }
+    }
+
+    pub(super) fn begin_static_chunk(&self, iterations: &Range<u64>) {
+        if let Some(task) = self.task() {
+            let is_distribute = task
+                .innermost_work()
+                .is_some_and(|it| it.kind == DISTRIBUTE);
+            let kind = [LOOP_CHUNK, DISTRIBUTE_CHUNK][usize::from(is_distribute)];
+            task.tell_chunk(kind, iterations);
         }
     }
 
@@ -187,6 +199,7 @@ impl Observer {
     }
 
     pub(super) fn end_loop(&self) {
+        self.end_unended_work();
         self.end_work_if(|end| matches!(end, End::LastChunk | End::StaticLoop));
     }
 }

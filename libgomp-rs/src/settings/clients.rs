@@ -10,6 +10,7 @@ static LIBGOMP: AtomicBool = AtomicBool::new(false);
 static LIBOMP: AtomicBool = AtomicBool::new(false);
 /// Code from GCC may have been linked to libomp.
 static GCC_CODE: AtomicBool = AtomicBool::new(false);
+static GCC_17_CODE: AtomicBool = AtomicBool::new(false);
 static LLVM_CODE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +35,11 @@ impl Clients {
         }
     }
 
+    /// Whether some code makes the calls that GCC 17 added for `masked` or for reductions.
+    pub fn has_gccs_calls_for_tools() -> bool {
+        GCC_17_CODE.load(Relaxed)
+    }
+
     /// For what the whole process shares, and a call does not say.
     pub fn habits(self) -> Habits {
         match self.libomp && !self.libgomp {
@@ -49,6 +55,9 @@ pub fn note(module: Module) {
     let runtime = module.needed().find_map(runtime_named);
     let has_gomp_calls = || module.imports().any(|it| it.name.starts_with(b"GOMP_"));
     GCC_CODE.fetch_or(runtime.is_some() && has_gomp_calls(), Relaxed);
+    let is_for_tools = |name: &[u8]| matches!(name, b"GOMP_masked_end" | b"GOMP_reduction_end");
+    let has_calls_for_tools = || module.imports().any(|it| is_for_tools(it.name));
+    GCC_17_CODE.fetch_or(runtime.is_some() && has_calls_for_tools(), Relaxed);
     LLVM_CODE.fetch_or(has_kmp_calls, Relaxed);
     match runtime {
         _ if has_kmp_calls => LIBOMP.store(true, Relaxed),

@@ -28,13 +28,6 @@ pub struct TaskDescription {
     pub memory: Range<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BarrierKind {
-    Explicit,
-    /// At the end of a worksharing construct.
-    Workshare,
-}
-
 /// A construct that hands out no chunks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Work {
@@ -44,6 +37,10 @@ pub enum Work {
     UnendedSingle,
     /// Another thread runs it. It has no end.
     SkippedSingle,
+    /// A static loop of GCC's, with its iterations. It may be told early, or once for many executions.
+    UnendedLoop(u64),
+    /// The same for `distribute`.
+    UnendedDistribute(u64),
     Scope,
     /// With its iterations.
     Taskloop(u64),

@@ -7,7 +7,9 @@ use crate::state::dependences::Dependences;
 use crate::state::plan::Plan;
 use crate::state::region::RegionToolData;
 use crate::state::task::ToolData;
-use crate::tool::{Awaited, InPlace, LockKind, RegionDescription, SourcePosition, Tool};
+use crate::tool::{
+    Awaited, BarrierKind, InPlace, LockKind, RegionDescription, SourcePosition, Tool, Work,
+};
 use host_process::private_heap::Scope;
 use instr::clock;
 use instr::event::Kind;
@@ -47,6 +49,7 @@ unsafe impl Tool for Tracer {
     }
 
     fn implicit_task_begin(&self, region: RegionToolData, site: usize, context: &Context) {
+        self.next_barrier.take();
         self.enter_implicit(site, region, [context.thread_num(), context.team_size()]);
     }
 
@@ -55,14 +58,20 @@ unsafe impl Tool for Tracer {
         self.set_closing(false);
     }
 
+    fn barrier_describe(&self, kind: BarrierKind) {
+        self.next_barrier.borrow_mut().kind = Some(kind);
+    }
+
     #[inline(never)]
     fn barrier_begin(&self, caller: usize) {
-        self.begin_after_work(Kind::Barrier, [caller as u64, 0]);
+        let [kind, static_loop] = self.next_barrier.borrow_mut().pass();
+        self.begin_after_work(Kind::Barrier, [caller as u64, 0, kind, static_loop]);
     }
 
     #[inline(never)]
     fn join_begin(&self) {
-        self.begin_after_work(Kind::Barrier, [0, 1]);
+        let [_, static_loop] = self.next_barrier.take().pass();
+        self.begin_after_work(Kind::Barrier, [0, 1, 0, static_loop]);
     }
 
     fn worker_join_arrive(&self) {
@@ -178,6 +187,15 @@ unsafe impl Tool for Tracer {
     #[inline(never)]
     fn lock_released(&self, lock: usize) {
         self.note_released(lock);
+    }
+
+    fn work_begin(&self, work: Work) {
+        let mut next = self.next_barrier.borrow_mut();
+        match work {
+            Work::UnendedLoop(iterations) => next.note_static_loop(iterations),
+            Work::UnendedDistribute(_) | Work::Taskloop(_) => {}
+            _ => next.note_other_work(),
+        }
     }
 
     #[inline(never)]

@@ -11,6 +11,7 @@ impl Tracer {
         if self.running.get().in_loop {
             return self.end_chunk();
         }
+        self.next_barrier.borrow_mut().note_other_work();
         let (schedule, chunk) = match plan.sharing {
             Sharing::Blocks => (LoopSchedule::Static, 0),
             Sharing::Cyclic => (LoopSchedule::Static, plan.chunk),

@@ -3,6 +3,7 @@
 //! A [`Tracer`] subscribes to the events of [`crate::tool`] in `events.rs`. Recording is switched only
 //! outside every pair of them, so no interval is left in half.
 
+mod barriers;
 mod budget;
 mod child_waits;
 mod cost;
@@ -19,6 +20,7 @@ mod waits;
 
 pub use process::{finish, flush, is_on, start, switch};
 
+use barriers::NextBarrier;
 use budget::Budget;
 use instr::Lane;
 use instr::event::{Kind, Mark};
@@ -52,6 +54,7 @@ pub struct Tracer {
     lock_callers: LockCallers,
     /// The last fields of the next region's record.
     next_team: Cell<[u64; 2]>,
+    next_barrier: RefCell<NextBarrier>,
     /// Set from a region's last barrier until its last record, which the primary thread does not wait for.
     is_closing: Arc<AtomicBool>,
     /// The task and parent with which the program labels its own events.
@@ -86,6 +89,7 @@ impl Tracer {
             positions: RefCell::default(),
             lock_callers: LockCallers::default(),
             next_team: Cell::default(),
+            next_barrier: RefCell::default(),
             is_closing: process::register(),
             user_task: Cell::default(),
         };

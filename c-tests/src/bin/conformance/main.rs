@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use c_tests::Runtime;
 use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 use comparison::{Comparison, Job};
-use gcc::Device;
+use gcc::{Device, Release};
 use indicatif::{ProgressBar, ProgressStyle};
 use report::Summary;
 use std::{
@@ -34,7 +34,7 @@ struct Options {
     /// Run only the tests whose names contain one of these, such as `task` or `libgomp.fortran/`
     filters: Vec<String>,
     /// Run only this suite
-    #[arg(long, conflicts_with_all = ["gcc16", "device"])]
+    #[arg(long, conflicts_with_all = ["gcc16", "gcc17", "device"])]
     suite: Option<Suite>,
     /// Run only the fixed sample that CI runs
     #[arg(long)]
@@ -42,11 +42,14 @@ struct Options {
     /// Run only GCC 16's tests, from this source tarball, against GCC 16's libgomp
     #[arg(long, value_name = "TARBALL", conflicts_with = "sample")]
     gcc16: Option<PathBuf>,
+    /// Run only GCC 16's tests, built by GCC 17 and against its libgomp
+    #[arg(long, conflicts_with_all = ["sample", "gcc16"])]
+    gcc17: bool,
     /// Run only GCC's target tests, on this kind of device
     #[arg(long)]
     device: Option<Device>,
     /// Run only GCC's tests, built for ThreadSanitizer, which must report only the listed races
-    #[arg(long, conflicts_with_all = ["suite", "gcc16"])]
+    #[arg(long, conflicts_with_all = ["suite", "gcc16", "gcc17"])]
     sanitize: bool,
     /// Try only this scheduler
     #[arg(long)]
@@ -69,6 +72,16 @@ struct Options {
     /// Where sources and binaries are kept [default: gomp-rs in the user's cache folder]
     #[arg(long, value_name = "FOLDER", env = "GOMP_RS_TEST_CACHE")]
     cache: Option<PathBuf>,
+}
+
+impl Options {
+    fn release(&self) -> Release {
+        match self.gcc16.clone() {
+            Some(tarball) => Release::Gcc16 { tarball },
+            None if self.gcc17 => Release::Gcc17,
+            None => Release::Gcc12,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -137,14 +150,15 @@ fn select<'a>(
     cache: &Path,
     options: &Options,
 ) -> Result<Vec<(Suite, Vec<Job<'a>>)>> {
-    let gcc_only = (options.gcc16.is_some() || options.device.is_some() || options.sanitize)
-        .then_some(Suite::Gcc);
+    let gcc_only =
+        (options.gcc16.is_some() || options.gcc17 || options.device.is_some() || options.sanitize)
+            .then_some(Suite::Gcc);
     let only = options.suite.or(gcc_only);
     let mut suites = Vec::new();
     for suite in only.map_or(vec![Suite::Gcc, Suite::Llvm], |suite| vec![suite]) {
         let (mut tests, sample) = match suite {
             Suite::Gcc => (
-                gcc::jobs(comparison, cache, options.gcc16.clone(), options.device)?,
+                gcc::jobs(comparison, cache, options.release(), options.device)?,
                 gcc::SAMPLE,
             ),
             Suite::Llvm => (llvm::jobs(comparison, cache)?, llvm::SAMPLE),

@@ -1,4 +1,4 @@
-//! Device numbers and unique identifiers.
+//! Device numbers, distances and unique identifiers.
 
 use std::ffi::{CStr, c_char};
 
@@ -53,6 +53,16 @@ extern "C" fn wide_set_default(number: &i64) {
 
 fn saturate(number: i64) -> i32 {
     number.clamp(i32::MIN.into(), i32::MAX.into()) as i32
+}
+
+export!("omp_get_device_distances", "OMP_6.1", distances);
+/// # Safety
+/// Both arrays have `length` elements.
+unsafe extern "C" fn distances(length: i32, numbers: *const i32, distances: *mut i32) {
+    for index in 0..length.max(0) as usize {
+        // SAFETY: the caller's contract.
+        unsafe { *distances.add(index) = device::distance(*numbers.add(index), default_device()) };
+    }
 }
 
 export!("omp_get_uid_from_device", "GOMP_6.0", uid);

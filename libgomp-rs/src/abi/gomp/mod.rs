@@ -5,6 +5,7 @@ mod critical;
 pub mod depend;
 mod flag;
 mod loops;
+mod masked;
 mod ordered;
 mod parallel;
 mod reduction;
@@ -12,6 +13,7 @@ mod request;
 mod sections;
 #[cfg(has_shortcuts)]
 mod shortcuts;
+mod static_loops;
 mod target;
 mod taskloop;
 mod tasks;

@@ -6,7 +6,8 @@ use crate::settings::{Habits, ProcBind};
 use crate::state::plan::Plan;
 use crate::state::task::Body;
 use crate::team::{self, Cancellable, IfCancelled, Launch, OpenRegion};
-use crate::thread::Thread;
+use crate::thread::{Thread, announce};
+use crate::tool::BarrierKind;
 use std::ffi::c_void;
 
 /// The low bits of `flags` are the `proc_bind` clause.
@@ -94,6 +95,28 @@ pub extern "C" fn barrier() {
 export!(with_caller "GOMP_barrier_cancel", "GOMP_4.0", barrier_cancel);
 pub extern "C" fn barrier_cancel() -> bool {
     team::barrier(Thread::current(), IfCancelled::Leaves)
+}
+
+export!(with_caller "GOMP_barrier_ext", "GOMP_6.0.2", barrier_of_kind);
+extern "C" fn barrier_of_kind(kind: i32) {
+    describe_barrier(kind);
+    barrier();
+}
+
+export!(with_caller "GOMP_barrier_cancel_ext", "GOMP_6.0.2", barrier_cancel_of_kind);
+extern "C" fn barrier_cancel_of_kind(kind: i32) -> bool {
+    describe_barrier(kind);
+    barrier_cancel()
+}
+
+/// Kind 0 is one that a region's clauses need, such as `copyin`.
+#[inline(always)]
+fn describe_barrier(kind: i32) {
+    match kind {
+        1 => announce!(Thread::current(), barrier_describe(BarrierKind::Workshare)),
+        2 => announce!(Thread::current(), barrier_describe(BarrierKind::Explicit)),
+        _ => {}
+    }
 }
 
 fn cancellable(which: i32) -> Cancellable {

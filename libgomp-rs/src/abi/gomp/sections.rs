@@ -63,12 +63,19 @@ unsafe extern "C" fn parallel_start(body: Body, data: *mut c_void, threads: u32,
 }
 
 export!("GOMP_single_start", "GOMP_1.0", single_start);
+export!("GOMP_single_start_with_end", "GOMP_6.0.2", single_start);
 extern "C" fn single_start() -> bool {
     let thread = Thread::current();
     let is_first = thread.context().claim_single();
     let work = [Work::SkippedSingle, Work::UnendedSingle];
     announce!(thread, work_begin(work[usize::from(is_first)]));
     is_first
+}
+
+export!("GOMP_single_end", "GOMP_6.0.2", single_end);
+/// Every thread calls this, after any barrier.
+extern "C" fn single_end() {
+    announce!(Thread::current(), unended_work_end());
 }
 
 export!(with_caller "GOMP_single_copy_start", "GOMP_1.0", single_copy_start);
@@ -95,4 +102,22 @@ unsafe extern "C" fn scope_start(reductions: *mut usize) {
             },
         )
     }
+}
+
+export!(
+    "GOMP_scope_start_with_end",
+    "GOMP_6.0.2",
+    scope_start_with_end
+);
+unsafe extern "C" fn scope_start_with_end(reductions: *mut usize) {
+    announce!(Thread::current(), work_begin(Work::Scope));
+    if !reductions.is_null() {
+        // SAFETY: the module's contract.
+        unsafe { scope_start(reductions) };
+    }
+}
+
+export!("GOMP_scope_end", "GOMP_6.0.2", scope_end);
+extern "C" fn scope_end() {
+    announce!(Thread::current(), work_end());
 }

@@ -15,8 +15,8 @@ use crate::thread::Thread;
 /// `omp_alloctrait_t`
 #[repr(C)]
 pub struct Trait {
-    key: i32,
-    value: usize,
+    pub key: i32,
+    pub value: usize,
 }
 
 fn or_default(handle: usize) -> usize {

@@ -31,7 +31,7 @@ pub extern "C" fn set_num_threads(count: i32) {
 }
 
 export_query!("omp_get_thread_limit", "OMP_3.0", thread_limit);
-extern "C" fn thread_limit() -> i32 {
+pub extern "C" fn thread_limit() -> i32 {
     saturate(current().thread_limit.into())
 }
 

@@ -33,6 +33,7 @@ macro_rules! export_with_int {
 
 pub mod affinity;
 pub mod allocators;
+mod dimensions;
 pub mod environment;
 mod error_directive;
 mod events;

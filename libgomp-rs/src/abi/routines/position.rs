@@ -81,12 +81,12 @@ pub extern "C" fn team_size(level: i32) -> i32 {
 }
 
 export_query!("omp_get_team_num", "OMP_4.0", team_num);
-extern "C" fn team_num() -> i32 {
+pub extern "C" fn team_num() -> i32 {
     Thread::current().context().league().team_num.cast_signed()
 }
 
 export_query!("omp_get_num_teams", "OMP_4.0", num_teams);
-extern "C" fn num_teams() -> i32 {
+pub extern "C" fn num_teams() -> i32 {
     saturate(Thread::current().context().league().num_teams.into())
 }
 

@@ -13,25 +13,20 @@ mod tcl;
 mod trial;
 
 pub use device::Device;
+pub use release::Release;
 
 use crate::comparison::{Comparison, Job};
 use anyhow::Result;
-use release::Release;
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 pub const SAMPLE: &str = include_str!("sample.txt");
 
-/// GCC 12's tests, or those in GCC 16's source tarball.
 pub fn jobs<'a>(
     comparison: &'a Comparison,
     cache: &Path,
-    gcc16: Option<PathBuf>,
+    release: Release,
     device: Option<Device>,
 ) -> Result<Vec<Job<'a>>> {
-    let release = gcc16.map_or(Release::Gcc12, |tarball| Release::Gcc16 { tarball });
     let tree = suite::unpack(&release.tarball()?, cache)?;
     let mut tests = suite::list(&tree, device)?;
     for test in &mut tests {

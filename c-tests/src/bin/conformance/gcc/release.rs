@@ -20,7 +20,15 @@ const OWN_WORDING: [&str; 5] = [
 
 pub enum Release {
     Gcc12,
-    Gcc16 { tarball: PathBuf },
+    Gcc16 {
+        tarball: PathBuf,
+    },
+    /// With GCC 16's tests, which `scripts/fetch-unstable` unpacks beside it.
+    Gcc17,
+}
+
+fn gcc17() -> Result<PathBuf> {
+    c_tests::gcc17().context("--gcc17 needs the compiler")
 }
 
 impl Release {
@@ -30,6 +38,7 @@ impl Release {
                 "GCC's tests are missing: `apt-get install gcc-12-source` installs them",
             )??),
             Self::Gcc16 { tarball } => Ok(tarball.clone()),
+            Self::Gcc17 => Ok(gcc17()?.join("source.tar.xz")),
         }
     }
 
@@ -41,12 +50,13 @@ impl Release {
                 c_tests::gcc16().context("--gcc16 needs the compiler")?;
                 Ok(Compiler::Gcc16.driver(driver))
             }
+            Self::Gcc17 => Ok(gcc17()?.join("bin").join(driver)),
         }
     }
 
     pub fn allow_differences(&self, test: &mut Test) {
         let is_listed = OWN_WORDING.iter().any(|name| test.name.starts_with(name));
-        if is_listed && matches!(self, Self::Gcc16 { .. }) {
+        if is_listed && !matches!(self, Self::Gcc12) {
             test.directives.output.clear();
         }
     }
@@ -55,6 +65,7 @@ impl Release {
         match self {
             Self::Gcc12 => Runtime::Libgomp,
             Self::Gcc16 { .. } => Runtime::Libgomp16,
+            Self::Gcc17 => Runtime::Libgomp17,
         }
     }
 }

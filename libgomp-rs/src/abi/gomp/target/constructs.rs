@@ -5,6 +5,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use super::allocators;
 use super::maps::{self, MapList, PackedKind};
 use crate::abi::gomp::depend;
 use crate::device::construct::{self, Directive, Movement};
@@ -57,7 +58,8 @@ unsafe extern "C" fn target(
     // SAFETY: GCC's contract.
     unsafe {
         let directive = directive(device, flags, dependences);
-        let items = list(count, addresses, sizes, kinds).decode();
+        let mut items = list(count, addresses, sizes, kinds).decode();
+        let _allocators = allocators::make(&mut items);
         let region = Region::new(body, items, maps::limits(arguments));
         construct::target(Thread::current(), &directive, region);
     }

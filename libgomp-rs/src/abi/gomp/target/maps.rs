@@ -139,6 +139,7 @@ fn kind(code: u8) -> Kind {
         0x50 => Kind::Attach { may_dangle: false },
         0x51 => Kind::Detach,
         0x52 => Kind::Attach { may_dangle: true },
+        0x53 => Kind::Allocator,
         0x60..=0x63 => Kind::Storage(Motion {
             implicit: true,
             ..plain

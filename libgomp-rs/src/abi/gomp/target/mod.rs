@@ -1,5 +1,6 @@
 //! Target constructs and offload images.
 
+mod allocators;
 mod constructs;
 mod images;
 mod interop;
