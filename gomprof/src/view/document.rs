@@ -13,10 +13,12 @@ macro_rules! embedded {
 
 /// An import map gives the page each of these as `#name`, which is how they import each other.
 const MODULES: &[(&str, &str)] = embedded! {
-    "activity" "books" "cards" "columns" "details" "devices" "diff" "dom" "event-table" "events"
-    "format" "gestures" "help" "histogram" "job" "layout" "levels" "main" "marks" "overview"
-    "palette" "plot" "raster" "run" "scale" "scene" "sites" "state" "table" "theme" "timeline"
-    "timeline-tab"
+    "activity" "address" "books" "call-tree" "cards" "choices" "columns" "controls" "descriptions"
+    "details" "devices" "diff" "dom" "event-table" "events" "flame" "folds" "format" "frame"
+    "function-table" "functions-tab" "gestures" "help" "histogram" "hot-spots" "job" "layout"
+    "levels" "links" "main" "marks" "overview" "palette" "plot" "processes" "profile" "raster"
+    "run" "sampled-activity" "scale" "scaling" "scene" "sites" "source" "state" "table" "tabs"
+    "theme" "timeline" "timeline-tab" "tooltip"
 };
 
 const STYLE: &str = concat!(
@@ -52,7 +54,7 @@ pub fn render(data: &impl Serialize) -> String {
 <title>gomprof</title>
 <link rel="icon" href="data:,">
 <body>
-<p class="document">{LOADING}</p>
+<div id="page"><p class="document">{LOADING}</p></div>
 <style>{STYLE}</style>
 <script type="importmap">{imports}</script>
 <script type="module">import "#main";</script>

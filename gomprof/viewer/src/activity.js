@@ -6,7 +6,7 @@
 
 import { firstAbove, offsets } from "#columns";
 
-/** @import { Range } from "#state" */
+/** @import { Range } from "#choices" */
 /** @typedef {"stretches" | "shares" | "activity" | "time" | "kind" | "site"} ActivityColumn */
 
 /**

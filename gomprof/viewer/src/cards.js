@@ -1,6 +1,6 @@
 // The list of findings, and the tiles of figures, which a run and the studies share.
 
-import { html } from "#dom";
+import { html, remark } from "#dom";
 import { baseName, seconds, words } from "#format";
 
 /** @import { Child } from "#dom" */
@@ -9,11 +9,16 @@ import { baseName, seconds, words } from "#format";
 /**
  * @template {Advice} Finding
  * @param {Finding[]} findings
- * @param {(finding: Finding) => {actions: Child, click?: () => void}} [interaction]
+ * @param {{verdict?: Verdict, interaction?: (it: Finding) => {actions: Child, click?: () => void}}} more
  */
-export function findingList(findings, interaction) {
-  if (findings.length === 0)
-    return html("p", { class: "muted" }, "No known fault costs a tenth of the run.");
+export function findingList(findings, { verdict, interaction } = {}) {
+  if (findings.length === 0) {
+    return remark(
+      verdict?.is_unexplained
+        ? "The loss is unexplained. It matches no fault that gomprof knows."
+        : "No known fault costs a tenth of the run.",
+    );
+  }
   const items = findings.map((finding) => {
     const { kind, file, line, gain_seconds, message } = finding;
     const { actions, click } = interaction?.(finding) ?? {};
@@ -37,10 +42,12 @@ export function findingList(findings, interaction) {
 
 /** @param {Verdict} verdict */
 export function verdictText({ message }) {
-  return message && html("p", { "data-fact": "Verdict" }, message);
+  return message && html("p", { class: "verdict", "data-fact": "Verdict" }, message);
 }
 
-/** @param {[title: string, value: string, meaning: string][]} figures */
+/** @typedef {[title: string, value: string, meaning: string]} Tile */
+
+/** @param {Tile[]} figures */
 export function tiles(figures) {
   const items = figures.map(([title, value, meaning]) =>
     html(

@@ -1,87 +1,67 @@
-// Says what is selected, in view or under the pointer.
+// Says what is selected, or in view.
 
-import { facts, fill, html, link } from "#dom";
+import { eventFacts, foldRemark, shareRow, timeByKind } from "#descriptions";
+import { facts, fill, html, link, remark } from "#dom";
 import { NO_EVENT, NO_TASK } from "#events";
-import { count, counted, duration, interval, moment, percent } from "#format";
-import { swatch } from "#palette";
+import { count, duration, interval } from "#format";
+import { functionLink, siteLink } from "#links";
+import { ROOT } from "#profile";
 
-/** @import { Child } from "#dom" */
-/** @import { Plot, Spot } from "#plot" */
-/** @import { Choices, Range, State } from "#state" */
-/** @import { Timeline } from "#timeline" */
+/** @import { Choices, Range } from "#choices" */
+/** @import { State } from "#state" */
 
 const MOST_RELATIVES = 12;
-const MOST_SITES = 5;
-
-/**
- * @param {Child} label
- * @param {number} nanoseconds
- * @param {number} total
- */
-function shareRow(label, nanoseconds, total) {
-  return html(
-    "tr",
-    {},
-    html("th", { scope: "row" }, label),
-    html("td", {}, duration(nanoseconds)),
-    html("td", {}, percent(nanoseconds / total)),
-  );
-}
-
-/**
- * Where the time of one lane, or of all threads, went within a range.
- * @param {Timeline} timeline
- * @param {Range} range
- * @param {number} [lane]
- */
-function timeByKind({ activity, kinds, threads }, range, lane) {
-  const lanes = lane === undefined ? threads : [lane];
-  const { nanoseconds, summarised } = activity.breakdown(range, activity.kind, kinds.length, lanes);
-  const present = Array.from(kinds.keys()).filter(
-    (kind) => nanoseconds[kind] > 0 && kinds[kind].class !== "absent",
-  );
-  const total = present.reduce((sum, kind) => sum + nanoseconds[kind], 0);
-  const working = present.filter((kind) => kinds[kind].class === "work");
-  const work = working.reduce((sum, kind) => sum + nanoseconds[kind], 0);
-  present.sort((a, b) => nanoseconds[b] - nanoseconds[a]);
-  const rows = present.map((kind) =>
-    shareRow([swatch(kinds[kind]), kinds[kind].label], nanoseconds[kind], total),
-  );
-  return {
-    table: html("table", { class: "shares", "aria-label": "Time by kind" }, rows),
-    atWork: `${(work / (range.to - range.from)).toFixed(2)} of ${counted(threads.length, "thread")} at work`,
-    total,
-    summarised,
-  };
-}
+const MOST_ROWS = 5;
+/** A site's work that is scaled by less than this needs no explanation. */
+const NOTABLE_SCALING = 0.05;
 
 /**
  * @param {State} state
  * @param {Range} range
+ * @param {number[]} lanes
  * @param {number} total
  */
-function workBySite(state, range, total) {
-  const { activity, kinds, sites, threads } = state.timeline;
+function workBySite(state, range, lanes, total) {
+  const { activity, kinds, sites, workFactors } = state.timeline;
   const siteOf = activity.site.map((site, at) =>
     kinds[activity.kind[at]].class === "work" ? site : 0,
   );
-  const { nanoseconds } = activity.breakdown(range, siteOf, sites.length, threads);
-  const rows = Array.from(sites.keys())
-    .filter((site) => site > 0 && nanoseconds[site] > 0)
-    .sort((a, b) => nanoseconds[b] - nanoseconds[a])
-    .slice(0, MOST_SITES)
-    .map((site) => shareRow(siteLink(state, site), nanoseconds[site], total));
-  const table = html("table", { class: "shares", "aria-label": "Work by site" }, rows);
-  return rows.length > 0 && [html("h4", {}, "Most work"), table];
+  const { nanoseconds } = activity.breakdown(range, siteOf, sites.length, lanes);
+  const work = nanoseconds.map((time, site) => time * (workFactors[site] ?? 1));
+  const busiest = Array.from(sites.keys())
+    .filter((site) => site > 0 && work[site] > 0)
+    .sort((a, b) => work[b] - work[a])
+    .slice(0, MOST_ROWS);
+  const rows = busiest.map((site) => shareRow(siteLink(state, site), work[site], total));
+  const isScaled = busiest.some(
+    (at) => Math.abs(work[at] - nanoseconds[at]) > NOTABLE_SCALING * total,
+  );
+  return (
+    rows.length > 0 && [
+      html("h4", {}, "Most work"),
+      html("table", { class: "shares", "aria-label": "Work by site" }, rows),
+      isScaled && remark("As in Sites: with folded tasks, and without the cost of recording."),
+    ]
+  );
 }
 
 /**
  * @param {State} state
- * @param {number} site
+ * @param {Range} range
  */
-export function siteLink(state, site) {
-  const name = state.timeline.sites[site];
-  return name && link(name, () => state.set({ tab: "sites", site }));
+function timeByFunction(state, range) {
+  const { profile } = state.timeline;
+  const { node, cpu } = profile.samples;
+  const own = new Float64Array(profile.functions.length);
+  profile.forEachSample({ range, lanes: state.now.lanes }, (sample) => {
+    if (node[sample] !== ROOT) own[profile.function[node[sample]]] += cpu[sample];
+  });
+  const total = own.reduce((sum, time) => sum + time, 0);
+  const rows = profile
+    .hottest(own, MOST_ROWS)
+    .map((callee) => shareRow(functionLink(state, callee, { range }), own[callee], total));
+  const table = html("table", { class: "shares", "aria-label": "Time by function" }, rows);
+  return rows.length > 0 && [html("h4", {}, "Most CPU time"), table];
 }
 
 /**
@@ -101,42 +81,54 @@ function actions(state, range, cleared) {
 
 /** @param {State} state */
 function rangeDetails(state) {
-  const selected = state.now.range;
-  const range = selected ?? state.now.view;
-  const { table, atWork, total, summarised } = timeByKind(state.timeline, range);
+  const { timeline, now } = state;
+  const [range, lanes] = [now.range ?? now.view, now.lanes.length ? now.lanes : timeline.threads];
+  const { table, atWork, total, summarised } = timeByKind(timeline, range, lanes);
   return [
-    html("h3", {}, selected ? "Selected range" : "In view", `: ${duration(range.to - range.from)}`),
-    html("p", { class: "muted" }, `${interval(range.from, range.to)} · ${atWork}`),
+    html(
+      "h3",
+      {},
+      now.range ? "Selected range" : "In view",
+      `: ${duration(range.to - range.from)}`,
+    ),
+    remark(`${interval(range.from, range.to)} · ${atWork}`),
+    now.range && actions(state, now.range, { range: null }),
     table,
-    workBySite(state, range, total),
-    summarised &&
-      html("p", { class: "muted" }, "A summary cut by either end counts in proportion."),
-    selected && actions(state, selected, { range: null }),
+    foldRemark(timeline, range, lanes),
+    workBySite(state, range, lanes, total),
+    timeByFunction(state, range),
+    summarised && remark("A summary cut by either end counts in proportion."),
   ];
 }
 
 /**
- * @param {Timeline} timeline
+ * A way through the events of one kind and site.
+ * @param {State} state
  * @param {number} event
- * @param {(site: number) => Child} showSite
  */
-function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
-  const { kind, site, note, elapsed, exclusive, folded, task, peer, bytes } = events.columns;
-  return {
-    heading: html("h3", {}, swatch(kinds[kind[event]]), kinds[kind[event]].label),
-    rows: /** @type {[string, Child][]} */ ([
-      ["Site", showSite(site[event])],
-      ["Reason", notes[note[event]]],
-      ["Thread", lanes[events.lane[event]].label],
-      ["Start", moment(events.start[event], elapsed[event] / 100)],
-      ["Elapsed", duration(elapsed[event])],
-      ["Exclusive", duration(exclusive[event])],
-      ["Folded in", folded[event] > 0 && `${counted(folded[event], "task")} with no event`],
-      ["Peer", peer[event] > 0 && `rank ${peer[event] - 1}`],
-      ["Bytes", bytes[event] > 0 && count(bytes[event])],
-      ["Task", events.taskId(task[event])],
-    ]),
-  };
+function stepper(state, event) {
+  const { events } = state.timeline;
+  const { all, at } = events.like(event);
+  /** @type {(text: string, other: number | undefined) => HTMLElement} */
+  const step = (text, other) =>
+    html(
+      "button",
+      {
+        "data-step": text,
+        "aria-disabled": String(other === undefined),
+        click: () => state.showEvent(other ?? event),
+      },
+      text,
+    );
+  const place = html(
+    "span",
+    { "data-fact": "Like it" },
+    `${count(at + 1)} of ${count(all.length)} like it`,
+  );
+  return (
+    all.length > 1 &&
+    html("p", { class: "stepper" }, step("Previous", all[at - 1]), place, step("Next", all[at + 1]))
+  );
 }
 
 /**
@@ -175,6 +167,7 @@ function eventDetails(state, event) {
   const hasOmissions = shortestListed > 0 && task[event] !== NO_TASK;
   return [
     heading,
+    stepper(state, event),
     facts([
       ...rows,
       ["Created", elsewhere(events.creation[task[event]])],
@@ -184,9 +177,8 @@ function eventDetails(state, event) {
       ["Depends on", tasks(relatives.predecessors)],
       ["Needed by", tasks(relatives.successors)],
     ]),
-    html("p", { class: "muted" }, `${kinds[kind[event]].meaning} (${kinds[kind[event]].name})`),
-    hasOmissions &&
-      html("p", { class: "muted" }, `Relatives under ${duration(shortestListed)} are not listed.`),
+    remark(`${kinds[kind[event]].meaning} (${kinds[kind[event]].name})`),
+    hasOmissions && remark(`Relatives under ${duration(shortestListed)} are not listed.`),
     actions(state, state.rangeOf(event), { event: NO_EVENT }),
   ];
 }
@@ -196,9 +188,12 @@ export function detailsPanel(state) {
   const panel = html("aside", { class: "details", "aria-label": "Details" });
   const update = () => {
     const { event } = state.now;
+    const step = panel.querySelector(":focus")?.getAttribute("data-step");
     fill(panel, event === NO_EVENT ? rangeDetails(state) : eventDetails(state, event));
+    const successor = panel.querySelector(`[data-step="${step}"]`);
+    if (successor instanceof HTMLElement) successor.focus();
   };
-  state.watch(["event", "range"], update);
+  state.watch(["event", "range", "lanes"], update);
   // Adding up the view takes as long as drawing it, so it waits for the view to settle.
   let timer = 0;
   state.watch(["view"], () => {
@@ -206,50 +201,4 @@ export function detailsPanel(state) {
     if (state.now.event === NO_EVENT && !state.now.range) timer = window.setTimeout(update, 80);
   });
   return panel;
-}
-
-/**
- * @param {Timeline} timeline
- * @param {Spot} spot
- * @returns {Child}
- */
-function describeSpot(timeline, { time, pixel, lane, inRows, event }) {
-  if (inRows) {
-    if (event === NO_EVENT) return null;
-    const { heading, rows } = eventFacts(timeline, event, (site) => timeline.sites[site]);
-    return [heading, facts(rows)];
-  }
-  const range = { from: time - pixel / 2, to: time + pixel / 2 };
-  const { table, atWork, total, summarised } = timeByKind(timeline, range, lane);
-  const where = lane === undefined ? atWork : timeline.lanes[lane].label;
-  const site = event !== NO_EVENT && timeline.sites[timeline.events.columns.site[event]];
-  return [
-    html("h3", {}, where),
-    html("p", { class: "muted" }, `${duration(pixel)} at ${moment(time, pixel)}`),
-    total > 0 ? table : html("p", {}, "Idle"),
-    site && html("p", {}, `In ${site}`),
-    summarised && html("p", { class: "muted" }, "From a summary"),
-  ];
-}
-
-/**
- * @param {Plot} plot
- * @param {State} state
- */
-export function tooltip(plot, state) {
-  const tip = html("div", { class: "tooltip", role: "tooltip", hidden: true });
-  const hide = () => (tip.hidden = true);
-  plot.canvas.addEventListener("pointermove", (pointer) => {
-    const content = pointer.buttons === 0 && describeSpot(state.timeline, plot.spotAt(pointer));
-    tip.hidden = !content;
-    fill(tip, content);
-    /** @type {(at: number, size: number, room: number) => string} */
-    const beside = (at, size, room) =>
-      `${Math.max(at + 16 + size < room ? at + 16 : at - 12 - size, 0)}px`;
-    tip.style.left = beside(pointer.clientX, tip.offsetWidth, innerWidth);
-    tip.style.top = beside(pointer.clientY, tip.offsetHeight, innerHeight);
-  });
-  plot.canvas.addEventListener("pointerleave", hide);
-  state.watch(["view", "tab", "event"], hide);
-  return tip;
 }

@@ -1,9 +1,9 @@
 // The devices of a run, and the sites that used them.
 
-import { siteLink } from "#details";
 import { section } from "#dom";
 import { UNKNOWN, count, percent, seconds, times, words } from "#format";
-import { numbers, table } from "#table";
+import { siteLink } from "#links";
+import { names, numbers, table } from "#table";
 
 /** @import { State } from "#state" */
 /** @import { Column } from "#table" */
@@ -22,7 +22,7 @@ export function deviceSections(state, { devices, sites }) {
   const targets = sites.flatMap((site) => (site.target ? [{ site, ...site.target }] : []));
   const hybrids = targets.flatMap(({ site, hybrid }) => (hybrid ? [{ site, ...hybrid }] : []));
   /** @type {Column<{site: Site}>} */
-  const name = { title: "Site", cell: ({ site }) => siteLink(state, site.id) };
+  const name = names("Site", ({ site }) => siteLink(state, site.id));
   /** @type {Column<DeviceWork>[]} */
   const work = [
     numbers("Kernels", (row) => row.kernels, count),

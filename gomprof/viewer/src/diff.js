@@ -3,12 +3,12 @@
 import { booksBars, termsUsed, totalOf } from "#books";
 import { tiles } from "#cards";
 import { html, section } from "#dom";
-import { baseName, count, counted, seconds, times, words } from "#format";
+import { baseName, count, counted, seconds, times, UNKNOWN, words } from "#format";
 import { labelled } from "#palette";
-import { numbers, table } from "#table";
-import { showPage } from "#theme";
+import { names, numbers, table } from "#table";
 
 /** @import { Term } from "#books" */
+/** @import { Tile } from "#cards" */
 /** @import { Column } from "#table" */
 /** @import { Diff, Pair, SiteDiff } from "./report.d.ts" */
 
@@ -35,19 +35,36 @@ function change(title, pairOf) {
   return { title, value, cell };
 }
 
+/** @param {Diff} diff */
+function runTimes({ files, threads, finished, seconds: lengths }) {
+  /** @type {(title: string, at: number) => Tile} */
+  const run = (title, at) => [
+    title,
+    (finished[at] ? "" : "≥ ") + seconds(lengths[at]),
+    `${files[at]}, ${counted(threads[at], "thread")}`,
+  ];
+  return [run("Before", 0), run("After", 1)];
+}
+
+/**
+ * @param {Diff} diff
+ * @returns {Tile}
+ */
+function verdict({ finished, seconds: [before, after] }) {
+  if (!finished.every(Boolean)) return ["Change", UNKNOWN, "Unknown, since a run did not finish."];
+  if (before <= 0 || after <= 0) return ["Change", UNKNOWN, signed(after - before)];
+  const ratio = times(Math.max(before / after, after / before));
+  const direction = ratio === times(1) ? "" : after < before ? " faster" : " slower";
+  return ["Change", ratio + direction, signed(after - before)];
+}
+
 /**
  * @param {Diff} diff
  * @param {Term[]} terms
  */
-export function showDiff({ files, threads, seconds: [before, after], books, sites }, terms) {
-  const isComparable = before > 0 && after > 0;
-  const ratio = times(isComparable ? Math.max(before / after, after / before) : null);
-  const verdict = isComparable && before !== after ? (after < before ? " faster" : " slower") : "";
-  const figures = tiles([
-    ["Before", seconds(before), `${files[0]}, ${counted(threads[0], "thread")}`],
-    ["After", seconds(after), `${files[1]}, ${counted(threads[1], "thread")}`],
-    ["Change", ratio + verdict, signed(after - before)],
-  ]);
+export function diffPage(diff, terms) {
+  const { files, books, sites } = diff;
+  const figures = tiles([...runTimes(diff), verdict(diff)]);
   const bars = ["Before", "After"].map((label, at) => {
     return { label, books: books[at], figure: seconds(totalOf(books[at])) };
   });
@@ -58,7 +75,7 @@ export function showDiff({ files, threads, seconds: [before, after], books, site
     numbers("Change", ({ key }) => books[1][key] - books[0][key], signed),
   ]);
   const ofSites = table("Sites", sites, [
-    { title: "Site", cell: (site) => site.name },
+    names("Site", (site) => site.name),
     { title: "Kind", cell: (site) => words(site.kind) },
     {
       title: "Count",
@@ -76,5 +93,5 @@ export function showDiff({ files, threads, seconds: [before, after], books, site
     section("Where the threads' time went", booksBars(terms, bars), ofTerms),
     sites.length > 0 && section("Sites, largest change first", ofSites),
   );
-  showPage({ title: `diff ${files.map(baseName).join(" → ")}`, content });
+  return { title: `diff ${files.map(baseName).join(" → ")}`, content };
 }

@@ -97,3 +97,8 @@ export function menu(label, options, choose) {
   );
   return select;
 }
+
+/** @param {Child[]} text */
+export function remark(...text) {
+  return html("p", { class: "muted" }, text);
+}

@@ -1,8 +1,9 @@
 // The table of events. Only the rows on screen exist, so its length does not matter.
 
-import { fill, html, menu } from "#dom";
+import { choiceMenu, laneMenu, searchBox } from "#controls";
+import { fill, html, link } from "#dom";
 import { NO_EVENT, NO_TASK } from "#events";
-import { count, counted, duration } from "#format";
+import { contains, count, counted, duration } from "#format";
 import { swatch } from "#palette";
 
 /** @import { Child } from "#dom" */
@@ -12,6 +13,7 @@ import { swatch } from "#palette";
 /**
  * @typedef {object} Column
  * @property {string} title
+ * @property {string} style The class that gives it its width, and hides it where room is short.
  * @property {string} [hint]
  * @property {"number" | "time"} [holds] Times sort longest first.
  * @property {() => Float64Array} keys By event.
@@ -19,6 +21,8 @@ import { swatch } from "#palette";
  */
 
 const ROW_HEIGHT = 22;
+/** Events are in order of start until the reader chooses. */
+const USUAL_COLUMN = 4;
 
 /** @param {number} nanoseconds */
 function milliseconds(nanoseconds) {
@@ -39,35 +43,58 @@ function alphabetical(column, names) {
 }
 
 /**
+ * Where room is short, the functions' names are cut first and then the files', but never a line.
+ * @param {string} name
+ */
+function siteParts(name) {
+  const parts = name.split(/(\S+)(:\d+(?:-\d+)?)(?= |$)/);
+  return parts.map((part, at) => html("span", { class: ["", "file", "line"][at % 3] }, part));
+}
+
+/**
  * @param {Timeline} timeline
  * @returns {Column[]}
  */
 function columnsOf({ events, kinds, sites, lanes }) {
   const { kind, task, parent, elapsed, exclusive, site } = events.columns;
-  /** @type {(title: string, keys: Float64Array, text: (key: number) => string) => Column} */
-  const numeric = (title, keys, text) => {
-    return { title, holds: "number", keys: () => keys, cell: (event) => text(keys[event]) };
+  /** @type {(title: string, style: string, keys: Float64Array, text: (key: number) => string) => Column} */
+  const numeric = (title, style, keys, text) => {
+    return { title, style, holds: "number", keys: () => keys, cell: (event) => text(keys[event]) };
   };
   const labels = kinds.map(({ label }) => label);
   return [
     {
       title: "Type",
+      style: "type",
       keys: () => alphabetical(kind, labels),
       cell: (event) => [swatch(kinds[kind[event]]), labels[kind[event]]],
     },
-    numeric("Task", task, (key) => events.taskId(key)),
-    numeric("Parent", parent, (key) => events.taskId(key)),
-    { ...numeric("Thread", events.lane, (lane) => lanes[lane].label), holds: undefined },
-    numeric("Start (ms)", events.start, milliseconds),
-    numeric("End (ms)", events.end, milliseconds),
-    { ...numeric("Elapsed", elapsed, duration), holds: "time" },
     {
-      ...numeric("Exclusive", exclusive, duration),
+      ...numeric("Task", "id minor", task, (key) => events.taskId(key)),
+      hint: "Each thread numbers its own tasks. A prefix, as in 2.17, tells the threads apart",
+    },
+    numeric("Parent", "id minor", parent, (key) => events.taskId(key)),
+    { ...numeric("Thread", "lane minor", events.lane, (at) => lanes[at].label), holds: undefined },
+    numeric("Start (ms)", "moment", events.start, milliseconds),
+    numeric("End (ms)", "moment spare", events.end, milliseconds),
+    { ...numeric("Elapsed", "length", elapsed, duration), holds: "time" },
+    {
+      ...numeric("Exclusive", "length minor", exclusive, duration),
       holds: "time",
       hint: "Elapsed time, less that of the events nested in it",
     },
-    { title: "Site", keys: () => alphabetical(site, sites), cell: (event) => sites[site[event]] },
+    {
+      title: "Site",
+      style: "site",
+      keys: () => alphabetical(site, sites),
+      cell: (event) => siteParts(sites[site[event]]),
+    },
   ];
+}
+
+/** @param {Column} column */
+function classOf({ style, holds }) {
+  return holds ? `${style} number` : style;
 }
 
 /**
@@ -77,15 +104,16 @@ function columnsOf({ events, kinds, sites, lanes }) {
  * @returns {(event: number) => boolean}
  */
 function matcher({ events, kinds, sites, notes }, text) {
-  const wanted = text.trim().replace(/\s+/g, " ").toLowerCase();
   const { kind, site, note, task, parent } = events.columns;
-  /** @param {string} name */
-  const holds = (name) => name.replace(/\s+/g, " ").toLowerCase().includes(wanted);
+  const holds = contains(text);
   const ofKind = kinds.map(({ label, name }) => holds(label) || holds(name));
   const [ofSite, ofNote] = [sites.map(holds), notes.map(holds)];
-  const id = /^\d+$/.test(wanted) ? events.taskWithId(wanted) : NO_TASK;
-  if (id !== NO_TASK) return (event) => task[event] === id || parent[event] === id;
-  return (event) => ofKind[kind[event]] || ofSite[site[event]] || ofNote[note[event]];
+  const id = events.taskWithId(text.trim());
+  return (event) =>
+    ofKind[kind[event]] ||
+    ofSite[site[event]] ||
+    ofNote[note[event]] ||
+    (id !== NO_TASK && (task[event] === id || parent[event] === id));
 }
 
 export class EventTable {
@@ -98,8 +126,7 @@ export class EventTable {
     this.#body,
   );
   #tally = html("span", { class: "muted", role: "status" });
-  #filter = { text: "", kind: "", lane: "" };
-  #sort = { column: 4, descending: false };
+  #lost = html("span", { class: "lost", role: "note" });
   /** @type {Uint32Array} Every event, in the order chosen. */
   #sorted = new Uint32Array();
   /** @type {Uint32Array} Those that pass the filter. */
@@ -112,14 +139,28 @@ export class EventTable {
     this.#state = state;
     this.#columns = columnsOf(state.timeline);
     this.element = html("div", { class: "events" }, this.#controls(), this.#grid);
-    const { events, to } = state.timeline;
-    /** @type {(name: string, widest: string, least: number) => void} */
-    const fitColumn = (name, widest, least) =>
-      this.#grid.style.setProperty(name, `${Math.max(widest.length + 2, least)}ch`);
-    fitColumn("--id", events.taskId(events.columns.idLow.length - 1), 9);
-    fitColumn("--moment", milliseconds(to), 12);
-    this.#applySort();
-    state.watch(["range"], () => this.#applyFilter());
+    const { events, lanes, to } = state.timeline;
+    /** @type {(name: string, texts: string[], least: number) => void} */
+    const fitColumn = (name, texts, least) => {
+      const width = texts.reduce((most, { length }) => Math.max(most, length + 2), least);
+      this.#grid.style.setProperty(name, `${width}ch`);
+    };
+    // Ids are in order, so each thread's longest comes just before the next thread's first.
+    const { idHigh } = events.columns;
+    const lasts = Array.from(idHigh.keys()).filter((at) => idHigh[at] !== idHigh[at + 1]);
+    fitColumn(
+      "--id",
+      lasts.map((task) => events.taskId(task)),
+      9,
+    );
+    fitColumn(
+      "--lane",
+      lanes.map(({ label }) => label.slice(0, 18)),
+      10,
+    );
+    fitColumn("--moment", [milliseconds(to)], 12);
+    state.watch(["sort"], () => this.#applySort());
+    state.watch(["sort", "range", "lanes", "filter", "type"], () => this.#applyFilter());
     state.watch(["event"], () => this.#followSelection());
     this.#grid.addEventListener("scroll", () => this.#fillRows());
     this.#grid.addEventListener("keydown", (key) => this.#pressKey(key));
@@ -127,66 +168,58 @@ export class EventTable {
   }
 
   #controls() {
-    const { events, kinds, lanes } = this.#state.timeline;
-    /** @type {(name: "text" | "kind" | "lane") => (value: string) => void} */
-    const filterBy = (name) => (value) => {
-      this.#filter[name] = value;
-      this.#applyFilter();
-    };
-    /** @type {HTMLInputElement} */
-    const search = html("input", {
-      type: "search",
-      placeholder: "Filter by site, type or task id",
-      "aria-label": "Filter events",
-      input: () => filterBy("text")(search.value),
-    });
+    const { events, kinds } = this.#state.timeline;
     const present = new Set(events.columns.kind);
-    /** @type {(items: {label: string}[]) => [string, string][]} */
-    const options = (items) => items.map(({ label }, at) => [String(at), label]);
-    const kindOptions = options(kinds).filter((_, kind) => present.has(kind));
+    /** @type {[string, string][]} */
+    const types = kinds.filter((_, kind) => present.has(kind)).map((it) => [it.name, it.label]);
+    const unfilter = () => this.#state.jump({ range: null, lanes: [], filter: "", type: "" });
+    fill(this.#lost, "The selected event is filtered out. ", link("List all", unfilter));
     return html(
       "div",
       { class: "toolbar" },
-      search,
-      menu("Type", [["", "All types"], ...kindOptions], filterBy("kind")),
-      menu("Thread", [["", "All threads"], ...options(lanes)], filterBy("lane")),
+      searchBox(this.#state, "filter", "Filter events", "Filter by site, line, type or task"),
+      choiceMenu(this.#state, "type", "Type", [["", "All types"], ...types]),
+      laneMenu(this.#state),
+      this.#lost,
       this.#tally,
     );
   }
 
   #applySort() {
-    const { column, descending } = this.#sort;
-    const keys = this.#columns[column].keys();
+    const { sort } = this.#state.now;
+    const chosen = this.#columns.find(({ title }) => title === sort.replace(/^-/, ""));
+    const descending = chosen !== undefined && sort.startsWith("-");
+    const column = chosen ?? this.#columns[USUAL_COLUMN];
+    const keys = column.keys();
     const sign = descending ? -1 : 1;
     // An array's sort is stable, and quick on the runs that the lanes already form.
     const order = Array.from(keys, (_, event) => event).sort((a, b) => sign * (keys[a] - keys[b]));
     this.#sorted = Uint32Array.from(order);
-    const headers = this.#columns.map(({ title, hint, holds }, at) => {
+    const headers = this.#columns.map((it, at) => {
       const click = () => {
-        this.#sort = { column: at, descending: at === column ? !descending : holds === "time" };
-        this.#applySort();
-        this.#applyFilter();
+        const descends = it === column ? !descending : it.holds === "time";
+        this.#state.set({ sort: descends ? `-${it.title}` : it.title });
         this.#head.querySelectorAll("button")[at].focus();
       };
-      const sorted = at === column && (descending ? "descending" : "ascending");
-      const attributes = { role: "columnheader", class: holds && "number", "aria-sort": sorted };
-      return html("div", attributes, html("button", { click, title: hint }, title));
+      const sorted = it === column && (descending ? "descending" : "ascending");
+      const attributes = { role: "columnheader", class: classOf(it), "aria-sort": sorted };
+      return html("div", attributes, html("button", { click, title: it.hint }, it.title));
     });
     fill(this.#head, headers);
   }
 
   #applyFilter() {
     const { timeline, now } = this.#state;
-    const { events } = timeline;
-    const matches = matcher(timeline, this.#filter.text);
-    const [kind, lane] = [this.#filter.kind, this.#filter.lane].map((text) => Number(text || -1));
+    const { events, kinds } = timeline;
+    const [matches, lanes] = [matcher(timeline, now.filter), new Set(now.lanes)];
+    const kind = now.type ? kinds.findIndex(({ name }) => name === now.type) : -1;
     const { from, to } = now.range ?? { from: -Infinity, to: Infinity };
     this.#shown = this.#sorted.filter(
       (event) =>
         events.end[event] > from &&
         events.start[event] < to &&
         (kind < 0 || events.columns.kind[event] === kind) &&
-        (lane < 0 || events.lane[event] === lane) &&
+        (lanes.size === 0 || lanes.has(events.lane[event])) &&
         matches(event),
     );
     const part = this.#shown.length < events.length ? `${count(this.#shown.length)} of ` : "";
@@ -195,11 +228,12 @@ export class EventTable {
     this.#body.style.height = `${this.#shown.length * ROW_HEIGHT}px`;
     this.#grid.setAttribute("aria-rowcount", String(this.#shown.length + 1));
     this.#grid.scrollTop = 0;
-    this.#fillRows();
+    this.#followSelection();
   }
 
   #followSelection() {
     const top = this.#shown.indexOf(this.#state.now.event) * ROW_HEIGHT;
+    this.#lost.hidden = top >= 0 || this.#state.now.event === NO_EVENT;
     const room = this.#grid.clientHeight - this.#head.offsetHeight - ROW_HEIGHT;
     const { scrollTop } = this.#grid;
     if (top >= 0 && (top < scrollTop - ROW_HEIGHT || top > scrollTop + room + ROW_HEIGHT)) {
@@ -231,8 +265,8 @@ export class EventTable {
         "aria-selected": String(event === this.#state.now.event),
         click: () => this.#state.showEvent(event),
       };
-      const cells = this.#columns.map(({ holds, cell }) => {
-        const element = html("div", { role: "gridcell", class: holds && "number" }, cell(event));
+      const cells = this.#columns.map((it) => {
+        const element = html("div", { role: "gridcell", class: classOf(it) }, it.cell(event));
         element.title = element.textContent;
         return element;
       });

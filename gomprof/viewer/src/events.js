@@ -14,6 +14,8 @@ import { firstAbove, offsets } from "#columns";
 
 export const NO_EVENT = -1;
 export const NO_TASK = 0;
+/** Each thread hands out ids of its own, which differ from other threads' from this bit up. */
+const THREAD_SHIFT = 44n;
 
 export class Events {
   #firstRow;
@@ -104,22 +106,58 @@ export class Events {
   }
 
   /**
-   * The id that the runtime gave the task, which may need all of 64 bits.
+   * The id that the runtime gave the task, and that exports have. It may need all of 64 bits.
+   * @param {number} task
+   */
+  fullId(task) {
+    const { idHigh, idLow } = this.columns;
+    return (BigInt(idHigh[task]) << 32n) + BigInt(idLow[task]);
+  }
+
+  /**
+   * The same for reading: "2.17" is the 17th id of the third thread to hand any out.
    * @param {number} task
    */
   taskId(task) {
     if (task === NO_TASK) return "";
-    const { idHigh, idLow } = this.columns;
-    return String((BigInt(idHigh[task]) << 32n) + BigInt(idLow[task]));
+    const id = this.fullId(task);
+    const [thread, number] = [id >> THREAD_SHIFT, BigInt.asUintN(Number(THREAD_SHIFT), id)];
+    return thread > 0n ? `${thread}.${number}` : String(number);
   }
 
-  /** @param {string} id */
-  taskWithId(id) {
-    const wanted = BigInt(id);
+  /** @param {string} text An id in either form, or anything else. */
+  taskWithId(text) {
+    const [, thread = 0, number = 0] = /^(?:(\d+)\.)?(\d+)$/.exec(text) ?? [];
+    const wanted = (BigInt(thread) << THREAD_SHIFT) + BigInt(number);
     const [high, low] = [Number(wanted >> 32n), Number(wanted & 0xffffffffn)];
     const { idHigh, idLow } = this.columns;
     const task = idLow.findIndex((value, at) => value === low && idHigh[at] === high);
     return Math.max(task, NO_TASK);
+  }
+
+  /**
+   * The events of a site, by kind, each in order of start.
+   * @param {number} site
+   */
+  ofSite(site) {
+    /** @type {Map<number, number[]>} */
+    const byKind = new Map();
+    for (let event = 0; event < this.length; event++) {
+      const kind = this.columns.kind[event];
+      if (this.columns.site[event] !== site) continue;
+      if (!byKind.get(kind)?.push(event)) byKind.set(kind, [event]);
+    }
+    for (const some of byKind.values()) some.sort((a, b) => this.start[a] - this.start[b]);
+    return byKind;
+  }
+
+  /**
+   * The events of the same kind and site as one, and its place among them.
+   * @param {number} event
+   */
+  like(event) {
+    const all = this.ofSite(this.columns.site[event]).get(this.columns.kind[event]) ?? [];
+    return { all, at: all.indexOf(event) };
   }
 
   /**

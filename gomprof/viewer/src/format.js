@@ -79,7 +79,7 @@ export function count(value) {
  * @param {string} noun
  */
 export function counted(value, noun) {
-  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+  return `${count(value)} ${noun}${value === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
 /**
@@ -110,4 +110,26 @@ export function commandLine(command) {
   return command
     .map((word) => (isPlain.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`))
     .join(" ");
+}
+
+/**
+ * Rising numbers as runs, such as "0-3" and "8".
+ * @param {number[]} numbers
+ */
+export function ranges(numbers) {
+  const firsts = numbers.filter((number, at) => numbers[at - 1] !== number - 1);
+  const lasts = numbers.filter((number, at) => numbers[at + 1] !== number + 1);
+  return firsts.map((first, at) => (first < lasts[at] ? `${first}-${lasts[at]}` : `${first}`));
+}
+
+/**
+ * Tests whether a name holds what the reader typed, whatever the case and the spacing.
+ * @param {string} typed
+ * @returns {(name: string) => boolean}
+ */
+export function contains(typed) {
+  /** @param {string} text */
+  const plain = (text) => text.replace(/\s+/g, " ").toLowerCase();
+  const wanted = plain(typed.trim());
+  return (name) => plain(name).includes(wanted);
 }

@@ -29,8 +29,40 @@ export function listenForGestures(plot, state) {
   };
   canvas.addEventListener("wheel", turn, { passive: false });
   canvas.addEventListener("pointerdown", (press) => followDrag(plot, state, press));
-  canvas.addEventListener("dblclick", () => frameSelection(state));
+  canvas.addEventListener("dblclick", (click) => doubleClick(state, plot.spotAt(click).time));
   document.addEventListener("keydown", (key) => pressKey(plot, state, key));
+}
+
+/**
+ * @param {State} state
+ * @param {number} time
+ */
+function isInRange({ now: { range } }, time) {
+  return range !== null && range.from <= time && time <= range.to;
+}
+
+/**
+ * Its first click has selected an event, which is meant only once a range around it fills the view.
+ * @param {State} state
+ * @param {number} time
+ */
+function doubleClick(state, time) {
+  const { range } = state.now;
+  if (range && isInRange(state, time) && range.to - range.from < 0.9 * state.span) {
+    state.set({ event: NO_EVENT });
+  }
+  frameSelection(state);
+}
+
+/**
+ * Goes to the next event of the selected one's kind and site, or to the one before.
+ * @param {State} state
+ * @param {number} step
+ */
+function stepThrough(state, step) {
+  if (state.now.event === NO_EVENT) return;
+  const { all, at } = state.timeline.events.like(state.now.event);
+  state.showEvent(all[at + step] ?? state.now.event);
 }
 
 /** @param {State} state */
@@ -71,7 +103,9 @@ function followDrag(plot, state, press) {
     }
   };
   const release = () => {
-    if (!isDrag) state.set(selectsRange ? { range: null } : { event: spot.event });
+    if (isDrag) return;
+    if (!selectsRange) state.set({ event: spot.event });
+    else if (!isInRange(state, spot.time)) state.set({ range: null });
   };
   canvas.setPointerCapture(press.pointerId);
   canvas.addEventListener("pointermove", move, options);
@@ -85,7 +119,9 @@ function followDrag(plot, state, press) {
  * @param {KeyboardEvent} key
  */
 function pressKey(plot, state, key) {
-  const isTyping = key.target instanceof Element && key.target.matches("select, [type=search]");
+  // A menu keeps the focus after a choice, and needs only the arrow keys.
+  const inputs = key.key.startsWith("Arrow") ? "select, [type=search]" : "[type=search]";
+  const isTyping = key.target instanceof Element && key.target.matches(inputs);
   if (state.now.tab !== "timeline" || isTyping || key.defaultPrevented) return;
   if (key.ctrlKey || key.metaKey || key.altKey || document.querySelector(":popover-open")) return;
   /** @type {[keys: string[], action: () => void][]} */
@@ -98,6 +134,8 @@ function pressKey(plot, state, key) {
     [["arrowdown"], () => plot.element.scrollBy(0, 60)],
     [["0"], () => state.frame(state.whole)],
     [["f"], () => frameSelection(state)],
+    [["n"], () => stepThrough(state, 1)],
+    [["p"], () => stepThrough(state, -1)],
     [["escape"], () => state.set({ event: NO_EVENT, range: null })],
   ];
   const binding = bindings.find(([keys]) => keys.includes(key.key.toLowerCase()));

@@ -3,14 +3,15 @@
 import { findingList, tiles } from "#cards";
 import { facts, html, section } from "#dom";
 import { baseName, commandLine, count, counted, percent, seconds, words } from "#format";
-import { showTabs } from "#run";
+import { functionsTab } from "#functions-tab";
+import { hotSpots } from "#hot-spots";
 import { State } from "#state";
-import { numbers, table } from "#table";
-import { isDark } from "#theme";
+import { names, numbers, table } from "#table";
+import { tabbedPage } from "#tabs";
 import { unpackTimeline } from "#timeline";
 import { timelineTab } from "#timeline-tab";
 
-/** @import { Recorded } from "#run" */
+/** @import { Recorded } from "#timeline" */
 /** @import { Efficiency, JobReport } from "./report.d.ts" */
 /** @typedef {{job: JobReport, sites: string[], recorded: Recorded}} JobData */
 
@@ -31,8 +32,11 @@ function efficiency(factors) {
   ]);
 }
 
-/** @param {JobReport} job */
-function overviewTab(job) {
+/**
+ * @param {State} state
+ * @param {JobReport} job
+ */
+function overviewTab(state, job) {
   const ranks = table("Ranks", job.ranks, [
     numbers("Rank", (row) => row.rank, String),
     { title: "Host", cell: (row) => row.host },
@@ -47,7 +51,6 @@ function overviewTab(job) {
   return html(
     "div",
     { class: "document" },
-    job.notices.map((notice) => html("p", { class: "notice", role: "note" }, notice)),
     facts([
       ["Command", html("code", {}, commandLine(job.command))],
       ["Folder", html("code", {}, job.folder)],
@@ -56,6 +59,7 @@ function overviewTab(job) {
     ]),
     job.efficiency && efficiency(job.efficiency),
     section("Findings", findingList(job.findings)),
+    hotSpots(state),
     section("Ranks", ranks),
   );
 }
@@ -63,7 +67,7 @@ function overviewTab(job) {
 /** @param {JobReport} job */
 function sitesTab(job) {
   const sites = table("Sites", job.sites, [
-    { title: "Site", cell: (row) => row.name },
+    names("Site", (row) => row.name),
     { title: "Kind", cell: (row) => (row.kind === "mpi" ? "MPI" : words(row.kind)) },
     numbers("All ranks", (row) => row.seconds, seconds, "Time in its code, or in the MPI call"),
     numbers("Most", (row) => row.max_seconds, seconds, "On any one rank"),
@@ -75,11 +79,12 @@ function sitesTab(job) {
 }
 
 /** @param {JobData} data */
-export async function showJob({ job, sites, recorded: { quoted_file, timeline } }) {
-  const state = new State(await unpackTimeline(timeline, sites.with(0, "")), isDark());
-  showTabs(state, baseName(job.command[0] ?? job.folder), [
-    { title: "Overview", build: () => overviewTab(job) },
-    { title: "Timeline", build: () => timelineTab(state, quoted_file) },
-    { title: "Sites", build: () => sitesTab(job) },
-  ]);
+export async function jobPage({ job, sites, recorded }) {
+  const state = new State(await unpackTimeline(recorded, ["", ...sites.slice(1)]));
+  return tabbedPage(state, baseName(job.command[0] ?? job.folder), {
+    Overview: () => overviewTab(state, job),
+    Timeline: () => timelineTab(state, recorded),
+    Functions: () => functionsTab(state, recorded.sources),
+    Sites: () => sitesTab(job),
+  });
 }

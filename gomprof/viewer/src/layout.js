@@ -1,6 +1,6 @@
 // Where each lane lies in the timeline. A lane is a strip of activity over rows of nested events.
 
-/** @import { Choices } from "#state" */
+/** @import { Choices } from "#choices" */
 /** @import { Timeline } from "#timeline" */
 
 /**
@@ -54,16 +54,15 @@ function fit(rows, height) {
  * @param {number} height The room that there is without scrolling.
  * @returns {LaneBox[]}
  */
-export function layOut({ lanes, events }, { nesting, opened }, height) {
+export function layOut({ lanes, events }, { nesting, opened, closed }, height) {
   const groups = new Set(lanes.map(({ group }) => group)).size;
   const open = { strip: FULL_STRIP, gap: GAP, rowHeight: FULL_ROW, mostRows: Infinity };
-  const closed = { strip: FULL_STRIP - 6, gap: 3, rowHeight: 0, mostRows: 0 };
+  const shut = { strip: FULL_STRIP - 6, gap: 3, rowHeight: 0, mostRows: 0 };
   const fitted = fit(events.rows, height - (groups > 1 ? groups * HEADING_HEIGHT : 0));
-  const usual = { all: open, none: closed }[nesting] ?? fitted;
+  const usual = { all: open, none: shut, fit: fitted }[nesting];
   let bottom = 0;
   return lanes.map(({ group }, lane) => {
-    const byHand = opened.get(lane);
-    const sizes = byHand === undefined ? usual : byHand ? open : closed;
+    const sizes = opened.includes(lane) ? open : closed.includes(lane) ? shut : usual;
     const { strip, rowHeight } = sizes;
     const heading = groups > 1 && group !== lanes[lane - 1]?.group ? group : "";
     const top = bottom + (heading ? HEADING_HEIGHT : 0);

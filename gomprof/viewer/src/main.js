@@ -1,9 +1,11 @@
 // Reads the data that src/view/mod.rs put in the page, and shows it.
 
-import { showDiff } from "#diff";
-import { showJob } from "#job";
-import { showRun } from "#run";
-import { showScale } from "#scale";
+import { diffPage } from "#diff";
+import { html } from "#dom";
+import { fillPage, showPage } from "#frame";
+import { jobPage } from "#job";
+import { runPage } from "#run";
+import { scalePage } from "#scale";
 
 /** @import { Term } from "#books" */
 /** @import { JobData } from "#job" */
@@ -11,16 +13,29 @@ import { showScale } from "#scale";
 /** @import { Diff, Scale } from "./report.d.ts" */
 
 /**
- * @type {{terms: Term[]} & (
+ * @typedef {{terms: Term[], notices: string[], text: string} & (
  *   | {page: "run"} & RunData
  *   | {page: "job"} & JobData
  *   | {page: "scale", scale: Scale}
  *   | {page: "diff", diff: Diff}
- * )}
+ * )} Data
  */
-const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
-if (data.page === "run") await showRun(data, data.terms);
-else if (data.page === "job") await showJob(data);
-else if (data.page === "scale") showScale(data.scale, data.terms);
-else showDiff(data.diff, data.terms);
+/** @param {Data} data */
+function pageOf(data) {
+  if (data.page === "run") return runPage(data, data.terms);
+  if (data.page === "job") return jobPage(data);
+  if (data.page === "scale") return scalePage(data.scale, data.terms);
+  return diffPage(data.diff, data.terms);
+}
+
+try {
+  /** @type {Data} */
+  const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+  showPage(await pageOf(data), data);
+} catch (error) {
+  const message = "This file is incomplete or damaged. Copy it again, or make it anew.";
+  fillPage(
+    html("div", { class: "document" }, html("p", { role: "alert" }, message), String(error)),
+  );
+}

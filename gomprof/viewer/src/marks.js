@@ -5,7 +5,7 @@ import { AXIS_HEIGHT, CHART_HEIGHT, HEADER_HEIGHT, rowExtent } from "#layout";
 
 /** @import { Events } from "#events" */
 /** @import { Caption, Scene } from "#scene" */
-/** @import { Range } from "#state" */
+/** @import { Range } from "#choices" */
 /** @typedef {Record<"background" | "text" | "muted" | "line" | "accent" | "path", string>} Inks */
 
 const FONT = "11px system-ui, sans-serif";
@@ -59,6 +59,35 @@ export class Marks {
         this.context.fillRect(x, AXIS_HEIGHT + CHART_HEIGHT + 3, 1, 5);
       }
     }
+  }
+
+  /** Draws a dashed line along the top of each lane, where the recorder folded its events. */
+  folds() {
+    const { context, inks } = this;
+    const { timeline, boxes, view, offset } = this.scene;
+    const { lane, start, end } = timeline.folds;
+    /** @type {Map<number, Uint8Array>} By lane, and then by column. */
+    const marked = new Map();
+    for (let at = 0; at < lane.length; at++) {
+      if (end[at] <= view.from || start[at] >= view.to) continue;
+      const columns = marked.get(lane[at]) ?? new Uint8Array(this.width + 1);
+      marked.set(lane[at], columns);
+      columns.fill(1, Math.max(this.#x(start[at]), 0), Math.min(this.#x(end[at]) + 1, this.width));
+    }
+    const [whole, dashes] = [new Path2D(), new Path2D()];
+    for (const [at, columns] of marked) {
+      const [top, height] = [boxes[at].top + offset, Math.min(Math.ceil(boxes[at].strip / 6), 3)];
+      if (top < 0 || top > this.height) continue;
+      for (let left, right = 0; (left = columns.indexOf(1, right)) >= 0;) {
+        right = columns.indexOf(0, left);
+        whole.rect(left, top, right - left, height);
+        for (let x = left; x < right; x += 8) dashes.rect(x, top, Math.min(right - x, 5), height);
+      }
+    }
+    context.fillStyle = inks.background;
+    context.fill(whole);
+    context.fillStyle = inks.text;
+    context.fill(dashes);
   }
 
   /**

@@ -2,22 +2,23 @@
 
 import { booksBar, booksBars, termsUsed, totalOf } from "#books";
 import { findingList, tiles, verdictText } from "#cards";
-import { siteLink } from "#details";
 import { deviceSections } from "#devices";
-import { facts, html, link, section } from "#dom";
-import { commandLine, count, counted, interval, moment, percent, seconds, times } from "#format";
-import { UNKNOWN } from "#format";
+import { facts, html, link, remark, section } from "#dom";
+import { commandLine, count, counted, moment, percent, seconds, times } from "#format";
+import { hotSpots } from "#hot-spots";
+import { siteLink } from "#links";
 import { labelled } from "#palette";
-import { numbers, table } from "#table";
+import { processSection } from "#processes";
+import { scaling } from "#scaling";
+import { names, numbers, table } from "#table";
 
 /** @import { Term } from "#books" */
+/** @import { Tile } from "#cards" */
+/** @import { RunData } from "#run" */
 /** @import { State } from "#state" */
 /** @import { Report } from "./report.d.ts" */
 
 const MOST_THREAD_BARS = 16;
-const HOW_TO_MEASURE_SEQUENTIAL =
-  "Needs the sequential time: record with gomprof run --baseline, or call " +
-  "set_sequential_start() and set_sequential_end() around a serial version.";
 
 /**
  * @param {number} from
@@ -27,50 +28,72 @@ function rangeOfSeconds(from, to) {
   return { from: Math.round(from * 1e9), to: Math.round(to * 1e9) };
 }
 
-/** @param {Report} report */
-function fiveMetrics(report) {
-  const { unrecorded_speedup: speedup, tasks, task_overhead: overhead } = report;
+/**
+ * @param {Report} report
+ * @returns {Tile[]}
+ */
+function speedupTiles(report) {
+  const { unrecorded_speedup: speedup, extra_parallel_computation: extra } = report;
+  if (speedup === null) {
+    const how = "Needs the sequential time: record with gomprof run --baseline.";
+    return report.process_speedup === null
+      ? [["Speedup", times(null), how]]
+      : [["Speedup", times(report.process_speedup), "Of the whole process, over one thread."]];
+  }
   const recorded = times(report.speedup);
-  const asRecorded =
-    recorded === times(speedup) ? "" : ` With recording's cost it was ${recorded}.`;
-  const extra = report.extra_parallel_computation;
+  const asRecorded = recorded === times(speedup) ? "" : ` As recorded, it was ${recorded}.`;
   const descheduled = report.cpu.extra_off_cpu_seconds ?? 0;
   const offCpu =
     descheduled > 0 ? ` For ${seconds(descheduled)} of it, threads were off the CPU.` : "";
-  const noTasks = tasks.created === 0 && "The program created no tasks.";
-  return tiles([
+  return [
     [
       "Speedup",
-      times(speedup),
-      speedup === null
-        ? HOW_TO_MEASURE_SEQUENTIAL
-        : `Sequential time over parallel time. ${count(report.threads)}× would be ideal.${asRecorded}`,
-    ],
-    [
-      "Run-time cut-off",
-      percent(report.cutoff_rate),
-      noTasks || "Tasks that the runtime chose to run in place, rather than queue.",
-    ],
-    [
-      "Average task time",
-      seconds(report.average_task_seconds),
-      noTasks ||
-        "A task's own time, without the tasks within it." +
-          (overhead === null ? "" : ` Task overhead is ${percent(overhead)}.`),
+      (report.sequential_is_estimate ? "≈ " : "") + times(speedup),
+      `Sequential time over parallel time. ${count(report.threads)}× would be ideal.${asRecorded}`,
     ],
     [
       "Extra parallel computation",
       percent(extra),
-      extra === null
-        ? "Work beyond the sequential version's. Needs the sequential time too."
-        : `Work beyond what the sequential version does.${offCpu}`,
+      `Work beyond the sequential version's.${offCpu}`,
+    ],
+  ];
+}
+
+/**
+ * @param {Report} report
+ * @returns {Tile[]}
+ */
+function taskTiles({ tasks, cutoff_rate, average_task_seconds, task_overhead: overhead }) {
+  if (tasks.created === 0) return [];
+  // The overhead is that of a task which is queued, and says nothing of the others.
+  const isTypical = overhead !== null && tasks.enqueued - tasks.folded >= tasks.created / 2;
+  return [
+    [
+      "Run-time cut-off",
+      percent(cutoff_rate),
+      "Tasks that the runtime chose to run in place, rather than queue.",
     ],
     [
-      "Synchronization overhead",
-      report.thread_seconds > 0 ? percent(totalOf(report.sync_overhead)) : UNKNOWN,
-      "Threads' time spent at queues, barriers, taskwaits and locks.",
+      "Average task time",
+      seconds(average_task_seconds),
+      "A task's own time, without the tasks within it." +
+        (isTypical ? ` Task overhead is ${percent(overhead)}.` : ""),
     ],
-  ]);
+  ];
+}
+
+/** @param {Report} report */
+function metrics(report) {
+  /** @type {Tile} */
+  const synchronization = [
+    "Synchronization overhead",
+    percent(totalOf(report.sync_overhead)),
+    "Threads' time spent at queues, barriers, taskwaits and locks.",
+  ];
+  return section(
+    "Metrics",
+    tiles([...speedupTiles(report), synchronization, ...taskTiles(report)]),
+  );
 }
 
 /** @param {Report} report */
@@ -98,16 +121,13 @@ function runFacts(report) {
   ]);
   const made = `${count(tasks.enqueued)} queued, ${count(tasks.immediate)} in place`;
   const timing = facts([
-    [
-      "Sequential time",
-      noted(seconds(report.sequential_seconds), source ? how[source] : "not measured"),
-    ],
+    ["Sequential time", source && noted(seconds(report.sequential_seconds), how[source])],
     ["Parallel time", noted(seconds(report.parallel_seconds), how[report.parallel_source])],
     ["Serial code", report.serial_seconds > 0 && seconds(report.serial_seconds)],
-    ["Tasks", noted(count(tasks.created), tasks.created > 0 ? `(${made})` : null)],
+    ["Tasks", tasks.created > 0 && noted(count(tasks.created), `(${made})`)],
     ["Total task time", tasks.created > 0 && seconds(tasks.total_seconds)],
   ]);
-  return html("div", { class: "columns" }, run, timing);
+  return section("The run", html("div", { class: "columns" }, run, timing));
 }
 
 /**
@@ -115,19 +135,21 @@ function runFacts(report) {
  * @param {Report} report
  */
 function findings(state, report) {
-  return findingList(report.findings, ({ site, from_seconds, to_seconds }) => {
+  /** @param {Report["findings"][number]} finding */
+  const interaction = ({ site, from_seconds, to_seconds }) => {
     const range = rangeOfSeconds(from_seconds, to_seconds);
     const click =
       range.from < range.to && state.reaches(range) ? () => state.showRange(range) : undefined;
-    const showSite = () => state.set({ tab: "sites", site });
-    return {
-      click,
-      actions: [
-        click && link("Show on the timeline", click),
-        site > 0 && link("Show the site", showSite),
-      ],
-    };
-  });
+    const actions = [
+      click && link("Show an example on the timeline", click),
+      site > 0 && link("Show the site", () => state.jump({ tab: "sites", site })),
+    ];
+    return { click, actions };
+  };
+  return section(
+    "Findings",
+    findingList(report.findings, { verdict: report.verdict, interaction }),
+  );
 }
 
 /**
@@ -158,44 +180,6 @@ function whereTimeWent({ timeline }, { books, lanes, thread_seconds: total }, te
   );
 }
 
-/** @param {Report} report */
-function predictionTable({ predictions }) {
-  /** @type {(title: string, text: (row: Report["predictions"][number]) => string) => HTMLElement} */
-  const line = (title, text) =>
-    html(
-      "tr",
-      {},
-      html("th", { scope: "row", class: "unbroken" }, title),
-      predictions.map((row) => html("td", { class: "number" }, text(row))),
-    );
-  const lines = [
-    line("Threads", (row) => count(row.threads)),
-    line(
-      "Predicted speedup",
-      (row) => (row.is_lower_bound ? "≥ " : "") + times(row.calibrated_speedup),
-    ),
-  ];
-  return html("div", { class: "table" }, html("table", { "aria-label": "Predictions" }, lines));
-}
-
-/** @param {Report} report */
-function scaling(report) {
-  const bound = report.parallelism_is_lower_bound ? "at least " : "";
-  return section(
-    "How far it can scale",
-    html(
-      "p",
-      {},
-      `Of ${seconds(report.work_seconds)} of work, ${seconds(report.span_seconds)} lies on the `,
-      "critical path and has to run in order. So the parallelism, the most that any number of ",
-      "threads could gain, is ",
-      html("b", { "data-fact": "Parallelism" }, bound + times(report.parallelism)),
-      ".",
-    ),
-    report.predictions.length > 0 && predictionTable(report),
-  );
-}
-
 /**
  * @param {State} state
  * @param {Report} report
@@ -213,9 +197,9 @@ function regions(state, report) {
   return section(
     "Parallel regions",
     report.regions.length < report.region_count &&
-      html("p", { class: "muted" }, `The first ${count(report.regions.length)} of ${all}.`),
+      remark(`The first ${count(report.regions.length)} of ${all}.`),
     table("Regions", report.regions, [
-      { title: "Site", cell: ({ site }) => siteLink(state, site) },
+      names("Site", ({ site }) => siteLink(state, site)),
       numbers("Threads", (row) => row.threads, count),
       numbers("Start", (row) => row.start_seconds, at),
       numbers("End", (row) => row.end_seconds, at),
@@ -244,43 +228,36 @@ function unfinished(state, report) {
         title: "In",
         cell: ({ event }) => kinds.find(({ name }) => name === event)?.label ?? event,
       },
-      { title: "Site", cell: ({ site }) => siteLink(state, site) },
+      names("Site", ({ site }) => siteLink(state, site)),
       numbers("Since", (row) => row.since_seconds, seconds),
-      { title: "Lock held by", cell: holder },
+      names("Lock held by", holder),
     ]),
   );
 }
 
 /**
  * @param {State} state
- * @param {Report} report
+ * @param {RunData} data
  * @param {Term[]} terms
  */
-export function overviewTab(state, report, terms) {
-  const { from, to, duration } = state.timeline;
-  const notices = [
-    ...report.notices,
-    (from > 0 || to < duration) &&
-      `The timeline holds only ${interval(from, to)}. These figures are of the whole run.`,
-  ];
+export function overviewTab(state, { report, ending, prediction_remarks }, terms) {
   const hasRun = report.thread_seconds > 0;
+  const nothing = "The trace holds no parallel region, so there is nothing to measure.";
+  const hasFindings = hasRun || report.devices.length > 0 || report.findings.length > 0;
   return html(
     "div",
     { class: "document" },
-    notices.map((notice) => notice && html("p", { class: "notice", role: "note" }, notice)),
-    runFacts(report),
+    verdictText(report.verdict),
+    !hasFindings && html("p", { class: "verdict" }, nothing),
     report.unfinished.length > 0 && unfinished(state, report),
-    hasRun
-      ? [
-          fiveMetrics(report),
-          section("Findings", verdictText(report.verdict), findings(state, report)),
-          whereTimeWent(state, report, terms),
-        ]
-      : report.devices.length > 0
-        ? section("Findings", findings(state, report))
-        : html("p", {}, "The trace holds no parallel region, so there is nothing to measure."),
+    ending && html("p", { class: "ending" }, ending.replace(/\n(?! {2}thread \d)\s*/g, " ")),
+    hasFindings && findings(state, report),
+    hotSpots(state, report),
+    processSection(state, report),
+    hasRun && [metrics(report), whereTimeWent(state, report, terms)],
     deviceSections(state, report),
-    report.parallelism !== null && scaling(report),
+    report.parallelism !== null && scaling(report, prediction_remarks),
+    runFacts(report),
     report.regions.length > 0 && regions(state, report),
   );
 }

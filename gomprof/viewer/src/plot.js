@@ -6,9 +6,10 @@ import { NO_EVENT } from "#events";
 import { AXIS_HEIGHT, CHART_HEIGHT, FULL_ROW, HEADER_HEIGHT, HEADING_HEIGHT } from "#layout";
 import { layOut, READABLE_ROW, rowExtent } from "#layout";
 import { Marks } from "#marks";
-import { Palette } from "#palette";
+import { paletteOf } from "#palette";
 import { Raster } from "#raster";
 import { paintScene } from "#scene";
+import { isDark, onThemeChange } from "#theme";
 
 /** @import { LaneBox } from "#layout" */
 /** @import { Inks } from "#marks" */
@@ -32,6 +33,16 @@ function contextOf(canvas) {
   return context;
 }
 
+/**
+ * @param {number[]} lanes In order.
+ * @param {number} lane
+ * @param {boolean} isIncluded
+ */
+function including(lanes, lane, isIncluded) {
+  const others = lanes.filter((other) => other !== lane);
+  return isIncluded ? [...others, lane].sort((a, b) => a - b) : others;
+}
+
 export class Plot {
   canvas = html("canvas", { tabindex: 0, role: "img", "aria-label": "Timeline" });
   #labels = html("div", { class: "lane-labels" });
@@ -43,7 +54,6 @@ export class Plot {
   /** @type {Raster | null} Null while the plot is hidden. */
   #raster = null;
   #isDrawPending = false;
-  #palette;
   #relatives;
   #state;
 
@@ -51,13 +61,12 @@ export class Plot {
   constructor(state) {
     const { timeline } = state;
     this.#state = state;
-    this.#palette = new Palette(timeline, state.now.colourBy);
     this.#relatives = timeline.events.relatives(NO_EVENT);
-    state.watch(["colourBy"], () => (this.#palette = new Palette(timeline, state.now.colourBy)));
     state.watch(["event"], () => (this.#relatives = timeline.events.relatives(state.now.event)));
-    state.watch(["colourBy", "dark", "nesting", "opened"], () => this.#arrange());
+    state.watch(["colour", "nesting", "opened", "closed", "lanes"], () => this.#arrange());
+    onThemeChange(() => this.#arrange());
     state.watch(["event"], () => this.#followSelection());
-    state.watch(["view", "range", "event", "criticalPath"], () => this.#requestDraw());
+    state.watch(["view", "range", "event", "path"], () => this.#requestDraw());
     this.element.addEventListener("scroll", () => {
       this.#hideCoveredHeadings();
       this.#requestDraw();
@@ -67,6 +76,10 @@ export class Plot {
       this.#arrange();
       if (wasHidden) this.#followSelection();
     }).observe(this.element);
+  }
+
+  get #palette() {
+    return paletteOf(this.#state.timeline, this.#state.now.colour);
   }
 
   /** @returns {Inks} */
@@ -93,7 +106,7 @@ export class Plot {
     this.#boxes = layOut(timeline, now, height - HEADER_HEIGHT);
     this.#fillLabels();
     this.#hideCoveredHeadings();
-    const theme = { dark: now.dark, background: this.#inks().background };
+    const theme = { dark: isDark(), background: this.#inks().background };
     this.#raster = new Raster(width, height, this.#palette.paints, theme);
     Object.assign(this.#buffer, { width, height });
     this.canvas.width = Math.round(width * devicePixelRatio);
@@ -114,23 +127,30 @@ export class Plot {
     const { lanes, threads } = this.#state.timeline;
     /** @type {(top: number, height: number) => string} */
     const at = (top, height) => `top:${HEADER_HEIGHT + top}px;height:${height}px`;
+    const selected = new Set(this.#state.now.lanes);
     let free = 0;
     const labels = this.#boxes.map((box) => {
       const style = at(box.top - HEADING_HEIGHT, HEADING_HEIGHT);
       const heading = box.heading && html("b", { style }, box.heading);
       // Thin lanes have room for only some of their labels.
-      if (box.top < free && !this.#state.now.opened.get(box.lane)) return heading;
+      if (box.top < free && !this.#state.now.opened.includes(box.lane)) return heading;
       const height = Math.max(box.strip, LABEL_HEIGHT);
       free = box.top + height;
       const isOpen = box.rowHeight >= READABLE_ROW;
       const attributes = {
         style: at(box.top, height),
-        title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} its nested events`,
+        title: `${lanes[box.lane].label}: ${isOpen ? "hide" : "show"} its nested events. Ctrl + click selects it.`,
+        class: selected.has(box.lane) && "selected",
         "aria-expanded": String(isOpen),
         "data-lane": box.lane,
-        click: () => this.#open(box.lane, !isOpen),
       };
-      return [heading, html("button", attributes, lanes[box.lane].label)];
+      const button = html("button", attributes, lanes[box.lane].label);
+      button.addEventListener("click", ({ ctrlKey, metaKey }) => {
+        if (!ctrlKey && !metaKey) return this.#open(box.lane, !isOpen);
+        const lanes = including(this.#state.now.lanes, box.lane, !selected.has(box.lane));
+        return this.#state.set({ lanes });
+      });
+      return [heading, button];
     });
     const focused = this.#labels.querySelector(":focus")?.getAttribute("data-lane");
     const style = `height:${HEADER_HEIGHT}px;padding-top:${AXIS_HEIGHT}px`;
@@ -152,7 +172,11 @@ export class Plot {
    * @param {boolean} isOpen
    */
   #open(lane, isOpen) {
-    this.#state.set({ opened: new Map(this.#state.now.opened).set(lane, isOpen) });
+    const { opened, closed } = this.#state.now;
+    this.#state.set({
+      opened: including(opened, lane, isOpen),
+      closed: including(closed, lane, !isOpen),
+    });
   }
 
   #followSelection() {
@@ -202,8 +226,9 @@ export class Plot {
     marks.axis();
     marks.summaryBand(summarised);
     marks.withinLanes(() => {
+      marks.folds();
       marks.captions(captions);
-      if (now.criticalPath) marks.criticalPath();
+      if (now.path) marks.criticalPath();
     });
     if (now.range) marks.range(now.range);
     if (now.event !== NO_EVENT)

@@ -15,6 +15,8 @@ export interface Report {
   threads: number;
   sequential_seconds: number | null;
   sequential_source: Source | null;
+  sequential_is_estimate: boolean;
+  process_speedup: number | null;
   parallel_seconds: number;
   parallel_source: Source;
   serial_seconds: number;
@@ -38,12 +40,45 @@ export interface Report {
   parallelism_is_lower_bound: boolean;
   predictions: Prediction[];
   cpu: { extra_off_cpu_seconds: number | null };
+  samples: { seconds: number; runtime_seconds: number } | null;
+  functions: SampledFunction[];
+  processes: Process[];
   sites: Site[];
   findings: Finding[];
   verdict: Verdict;
   finished: boolean;
   unfinished: Unfinished[];
   deadlock: number[];
+}
+
+export interface SampledFunction {
+  name: string;
+  file: string | null;
+  module: string | null;
+  self_seconds: number;
+  total_seconds: number;
+  idle_caused_seconds: number;
+  total_idle_caused_seconds: number;
+  lines: { line: number; self_seconds: number; total_seconds: number }[];
+}
+
+export interface Process {
+  pid: number;
+  command: string[];
+  end: string;
+  start_seconds: number;
+  elapsed_seconds: number;
+  threads: number;
+  region_count: number;
+  work_seconds: number;
+}
+
+export interface Latency {
+  count: number;
+  median_seconds: number;
+  p90_seconds: number;
+  p99_seconds: number;
+  max_seconds: number;
 }
 
 export interface Prediction {
@@ -82,12 +117,15 @@ export interface Site {
   name: string;
   file: string | null;
   line: number | null;
+  first_line: number | null;
   count: number;
   work_seconds: number;
   wait_seconds: number;
   start_wait_seconds: number;
   idle_caused_seconds: number;
   span_seconds: number;
+  functions: { function: number; share: number }[];
+  latency: Latency | null;
   tasks: TaskSite | null;
   loop: LoopSite | null;
   lock: LockSite | null;
@@ -170,6 +208,7 @@ export interface Finding {
   message: string;
   from_seconds: number;
   to_seconds: number;
+  sites: { site: number }[];
 }
 
 export interface Unfinished {
@@ -191,6 +230,7 @@ export interface Scale {
   growing_loss: string | null;
   verdict: Verdict;
   findings: Finding[];
+  notices: string[];
 }
 
 export interface ScaleRow {
@@ -212,6 +252,8 @@ export interface Diff {
   seconds: Pair<number>;
   books: Pair<Books>;
   sites: SiteDiff[];
+  finished: Pair<boolean>;
+  notices: string[];
 }
 
 export interface SiteDiff {
@@ -251,6 +293,7 @@ export interface Efficiency {
 }
 
 export interface Rank {
+  file: string;
   rank: number;
   host: string;
   cpus: number[];

@@ -6,7 +6,6 @@ import { facts, html, section, svg } from "#dom";
 import { baseName, commandLine, count, counted, percent, roundStep, seconds, times } from "#format";
 import { legend } from "#palette";
 import { numbers, table } from "#table";
-import { showPage } from "#theme";
 
 /** @import { Term } from "#books" */
 /** @import { Scale, ScaleRow } from "./report.d.ts" */
@@ -19,6 +18,32 @@ const SERIES = [
   { name: "predicted", of: (row) => row.predicted_speedup },
   { name: "measured", of: (row) => row.speedup },
 ];
+
+/**
+ * Speedups count from the first run. If that had several threads, its own is not measured.
+ * @param {ScaleRow[]} rows
+ */
+function assumedRow([first]) {
+  return first.threads > 1 ? first : null;
+}
+
+/** @param {ScaleRow[]} rows */
+function keys(rows) {
+  const lines = SERIES.toReversed().map(({ name }, at) => [
+    svg(
+      "g",
+      { class: `series ${name}` },
+      svg("polyline", { points: `${at * 105},-22 ${at * 105 + 26},-22` }),
+    ),
+    svg("text", { x: at * 105 + 32, y: -18 }, name),
+  ]);
+  const dot = svg("circle", { class: "assumed", cx: 310, cy: -22, r: 4 });
+  const assumed = [
+    svg("g", { class: "series measured" }, dot),
+    svg("text", { x: 320, y: -18 }, "assumed"),
+  ];
+  return [lines, assumedRow(rows) && assumed];
+}
 
 /** @param {ScaleRow[]} rows */
 function speedupChart(rows) {
@@ -56,24 +81,17 @@ function speedupChart(rows) {
       .toSorted((a, b) => a.threads - b.threads)
       .flatMap((row) => (of(row) === null ? [] : [{ threads: row.threads, value: of(row) ?? 0 }]));
     const dots = points.map(({ threads, value }) => {
-      const title = svg("title", {}, `${counted(threads, "thread")}: ${times(value)} ${name}`);
-      return svg("circle", { cx: x(threads), cy: y(value), r: 4 }, title);
+      const how = threads === assumedRow(rows)?.threads ? "assumed" : name;
+      const title = svg("title", {}, `${counted(threads, "thread")}: ${times(value)} ${how}`);
+      return svg("circle", { class: how, cx: x(threads), cy: y(value), r: 4 }, title);
     });
     const path = points.map(({ threads, value }) => `${x(threads)},${y(value)}`).join(" ");
     return svg("g", { class: `series ${name}` }, svg("polyline", { points: path }), dots);
   });
-  const keys = SERIES.toReversed().map(({ name }, at) => [
-    svg(
-      "g",
-      { class: `series ${name}` },
-      svg("polyline", { points: `${at * 110},-22 ${at * 110 + 26},-22` }),
-    ),
-    svg("text", { x: at * 110 + 32, y: -18 }, name),
-  ]);
   const caption = svg("text", { x: WIDTH / 2, y: HEIGHT + 35, "text-anchor": "middle" }, "threads");
   const viewBox = `-42 -34 ${WIDTH + 58} ${HEIGHT + 76}`;
   const attributes = { class: "chart", viewBox, role: "img", "aria-label": "Speedup by threads" };
-  return svg("svg", attributes, grid, ticks, caption, keys, lines);
+  return svg("svg", attributes, grid, ticks, caption, keys(rows), lines);
 }
 
 /**
@@ -122,28 +140,36 @@ function losses(rows, terms) {
  * @param {Scale} scale
  * @param {Term[]} terms
  */
-export function showScale({ command, rows, growing_loss, findings, verdict }, terms) {
+export function scalePage({ command, rows, growing_loss, findings, verdict }, terms) {
   const best = rows.reduce((best, row) => (row.seconds < best.seconds ? row : best));
+  const assumed = assumedRow(rows);
+  const basis = assumed ? ` Supposes ${times(assumed.speedup)} with ${assumed.threads}.` : "";
   const loss = terms.find(({ key }) => key === growing_loss);
   const figures = tiles([
     [
       "Best speedup",
       times(best.speedup),
-      `With ${counted(best.threads, "thread")}, in ${seconds(best.seconds)}.`,
+      `With ${counted(best.threads, "thread")}, in ${seconds(best.seconds)}.${basis}`,
     ],
     ["Efficiency there", percent(best.speedup / best.threads), "Speedup over threads."],
     ["Loss that grows most", loss?.label ?? "None", loss?.meaning ?? ""],
   ]);
-  const predictedFrom =
-    "From the first run's task graph" +
-    (rows.some((row) => row.prediction_is_lower_bound)
-      ? "; a lower bound, as tasks were folded"
-      : "");
   const speedups = table("Speedup", rows, [
     numbers("Threads", (row) => row.threads, count),
     numbers("Time", (row) => row.seconds, seconds),
-    numbers("Speedup", (row) => row.speedup, times),
-    numbers("Predicted", (row) => row.predicted_speedup, times, predictedFrom),
+    {
+      ...numbers("Speedup", (row) => row.speedup, times),
+      cell: (row) => (row === assumed ? "assumed " : "") + times(row.speedup),
+    },
+    {
+      ...numbers(
+        "Predicted",
+        (row) => row.predicted_speedup,
+        times,
+        "From the first run's task graph",
+      ),
+      cell: (row) => (row.prediction_is_lower_bound ? "≥ " : "") + times(row.predicted_speedup),
+    },
     numbers("Efficiency", (row) => row.speedup / row.threads, percent, "Speedup over threads"),
   ]);
   const content = html(
@@ -153,7 +179,11 @@ export function showScale({ command, rows, growing_loss, findings, verdict }, te
     figures,
     section("Speedup", html("div", { class: "columns" }, speedupChart(rows), speedups)),
     losses(rows, terms),
-    section("Findings with the most threads", verdictText(verdict), findingList(findings)),
+    section(
+      "Findings with the most threads",
+      verdictText(verdict),
+      findingList(findings, { verdict }),
+    ),
   );
-  showPage({ title: `scale ${baseName(command[0] ?? "")}`, content });
+  return { title: `scale ${baseName(command[0] ?? "")}`, content };
 }

@@ -7,7 +7,7 @@ import { forEachOmission } from "#timeline";
 /** @import { LaneBox } from "#layout" */
 /** @import { Palette } from "#palette" */
 /** @import { Raster } from "#raster" */
-/** @import { Range } from "#state" */
+/** @import { Range } from "#choices" */
 /** @import { Timeline } from "#timeline" */
 
 /**
@@ -39,7 +39,7 @@ const NARROWEST_PARTED = 4;
  */
 export function paintScene(scene) {
   const { timeline, palette, raster, boxes, view, offset } = scene;
-  const activity = timeline.activityFor((view.to - view.from) / raster.width);
+  const activity = palette.activityFor((view.to - view.from) / raster.width);
   const [ofLane, ofAll] = [0, 1].map(() => new Tally(raster.width, palette.paints.length));
   const blended = new Float32Array(4 * raster.width);
   /** @type {Caption[]} */

@@ -1,18 +1,23 @@
 // The Sites tab: the places in the program, and the figures and source of the chosen one.
 
-import { siteLink } from "#details";
-import { facts, fill, html, link, section } from "#dom";
-import { NO_EVENT } from "#events";
-import { count, percent, seconds, words } from "#format";
+import { findingList } from "#cards";
+import { NONE } from "#choices";
+import { facts, fill, html, link, remark, section } from "#dom";
+import { count, duration, percent, seconds, words } from "#format";
 import { decadesOf, histogram, smallHistogram } from "#histogram";
+import { functionLink, siteLink } from "#links";
+import { labelled } from "#palette";
+import { WHOLE_RUN } from "#profile";
+import { sourceLines } from "#source";
 import { numbers, table } from "#table";
 
+/** @import { Sources } from "#source" */
 /** @import { State } from "#state" */
 /** @import { Column } from "#table" */
 /** @import { Edge, Report, Site, TaskSite, TaskTimes } from "./report.d.ts" */
-/** @typedef {{lines: Record<number, string>, isNewer: boolean}} Excerpt */
-/** @typedef {Record<string, Excerpt> | null} Sources By file; null if left out on request. */
 
+/** src/view/source.rs keeps as many. */
+const LINES_AROUND = { before: 4, after: 8 };
 const IDLE_CAUSED = "Other threads' idle time while this code ran";
 
 /** @param {Site} site */
@@ -33,8 +38,9 @@ function siteTables(state, sites) {
   /** @type {Column<Site>} */
   const name = {
     title: "Site",
+    isName: true,
     cell: ({ id, name }) => {
-      const click = () => state.set({ site: id });
+      const click = () => state.jump({ site: id });
       const current = id === state.now.site && "true";
       return html(
         "button",
@@ -90,39 +96,57 @@ function siteTables(state, sites) {
  * @param {Site} site
  * @param {Sources} sources
  */
-function sourceLines({ id, file, line }, sources) {
-  /** @param {string} text */
-  const remark = (text) => html("p", { class: "muted" }, text);
-  if (id === 0) return null;
-  if (!file) return remark("No source line is known. Build with -g to see it.");
-  if (!sources) return remark("The source was left out of this page.");
-  if (!sources[file]) return remark("The source could not be read when this page was made.");
-  const { lines, isNewer } = sources[file];
-  const rows = Array.from({ length: 13 }, (_, at) => (line ?? 0) - 4 + at)
-    .filter((at) => at in lines)
-    .map((at) => html("div", { "data-line": at, class: at === line && "here" }, lines[at]));
-  return [
-    html("pre", { class: "source", "aria-label": "Source" }, html("div", {}, rows)),
-    isNewer && remark("The file has changed since the run, so its lines may have moved."),
-  ];
+function siteSource({ id, file, line, first_line }, sources) {
+  const lines = new Set([first_line, line].filter((it) => it !== null));
+  const marked = Array.from(lines, (line) => ({ line, isChosen: true }));
+  return id !== 0 && sourceLines(sources, file, marked, LINES_AROUND);
+}
+
+/**
+ * For each kind of event at the site, a way to the longest, from which the details lead to the rest.
+ * @param {State} state
+ * @param {Site} site
+ */
+function siteEvents(state, { id }) {
+  const { events, kinds } = state.timeline;
+  const { elapsed } = events.columns;
+  const rows = Array.from(id === 0 ? [] : events.ofSite(id), ([kind, all]) => {
+    const longest = all.reduce((best, event) => (elapsed[event] > elapsed[best] ? event : best));
+    return { kind, all, longest, time: all.reduce((sum, event) => sum + elapsed[event], 0) };
+  }).sort((a, b) => b.time - a.time);
+  /** @param {(typeof rows)[number]} row */
+  const show = ({ kind, all, longest }) =>
+    link(all.length > 1 ? "Go through" : "Show", () => {
+      state.jump({ range: null, lanes: [], filter: "", type: kinds[kind].name, table: true });
+      state.showEvent(longest);
+    });
+  return (
+    rows.length > 0 &&
+    table("On the timeline", rows, [
+      { title: "On the timeline", cell: ({ kind }) => labelled(kinds[kind]) },
+      numbers("Listed", ({ all }) => all.length, count, "Folded and omitted events are not"),
+      numbers("Elapsed", ({ time }) => time, duration, "With all that ran within them"),
+      { title: "", cell: show },
+    ])
+  );
 }
 
 /**
  * @param {State} state
+ * @param {Report} report
  * @param {Site} site
  */
-function longestEventLink(state, { id }) {
-  const { site, elapsed } = state.timeline.events.columns;
-  let longest = NO_EVENT;
-  for (let event = 0; event < site.length; event++) {
-    if (site[event] === id && (longest === NO_EVENT || elapsed[event] > elapsed[longest]))
-      longest = event;
-  }
-  const show = () => {
-    state.set({ tab: "timeline", range: null });
-    state.showEvent(longest);
-  };
-  return longest !== NO_EVENT && link("Show its longest event on the timeline", show);
+function siteFunctions(state, report, site) {
+  const { functions } = state.timeline.profile;
+  const rows = site.functions.map(({ function: at, share }) => {
+    const { name, file, module } = report.functions[at];
+    const callee = functions.findIndex(
+      (it) => it.name === name && it.file === file && it.module === module,
+    );
+    const label = callee < 0 ? name : functionLink(state, callee, WHOLE_RUN);
+    return html("div", {}, label, ` ${percent(share)}`);
+  });
+  return rows.length > 0 && rows;
 }
 
 /** @param {TaskSite} tasks */
@@ -140,7 +164,7 @@ function taskDetails(tasks) {
     tasks.histogram.length > 0 && [
       html("h4", {}, "Tasks by exclusive time"),
       histogram(tasks.histogram),
-      tasks.folded > 0 && html("p", { class: "muted" }, sample),
+      tasks.folded > 0 && remark(sample),
     ],
     tasks.by_depth.length > 1
       ? table("By depth", tasks.by_depth, [numbers("Depth", (row) => row.depth, count), ...columns])
@@ -150,11 +174,13 @@ function taskDetails(tasks) {
 
 /**
  * @param {State} state
+ * @param {Report} report
  * @param {Site} site
  * @param {Sources} sources
  */
-function siteDetails(state, site, sources) {
-  const { tasks, loop, lock } = site;
+function siteDetails(state, report, site, sources) {
+  const { tasks, loop, lock, latency } = site;
+  const findings = report.findings.filter((it) => it.sites.some((at) => at.site === site.id));
   /** @param {Edge[]} edges */
   const links = (edges = []) =>
     edges.length > 0 &&
@@ -165,11 +191,13 @@ function siteDetails(state, site, sources) {
   const time = (value) => Boolean(value) && seconds(value ?? null);
   return [
     html("h3", {}, `${words(site.kind)}: ${site.name}`),
-    site.file && html("p", { class: "muted" }, html("code", {}, site.file)),
-    longestEventLink(state, site),
-    sourceLines(site, sources),
+    site.file && remark(html("code", {}, site.file)),
+    findings.length > 0 && findingList(findings),
+    siteEvents(state, site),
+    siteSource(site, sources),
     facts([
       ["Work", time(site.work_seconds)],
+      ["Sampled in", siteFunctions(state, report, site)],
       ["Waited here", time(waited(site))],
       ["Others idle meanwhile", time(site.idle_caused_seconds)],
       ["On the critical path", time(site.span_seconds)],
@@ -180,6 +208,18 @@ function siteDetails(state, site, sources) {
       ["Depends on", links(tasks?.depends_on)],
     ]),
     tasks && taskDetails(tasks),
+    latency &&
+      table(
+        "Latency",
+        [latency],
+        [
+          numbers("Runs", (row) => row.count, count),
+          numbers("Median", (row) => row.median_seconds, seconds),
+          numbers("90%", (row) => row.p90_seconds, seconds, "Nine runs in ten took no longer"),
+          numbers("99%", (row) => row.p99_seconds, seconds),
+          numbers("Longest", (row) => row.max_seconds, seconds),
+        ],
+      ),
   ];
 }
 
@@ -198,14 +238,14 @@ export function sitesTab(state, report, sources) {
   const tables = html("div", {}, siteTables(state, sites));
   const panel = html("aside", { "aria-label": "Site" });
   state.watch(["site"], () => {
-    const id = state.now.site ?? sites[0].id;
-    fill(panel, siteDetails(state, report.sites[id], sources));
+    const id = state.now.site === NONE ? sites[0].id : state.now.site;
+    fill(panel, siteDetails(state, report, report.sites[id], sources));
     for (const button of tables.querySelectorAll("[data-site]")) {
       button.ariaCurrent = button.getAttribute("data-site") === String(id) ? "true" : null;
     }
     panel.scrollTop = 0;
-    if (state.now.site !== null)
+    if (state.now.site !== NONE)
       requestAnimationFrame(() => panel.firstElementChild?.scrollIntoView({ block: "nearest" }));
   });
-  return html("div", { class: "document sites" }, tables, panel);
+  return html("div", { class: "document wide split" }, tables, panel);
 }

@@ -1,58 +1,59 @@
 // What the reader has chosen. Every part of the page changes it here, and redraws when told.
 
+import { follow, jump, recall, remember } from "#address";
+import { spellings } from "#choices";
 import { NO_EVENT } from "#events";
 
+/** @import { Choices, Range, Spelling } from "#choices" */
 /** @import { Timeline } from "#timeline" */
-/** @typedef {{from: number, to: number}} Range */
-
-/**
- * @typedef {object} Choices
- * @property {string} tab
- * @property {Range} view
- * @property {Range | null} range The selected time range.
- * @property {number} event The selected event.
- * @property {number | null} site The site to show in the Sites tab.
- * @property {string} colourBy "kind" or "site".
- * @property {string} nesting "fit", "none" or "all".
- * @property {Map<number, boolean>} opened Lanes opened or closed by hand.
- * @property {boolean} criticalPath
- * @property {boolean} dark
- */
 
 const NARROWEST_VIEW = 20;
 
 export class State {
   /** @type {{keys: (keyof Choices)[], listener: () => void}[]} */
   #watchers = [];
+  /** @type {Record<string, Spelling<any>>} */
+  #spellings;
 
-  /**
-   * @param {Timeline} timeline
-   * @param {boolean} dark
-   */
-  constructor(timeline, dark) {
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
     this.timeline = timeline;
     this.whole = { from: timeline.from, to: Math.max(timeline.to, timeline.from + 1) };
-    /** @type {Readonly<Choices>} */
-    this.now = {
-      tab: "",
-      view: this.whole,
-      range: null,
-      event: NO_EVENT,
-      site: null,
-      colourBy: "kind",
-      nesting: "fit",
-      opened: new Map(),
-      criticalPath: false,
-      dark,
-    };
+    this.#spellings = spellings(timeline, this.whole);
+    const all = Object.entries(this.#spellings);
+    this.now = /** @type {Readonly<Choices>} */ (
+      Object.fromEntries(all.map(([key, { read }]) => [key, read("")]))
+    );
+    follow("choices", () => {
+      const now = new Map(Object.entries(this.now));
+      const changed = all.filter(([key, { write }]) => write(now.get(key)) !== recall(key));
+      this.#apply(Object.fromEntries(changed.map(([key, { read }]) => [key, read(recall(key))])));
+    });
+  }
+
+  /** @param {Partial<Choices>} changes */
+  #apply(changes) {
+    this.now = { ...this.now, ...changes };
+    for (const { keys, listener } of [...this.#watchers]) {
+      if (keys.some((key) => key in changes)) listener();
+    }
   }
 
   /** @param {Partial<Choices>} changes */
   set(changes) {
-    this.now = { ...this.now, ...changes };
-    for (const { keys, listener } of this.#watchers) {
-      if (keys.some((key) => key in changes)) listener();
+    for (const [key, value] of Object.entries(changes)) {
+      remember(key, this.#spellings[key].write(value));
     }
+    this.#apply(changes);
+  }
+
+  /**
+   * As `set`, in a step that the browser's Back button undoes. So do all changes that follow at once.
+   * @param {Partial<Choices>} changes
+   */
+  jump(changes = {}) {
+    jump();
+    this.set(changes);
   }
 
   /**
@@ -100,6 +101,7 @@ export class State {
    * @param {number} room The view's width as a multiple of the range's.
    */
   frame({ from, to }, room = 1.1) {
+    jump();
     this.look((from + to) / 2, 0.5, (to - from) * room);
   }
 
@@ -114,7 +116,7 @@ export class State {
    */
   showRange({ from, to }) {
     const range = { from: Math.max(from, this.whole.from), to: Math.min(to, this.whole.to) };
-    this.set({ tab: "timeline", range, event: NO_EVENT });
+    this.jump({ tab: "timeline", range, event: NO_EVENT });
     this.frame(range);
   }
 
@@ -126,6 +128,7 @@ export class State {
     const range = this.rangeOf(event);
     const { view } = this.now;
     const isPlain = range.from >= view.from && range.to <= view.to;
+    this.jump({ tab: "timeline" });
     if (!isPlain || range.to - range.from < this.span / 100) this.frame(range, 3);
     this.set({ event });
   }

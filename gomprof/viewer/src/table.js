@@ -1,5 +1,6 @@
 // A small table that sorts by any column.
 
+import { follow, recall, remember } from "#address";
 import { fill, html, link } from "#dom";
 import { count, UNKNOWN } from "#format";
 
@@ -12,6 +13,7 @@ import { count, UNKNOWN } from "#format";
  * @property {string} [hint]
  * @property {(row: Row) => Child} cell
  * @property {(row: Row) => number | null} [value] Only a column of numbers has one, and sorts.
+ * @property {boolean} [isName] Its text may be of any length, and wraps wherever it must.
  */
 
 const FIRST_ROWS = 12;
@@ -36,32 +38,46 @@ export function numbers(title, value, format, hint) {
 
 /**
  * @template Row
- * @param {string} label
+ * @param {string} title
+ * @param {(row: Row) => Child} cell
+ * @returns {Column<Row>}
+ */
+export function names(title, cell) {
+  return { title, cell, isName: true };
+}
+
+/**
+ * The address holds its order, as the title of a column after a "-" if that descends.
+ * @template Row
+ * @param {string} label No other table of the page has it.
  * @param {Row[]} rows In their first order.
  * @param {Column<Row>[]} columns
  */
 export function table(label, rows, columns) {
-  const holder = html("div", { class: "table" });
+  const [holder, key] = [html("div", { class: "table" }), `sort.${label}`];
   let shown = rows.length <= FIRST_ROWS * 1.5 ? rows.length : FIRST_ROWS;
-  let order = { column: -1, sign: -1 };
+  /** @type {string | undefined} */
+  let order;
 
+  /** @param {Column<Row>} column */
+  const signOf = ({ title }) => Number(recall(key) === title) - Number(recall(key) === `-${title}`);
   /** @type {(column: Column<Row>, at: number) => HTMLElement} */
-  const header = ({ title, hint, value }, at) => {
+  const header = (column, at) => {
+    const { title, hint, value } = column;
     if (!value) return html("th", { title: hint }, title);
     const click = () => {
-      order = { column: at, sign: order.column === at ? -order.sign : -1 };
-      rows = rows.toSorted((a, b) => order.sign * ((value(a) ?? -1) - (value(b) ?? -1)));
+      remember(key, signOf(column) < 0 ? title : `-${title}`);
       update();
       holder.querySelectorAll("th")[at].querySelector("button")?.focus();
     };
-    const sorted = order.column === at && (order.sign < 0 ? "descending" : "ascending");
+    const sorted = ["descending", false, "ascending"][signOf(column) + 1];
     const attributes = { class: "number", title: hint, "aria-sort": sorted };
     return html("th", attributes, html("button", { click }, title));
   };
   /** @param {Row} row */
   const line = (row) => {
-    const cells = columns.map(({ value, cell }) =>
-      html("td", { class: value && "number" }, cell(row)),
+    const cells = columns.map(({ value, cell, isName }) =>
+      html("td", { class: isName ? "name" : value && "number" }, cell(row)),
     );
     return html("tr", {}, cells);
   };
@@ -70,11 +86,17 @@ export function table(label, rows, columns) {
     update();
   };
   const update = () => {
+    order = recall(key);
+    const column = columns.find((it) => it.value && signOf(it) !== 0);
+    const sign = column ? signOf(column) : 0;
+    /** @param {Row} row */
+    const value = (row) => column?.value?.(row) ?? -1;
+    const sorted = rows.toSorted((a, b) => sign * (value(a) - value(b)));
     const head = html("thead", {}, html("tr", {}, columns.map(header)));
-    const body = html("tbody", {}, rows.slice(0, shown).map(line));
+    const body = html("tbody", {}, sorted.slice(0, shown).map(line));
     const more = shown < rows.length && link(`Show more of the ${count(rows.length)}`, showMore);
     fill(holder, html("table", { "aria-label": label }, head, body), more);
   };
-  update();
+  follow(key, () => order === recall(key) || update());
   return holder;
 }

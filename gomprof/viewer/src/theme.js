@@ -1,32 +1,49 @@
-// The frame of every page, and its light and dark themes.
+// The light and dark themes. The theme follows the system's until the reader chooses the other.
 
 import { fill, html } from "#dom";
 
-/** @import { Child } from "#dom" */
-
+const KEY = "gomprof-theme";
 const systemPrefersDark = matchMedia("(prefers-color-scheme: dark)");
-
-export function isDark() {
-  const { theme } = document.documentElement.dataset;
-  return theme ? theme === "dark" : systemPrefersDark.matches;
-}
+const changes = new EventTarget();
 
 /**
- * Replaces the page's content. The theme follows the system's until the reader changes it.
- * @param {{title: string, navigation?: Child, content: Child, onTheme?: () => void}} page
+ * A sandboxed frame, or the browser's settings, may refuse storage.
+ * @template T
+ * @param {(storage: Storage) => T} use
  */
-export function showPage({ title, navigation, content, onTheme }) {
-  /** @param {boolean} dark */
-  const choose = (dark) => {
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    fill(toggle, dark ? "Light" : "Dark");
-    onTheme?.();
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+export function isDark() {
+  return document.documentElement.dataset.theme === "dark";
+}
+
+/** @param {() => void} listener */
+export function onThemeChange(listener) {
+  changes.addEventListener("change", listener);
+}
+
+export function themeButton() {
+  let chosen = withStorage((storage) => storage.getItem(KEY));
+  const ofSystem = () => (systemPrefersDark.matches ? "dark" : "light");
+  const apply = () => {
+    document.documentElement.dataset.theme = chosen ?? ofSystem();
+    fill(button, isDark() ? "Light" : "Dark");
+    changes.dispatchEvent(new Event("change"));
   };
-  /** @type {HTMLButtonElement} */
-  const toggle = html("button", { title: "Change the theme", click: () => choose(!isDark()) });
-  systemPrefersDark.addEventListener("change", ({ matches }) => choose(matches));
-  choose(isDark());
-  document.title = `${title} · gomprof`;
-  const heading = html("h1", { title }, html("span", { class: "muted" }, "gomprof "), title);
-  fill(document.body, html("header", {}, heading, navigation, toggle), html("main", {}, content));
+  const click = () => {
+    const other = isDark() ? "light" : "dark";
+    chosen = other === ofSystem() ? null : other;
+    withStorage((storage) => (chosen ? storage.setItem(KEY, chosen) : storage.removeItem(KEY)));
+    apply();
+  };
+  const button = html("button", { title: "Change the theme", click });
+  systemPrefersDark.addEventListener("change", apply);
+  apply();
+  return button;
 }

@@ -1,64 +1,39 @@
 // The Timeline tab: its controls, the plot, the table of events and the details.
 
-import { detailsPanel, tooltip } from "#details";
-import { fill, html, menu } from "#dom";
+import { checkbox, choiceMenu } from "#controls";
+import { detailsPanel } from "#details";
+import { fill, html } from "#dom";
 import { EventTable } from "#event-table";
+import { foldedWithin } from "#folds";
 import { count, duration, interval } from "#format";
 import { listenForGestures } from "#gestures";
 import { helpButton } from "#help";
-import { legend, Palette } from "#palette";
+import { legend, paletteOf } from "#palette";
 import { Plot } from "#plot";
 import { forEachOmission } from "#timeline";
+import { tooltip } from "#tooltip";
 
 /** @import { State } from "#state" */
+/** @import { Recorded } from "#timeline" */
 
-/**
- * @param {string} label
- * @param {string} title
- * @param {boolean} checked
- * @param {(checked: boolean) => void} change
- */
-function checkbox(label, title, checked, change) {
-  /** @type {HTMLInputElement} */
-  const box = html("input", { type: "checkbox", checked, change: () => change(box.checked) });
-  return html("label", { title }, box, label);
-}
-
-/**
- * @param {State} state
- * @param {HTMLElement} lower
- */
-function toolbar(state, lower) {
+/** @param {State} state */
+function toolbar(state) {
   /** @type {(label: string, text: string, click: () => void) => HTMLElement} */
   const button = (label, text, click) =>
     html("button", { "aria-label": label, title: label, click }, text);
   const shown = html("output", { class: "muted", "aria-label": "In view" });
   state.watch(["view"], () => fill(shown, interval(state.now.view.from, state.now.view.to)));
-  const colourBy = menu(
-    "Colour",
-    [
-      ["kind", "Colour by kind"],
-      ["site", "Colour by site"],
-    ],
-    (value) => state.set({ colourBy: value }),
-  );
-  const nesting = menu(
-    "Nested events",
-    [
-      ["fit", "Fit lanes to window"],
-      ["all", "Show all nesting"],
-      ["none", "Hide nesting"],
-    ],
-    (value) => state.set({ nesting: value, opened: new Map() }),
-  );
+  const colours = ["kind", "site", ...(state.timeline.profile.hasTimes ? ["function"] : [])];
+  /** @type {[string, string][]} */
+  const nestings = [
+    ["fit", "Fit lanes to window"],
+    ["all", "Show all nesting"],
+    ["none", "Hide nesting"],
+  ];
   const hasPath = state.timeline.criticalPath.lane.length > 0;
   const pathHint = hasPath
     ? "The longest chain of work that has to run in order"
     : "No path was kept here. Either no region ran, or its graph of tasks was too large";
-  const path = checkbox("Critical path", pathHint, false, (criticalPath) =>
-    state.set({ criticalPath }),
-  );
-  path.control?.toggleAttribute("disabled", !hasPath);
   return html(
     "div",
     { class: "toolbar" },
@@ -69,10 +44,15 @@ function toolbar(state, lower) {
       button("Zoom in", "+", () => state.zoom(2)),
       button("Show all", "All", () => state.frame(state.whole)),
     ),
-    colourBy,
-    nesting,
-    path,
-    checkbox("Table", "Show the events and details", true, (on) => (lower.hidden = !on)),
+    choiceMenu(
+      state,
+      "colour",
+      "Colour",
+      colours.map((it) => [it, `Colour by ${it}`]),
+    ),
+    choiceMenu(state, "nesting", "Nested events", nestings, { opened: [], closed: [] }),
+    checkbox(state, "path", "Critical path", pathHint, !hasPath),
+    checkbox(state, "table", "Table", "Show the events and details"),
     helpButton(),
     shown,
   );
@@ -83,30 +63,40 @@ function toolbar(state, lower) {
  * @param {State} state
  */
 function legendBar(state) {
-  const { activity, events } = state.timeline;
   const bar = html("div");
-  state.watch(["colourBy"], () => {
-    const palette = new Palette(state.timeline, state.now.colourBy);
-    const used = new Set(palette.ofActivity.filter((_, at) => activity.totals[at] > 0));
-    const isByKind = state.now.colourBy === "kind";
-    if (isByKind) events.columns.kind.forEach((kind) => used.add(kind));
-    fill(
-      bar,
-      legend(
-        palette.paints.filter((_, paint) => used.has(paint)),
-        isByKind,
-      ),
-    );
+  state.watch(["colour"], () => {
+    const { paints, ofActivity, activityFor } = paletteOf(state.timeline, state.now.colour);
+    const used = new Set(ofActivity.filter((_, at) => activityFor(0).totals[at] > 0));
+    const isByKind = state.now.colour === "kind";
+    if (isByKind) state.timeline.events.columns.kind.forEach((kind) => used.add(kind));
+    const listed = paints.filter((_, paint) => used.has(paint));
+    fill(bar, legend(listed, isByKind));
   });
   return bar;
+}
+
+/** @param {State} state */
+function foldNote({ timeline }) {
+  const folded = foldedWithin(timeline.folds, timeline);
+  return (
+    folded &&
+    html(
+      "p",
+      { class: "lanes-note fold-note", role: "note" },
+      html("span", { class: "swatch folded" }),
+      html("b", {}, "Folded. "),
+      `Where marked, ${folded} came too fast to record, so most are not drawn. For all, record with `,
+      html("code", {}, "GOMP_RS_TRACE_DETAIL=full"),
+    )
+  );
 }
 
 /**
  * Says what the page leaves out, and how to get it.
  * @param {State} state
- * @param {string} file Quoted for a shell.
+ * @param {Recorded} recorded
  */
-function summaryNote(state, file) {
+function summaryNote(state, { quoted_file: file, sources }) {
   const { timeline } = state;
   let omitted = 0;
   forEachOmission(timeline, (_from, _to, events) => (omitted += events));
@@ -119,11 +109,12 @@ function summaryNote(state, file) {
     const [first, last] = [Math.floor(from / step), Math.ceil(to / step)].map((steps) =>
       ((steps * step) / 1e6).toFixed(digits),
     );
-    fill(command, `gomprof view ${file} --from ${first}ms --to ${last}ms`);
+    const flag = sources ? "" : " --no-source";
+    fill(command, `gomprof view ${file} --from ${first}ms --to ${last}ms${flag}`);
   });
   return html(
     "p",
-    { class: "summary-note", role: "note" },
+    { class: "lanes-note summary-note", role: "note" },
     html("span", { class: "swatch summarised" }),
     html("b", {}, "Summary. "),
     "Where marked, totals are exact but ",
@@ -137,9 +128,9 @@ function summaryNote(state, file) {
 
 /**
  * @param {State} state
- * @param {string} file Quoted for a shell.
+ * @param {Recorded} recorded
  */
-export function timelineTab(state, file) {
+export function timelineTab(state, recorded) {
   const { lanes, activity, kinds } = state.timeline;
   const isAbsent = activity.kind.every((kind) => kinds[kind].class === "absent");
   if (lanes.length === 0 || (isAbsent && state.timeline.events.length === 0)) {
@@ -148,13 +139,15 @@ export function timelineTab(state, file) {
   const plot = new Plot(state);
   listenForGestures(plot, state);
   const lower = html("div", { class: "lower" }, new EventTable(state).element, detailsPanel(state));
+  state.watch(["table"], () => (lower.hidden = !state.now.table));
   return html(
     "div",
     { class: "timeline" },
-    toolbar(state, lower),
+    toolbar(state),
     legendBar(state),
     plot.element,
-    summaryNote(state, file),
+    foldNote(state),
+    summaryNote(state, recorded),
     lower,
     tooltip(plot, state),
   );

@@ -4,11 +4,16 @@
 import { Activity } from "#activity";
 import { unpackColumns } from "#columns";
 import { Events } from "#events";
+import { unpackFolds } from "#folds";
 import { levelsOf } from "#levels";
+import { Profile } from "#profile";
 
 /** @import { ActivityColumn } from "#activity" */
 /** @import { PackedColumn } from "#columns" */
 /** @import { EventColumn } from "#events" */
+/** @import { PackedFolds } from "#folds" */
+/** @import { PackedProfile } from "#profile" */
+/** @import { Sources } from "#source" */
 
 /**
  * @typedef {object} Kind
@@ -32,19 +37,32 @@ import { levelsOf } from "#levels";
  * @property {Record<ActivityColumn, PackedColumn>} activity
  * @property {Record<EventColumn, PackedColumn>} events
  * @property {Record<"lane" | "start" | "elapsed", PackedColumn>} criticalPath
+ * @property {PackedFolds} folds
+ * @property {number[]} workFactors By site, if known: the report's work over the lanes'.
+ */
+
+/**
+ * @typedef {object} Recorded What the pages of a run and of a job have in common.
+ * @property {string} quoted_file As a word of a shell command.
+ * @property {PackedTimeline} timeline
+ * @property {PackedProfile} profile
+ * @property {Sources} sources
  */
 
 /** @typedef {Awaited<ReturnType<typeof unpackTimeline>>} Timeline */
 
 /**
- * @param {PackedTimeline} packed
+ * @param {Recorded} recorded
  * @param {string[]} sites Their names, by id. The first is "", for no site.
  */
-export async function unpackTimeline(packed, sites) {
-  const [activity, events, criticalPath] = await Promise.all([
+export async function unpackTimeline(recorded, sites) {
+  const packed = recorded.timeline;
+  const [activity, events, criticalPath, folds, profile] = await Promise.all([
     unpackColumns(packed.activity),
     unpackColumns(packed.events),
     unpackColumns(packed.criticalPath),
+    unpackFolds(packed.folds),
+    Profile.unpack(recorded.profile),
   ]);
   const finest = new Activity(activity, packed.from);
   return {
@@ -55,6 +73,8 @@ export async function unpackTimeline(packed, sites) {
     activityFor: levelsOf(finest, packed.to - packed.from),
     events: new Events(events, packed.kinds),
     criticalPath,
+    folds,
+    profile,
   };
 }
 

@@ -1,126 +1,126 @@
-// Large, wide, empty and cut traces, odd names, and the command's own flags.
+// Large, folded, wide, empty and cut traces and pages, and odd names.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { after, test } from "node:test";
-import {
-  assertShows,
-  assertShowsRecorded,
-  browser,
-  cells,
-  compile,
-  drawn,
-  fact,
-  gomprof,
-  newPath,
-} from "./support.js";
-import { pageOf, read, record, reportOf, scratch, SHAPES, tryGomprof } from "./support.js";
-import { viewOf, visit } from "./support.js";
+import { test } from "node:test";
+import { boxOf, cells, choose, click, coloursAt, drawn, enter, fact } from "./browsers.js";
+import { pointAt, press, text, texts, tour, viewOf, visit } from "./browsers.js";
+import { listed } from "./events.js";
+import { assertShows, read } from "./figures.js";
+import { compile, FULL, fullTrees, gomprof, newPath, pageOf, record } from "./programs.js";
+import { reportOf, scratch, SHAPES, shapes, tryGomprof } from "./programs.js";
 
-/** @import { Page } from "playwright-core" */
+/** @import { Page } from "puppeteer-core" */
 
-after(() => browser.close());
-const program = compile();
-const FULL = { GOMP_RS_TRACE_DETAIL: "full" };
-const small = record([program, "trees", "12"], { ...FULL, OMP_NUM_THREADS: "2" });
+const NO_DISPLAY = { DISPLAY: "", WAYLAND_DISPLAY: "", BROWSER: "" };
 
-/** @param {Page} page */
-async function listed(page) {
-  return read(await page.locator(".events [role=status]").innerText()).value;
-}
-
-/**
- * The text of every tab.
- * @param {Page} page
- */
-async function tour(page) {
-  const texts = [];
-  for (const name of ["Overview", "Timeline", "Sites"]) {
-    await page.getByRole("link", { name }).click();
-    await page.locator("nav [aria-current]", { hasText: name }).waitFor();
-    await drawn(page);
-    texts.push(await page.locator("main").innerText());
-  }
-  assert.doesNotMatch(texts.join(), /NaN|undefined|Infinity|\bnull\b/);
-  return texts;
-}
-
-test("a large trace is summarised truly, and a window of it has every event", async () => {
-  const trace = record([program, "trees", "24"], { ...FULL, OMP_NUM_THREADS: "2" });
-  const report = reportOf(trace);
-  const command = await visit(pageOf(trace), "overview", async (page) => {
-    await page.getByLabel("Regions", { exact: true }).getByText("Show").click();
-    const times = (await cells(page, "Work by site")).filter(([site]) => site.startsWith("fib"));
-    assert.equal(times.length, 2);
-    for (const [name, time] of times) {
-      const site = report.sites.find((site) => site.kind === "task" && site.name === name);
-      assertShowsRecorded(time, site?.work_seconds, report, report.parallel_seconds / 2000);
-    }
-    await page.keyboard.press("Escape");
-    const note = await page.locator(".summary-note").innerText();
-    assert((await listed(page)) + read(note).value > report.tasks.created);
-
+test("a large trace is summarised, and the suggested command makes a new, full page", async () => {
+  const trace = record([shapes(), "trees", "24"], { ...FULL, OMP_NUM_THREADS: "2" });
+  const { tasks } = reportOf(trace);
+  gomprof(["view", trace], NO_DISPLAY);
+  const whole = readFileSync(`${trace}.html`);
+  const command = await visit(`${trace}.html`, "timeline", async (page) => {
     const rows = await listed(page);
-    await page.locator(".grid").evaluate((grid) => (grid.scrollTop = grid.scrollHeight));
-    await page.locator(`.row[aria-rowindex="${rows + 1}"]`).waitFor();
-    for (let step = 0; step < 6; step++) await page.keyboard.press("+");
+    assert(rows + read(await text(page, ".summary-note")).value > tasks.created);
+    await page.$eval(".grid", (grid) => (grid.scrollTop = grid.scrollHeight));
+    await page.waitForSelector(`.row[aria-rowindex="${rows + 1}"]`);
+    for (let step = 0; step < 7; step++) await page.keyboard.press("+");
     await drawn(page);
-    return page.locator(".summary-note code").innerText();
+    return (await text(page, ".summary-note code")).split(" ").slice(1);
   });
-  const window = command.split(" ").slice(3);
-  await visit(pageOf(trace, ...window), "timeline", async (page) => {
+  const [, written] = /wrote (.*);/.exec(tryGomprof(command, NO_DISPLAY).stderr) ?? [];
+  assert(readFileSync(`${trace}.html`).equals(whole));
+  await visit(written, "timeline", async (page) => {
     const { from, to, span } = await viewOf(page);
-    assertShows(window[1], from, span / 50);
-    assertShows(window[3], to, span / 50);
+    assertShows(command[3], from, span / 50);
+    assertShows(command[5], to, span / 50);
     assert((await listed(page)) > 0);
-    assert.equal(await page.locator(".summary-note").count(), 0);
+    assert.deepEqual(await texts(page, ".summary-note, .fold-note"), []);
     assert.match((await tour(page))[0], /timeline holds only/);
   });
 });
 
-test("256 lanes can be scrolled, and one opened", async () => {
-  const trace = record([program, "trees", "6"], { OMP_NUM_THREADS: "256" });
-  await visit(pageOf(trace), "timeline", async (page) => {
-    await page.getByLabel("Thread", { exact: true }).selectOption("255");
-    await page.locator(".rows .row").first().click();
-    const label = page.locator('[data-lane="255"][aria-expanded=true]');
-    const [box, plot] = [await label.boundingBox(), await page.locator(".plot").boundingBox()];
-    assert(box && plot && box.y > plot.y && box.y < plot.y + plot.height);
-    assert.equal(await fact(page, "Thread"), "Thread 255");
-    await tour(page);
+/**
+ * Whether the top of the first lane has the dashes of a fold anywhere in a part of the view.
+ * @param {Page} page
+ * @param {number} from In seconds.
+ * @param {number} to
+ */
+async function isMarked(page, from, to) {
+  const [left, right] = [await pointAt(page, 0, from), await pointAt(page, 0, to)];
+  const colours = await coloursAt(page, { x: left.x, y: left.top + 1 }, right.x - left.x);
+  return colours.includes("rgb(27, 32, 40)");
+}
+
+for (const [what, shape] of Object.entries({ tasks: ["trees", "27"], holds: ["locking"] })) {
+  test(`a window marks where ${what} were folded`, async () => {
+    const trace = record([shapes(), ...shape], { OMP_NUM_THREADS: "1" });
+    const [folded, calm] = reportOf(trace).regions;
+    const [from, to] = [0.5, 0.8].map((at) => folded.start_seconds + at * folded.elapsed_seconds);
+    const window = ["--from", from.toFixed(6), "--to", (calm?.end_seconds ?? to).toFixed(6)];
+    await visit(pageOf(trace, ...window), "timeline", async (page) => {
+      assert.match(await text(page, ".fold-note"), new RegExp(`${what}.*DETAIL=full`));
+      assert(await isMarked(page, from, to));
+      if (calm) assert(!(await isMarked(page, calm.end_seconds - 0.04, calm.end_seconds - 0.01)));
+    });
   });
-});
+}
+
+test("256 lanes can be scrolled, and one opened", () =>
+  visit(
+    pageOf(record([shapes(), "trees", "6"], { OMP_NUM_THREADS: "256" })),
+    "timeline",
+    async (page) => {
+      await drawn(page);
+      await choose(page, "Thread", "Thread 255");
+      await click(page, ".rows .row");
+      const top = await page.$eval(
+        '[data-lane="255"][aria-expanded=true]',
+        (it) => it.getBoundingClientRect().y,
+      );
+      const plot = await boxOf(page, ".plot");
+      assert(top > plot.y && top < plot.y + plot.height);
+      assert.equal(await fact(page, "Thread"), "Thread 255");
+      await tour(page);
+    },
+  ));
 
 test("a device has lanes of its own, which do not count as threads", () => {
-  const trace = record([program, "offload"], { GOMP_RS_DEVICES: "emulated" });
+  const trace = record([shapes(), "offload"], { GOMP_RS_DEVICES: "emulated" });
+  const { devices } = reportOf(trace);
   return visit(pageOf(trace), "timeline", async (page) => {
-    assert.deepEqual(await page.locator(".lane-labels b").allInnerTexts(), ["Threads", "Devices"]);
-    assert.match(await page.getByLabel("Details").innerText(), / of 1 thread at work/);
-    await page.getByLabel("Type").selectOption({ label: "Kernel" });
-    assert.equal((await cells(page, "Events")).length, reportOf(trace).devices[0].kernels);
+    await drawn(page);
+    assert.deepEqual(await texts(page, ".lane-labels b"), ["Threads", "Devices"]);
+    assert.match(await text(page, ".details"), / of 1 thread at work/);
+    await choose(page, "Type", "Kernel");
+    assert.equal((await cells(page, "Events")).length, devices[0].kernels);
     await tour(page);
   });
 });
 
 test("an empty trace says so", () =>
-  visit(pageOf(record([program, "empty"])), "overview", async (page) => {
+  visit(pageOf(record([shapes(), "empty"])), "overview", async (page) => {
     assert.match((await tour(page))[0], /no parallel region/);
   }));
 
-test("a killed program's page says where its threads were", async () => {
+test("a killed program's page says where its threads were, and has its notices on every tab", () => {
   const trace = newPath("gomptrace");
-  tryGomprof(["run", "-o", trace, "--", program, "killed"]);
-  await visit(pageOf(trace), "overview", async (page) => {
-    assert.equal((await cells(page, "Unfinished")).length, reportOf(trace).unfinished.length);
-    const [overview, timeline] = await tour(page);
-    assert.match(overview, /truncated/);
-    assert.match(timeline, /Region code/);
+  tryGomprof(["run", "-o", trace, "--", shapes(), "killed"]);
+  const [report, printed] = [reportOf(trace), gomprof(["report", trace])];
+  return visit(pageOf(trace), "overview", async (page) => {
+    assert.equal((await cells(page, "Unfinished")).length, report.unfinished.length);
+    assert.deepEqual(await texts(page, ".notices p"), report.notices);
+    const tabs = await tour(page);
+    tabs.forEach((tab) => assert.match(tab, /truncated/));
+    assert.match(tabs[1], /Region code/);
+    await press(page, "Text");
+    assert.equal((await text(page, "#text")).trim(), printed.trim());
   });
 });
 
 test("a trace that is cut anywhere gives a page with a notice", async () => {
-  const bytes = readFileSync(small);
+  const bytes = readFileSync(fullTrees().trace);
   for (const length of [13, bytes.length >> 1]) {
     const trace = newPath("gomptrace");
     writeFileSync(trace, bytes.subarray(0, length));
@@ -130,72 +130,50 @@ test("a trace that is cut anywhere gives a page with a notice", async () => {
   }
 });
 
+test("a page that is cut anywhere says so", async () => {
+  const bytes = readFileSync(fullTrees().file);
+  const within = ["<style>", '"importmap"', 'id="data"'].map((start) => bytes.indexOf(start) + 500);
+  for (const length of [...within, bytes.length - 40]) {
+    const file = newPath("html");
+    writeFileSync(file, bytes.subarray(0, length));
+    /** @param {Page} page */
+    const use = async (page) => assert.match(await text(page, "body"), /file is incomplete/);
+    await visit(file, "", use, { ready: "p" });
+  }
+});
+
 test("names that look like markup stay text", async () => {
   const name = "</script><img src=x onerror=console.error(1)><!--";
   const stem = join(scratch, name);
   mkdirSync(dirname(stem));
-  const source = readFileSync(SHAPES, "utf8").replaceAll(/^#pragma.*/gm, `$& // ${name}`);
+  const source = readFileSync(SHAPES, "utf8").replaceAll(
+    /^(#pragma|.*COMPUTE\(\d).*/gm,
+    `$& // ${name}`,
+  );
   writeFileSync(`${stem}.c`, source);
   const command = [compile(`${stem}.c`, stem), "loops", name];
   const trace = record(command, { OMP_NUM_THREADS: "4" }, `${stem}.gomptrace`);
   const [scale, diff] = [newPath("html"), newPath("html")];
-  gomprof(["scale", "--threads", "2,4", "--html", scale, "--", ...command]);
+  gomprof(["scale", "--threads", "4", "--html", scale, "--", ...command]);
   gomprof(["diff", trace, trace, "--html", diff]);
-  await visit(pageOf(trace), "timeline", async (page) => {
-    await page.getByLabel("Filter events").fill(name);
-    await page.locator(".rows .row").first().click();
+  await visit(pageOf(trace), "timeline&colour=site", async (page) => {
+    await drawn(page);
+    await enter(page, "Filter events", name);
+    await click(page, ".rows .row");
     assert((await fact(page, "Site")).startsWith(name));
-    await page.getByLabel("Colour").selectOption("site");
-    for (const text of await tour(page)) assert(text.includes(name));
-    assert((await page.getByLabel("Source").innerText()).includes(name));
-    assert.equal(await page.locator("img").count(), 0);
+    const [overview, timeline, , sites] = await tour(page);
+    for (const tab of [overview, timeline, sites]) assert(tab.includes(name));
+    assert((await text(page, ".source")).includes(name));
+    assert.equal(await page.$("img"), null);
   });
-  for (const study of [scale, diff]) {
-    await visit(study, "", async (page) => {
-      assert((await page.locator("main").innerText()).includes(name));
-      assert.equal(await page.locator("img").count(), 0);
+  for (const [file, view] of [
+    [pageOf(record([stem, "computing"])), "functions"],
+    [scale, ""],
+    [diff, ""],
+  ]) {
+    await visit(file, view, async (page) => {
+      assert((await text(page, "main")).includes(name));
+      assert.equal(await page.$("img"), null);
     });
   }
-});
-
-test("with no -o, the page lands beside the trace", () => {
-  const { status, stderr } = tryGomprof(["view", small], {
-    DISPLAY: "",
-    WAYLAND_DISPLAY: "",
-    BROWSER: "",
-  });
-  assert.equal(status, 0);
-  assert(stderr.includes(`${small}.html`) && existsSync(`${small}.html`), stderr);
-});
-
-test("with a display, the system is asked to open the page", async () => {
-  const folder = newPath("bin");
-  const asked = join(folder, "asked");
-  mkdirSync(folder);
-  writeFileSync(join(folder, "xdg-open"), `#!/bin/sh\nprintf %s "$1" >"${asked}"\n`, {
-    mode: 0o755,
-  });
-  gomprof(["view", small], { PATH: folder, DISPLAY: "none" });
-  for (let tries = 0; tries < 400 && !statSync(asked, { throwIfNoEntry: false })?.size; tries++) {
-    await new Promise((done) => setTimeout(done, 50));
-  }
-  assert.equal(readFileSync(asked, "utf8"), `${small}.html`);
-});
-
-test("bad flags are refused by name, and the trace is left alone", () => {
-  const before = readFileSync(small);
-  /** @type {[string[], RegExp][]} */
-  const cases = [
-    [["-o", small], /is the trace itself/],
-    [["-o", join(scratch, "absent", "page.html")], /cannot write .*absent/],
-    [["--from", "2ms", "--to", "1ms"], /--to must be later/],
-    [["--from", "1000s"], /past the end of the trace/],
-    [["--to", "soon"], /expected a time/],
-  ];
-  for (const [flags, message] of cases) {
-    const { status, stderr } = tryGomprof(["view", small, ...flags]);
-    assert.equal(status, 2);
-    assert.match(stderr, message);
-  }
-  assert.deepEqual(readFileSync(small), before);
 });

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static void work(int milliseconds) { usleep(milliseconds * 1000); }
@@ -69,6 +70,69 @@ static void trees(int n) {
   printf("%ld\n", sum);
 }
 
+/* Each round waits for one long task before it makes the next round's. */
+static void waits(void) {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+  for (int round = 0; round < 25; round++) {
+#pragma omp task
+    work(8);
+#pragma omp taskwait /* each round */
+  }
+}
+
+/* A lock that is taken too often for each hold to have an event, and then a pause. */
+static void locking(void) {
+  static long sum;
+#pragma omp parallel num_threads(1)
+  {
+    for (int i = 0; i < 2000000; i++) {
+#pragma omp critical
+      sum++;
+    }
+#pragma omp barrier
+  }
+#pragma omp parallel num_threads(1)
+  work(50);
+}
+
+static double cpu_milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+/* These take CPU time, so that a busy machine does not change their samples. */
+#define COMPUTE(milliseconds)                                                                      \
+  for (double end = cpu_milliseconds() + (milliseconds); cpu_milliseconds() < end;)                \
+    for (volatile int step = 0; step < 100000; step++)
+
+__attribute__((noipa)) static void prepare(void) { COMPUTE(120); }
+
+__attribute__((noipa)) static void shared_leaf(void) { COMPUTE(60); }
+
+__attribute__((noipa)) static void descend(int depth) {
+  if (depth > 0) descend(depth - 1);
+  else shared_leaf();
+  COMPUTE(15);
+}
+
+__attribute__((noipa)) static void two_lines(void) {
+  COMPUTE(30);
+  COMPUTE(150); /* hot line */
+  shared_leaf();
+}
+
+/* Serial code between two regions. In the second, each thread has a function of its own. */
+static void computing(void) {
+#pragma omp parallel num_threads(2)
+  work(1);
+  prepare();
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) two_lines();
+  else descend(3);
+}
+
 static void offload(void) {
   static int numbers[1000];
 #pragma omp target map(tofrom : numbers)
@@ -92,6 +156,10 @@ int main(int count, char **arguments) {
   if (!strcmp(shape, "diamond")) diamond();
   else if (!strcmp(shape, "loops")) loops(detail);
   else if (!strcmp(shape, "trees")) trees(atoi(detail));
+  else if (!strcmp(shape, "waits")) waits();
+  else if (!strcmp(shape, "locking")) locking();
+  else if (!strcmp(shape, "computing")) computing();
+  else if (!strcmp(shape, "endless")) for (;;) loops(detail);
   else if (!strcmp(shape, "offload")) offload();
   else if (!strcmp(shape, "killed")) killed();
   else if (!strcmp(shape, "empty")) instr_set(1);

@@ -1,27 +1,33 @@
 // The pages of `scale` and `diff`.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { assertShows, browser, cells, compile, fact, gomprof } from "./support.js";
-import { newPath, record, visit } from "./support.js";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { cells, fact, press, text, texts, visit } from "./browsers.js";
+import { assertShows } from "./figures.js";
+import { attempt, GOMPROF, gomprof, loops, newPath } from "./programs.js";
+import { record, shapes, tryGomprof } from "./programs.js";
 
+/** @import { Page } from "puppeteer-core" */
 /** @import { Diff, Scale } from "../src/report.d.ts" */
 
-after(() => browser.close());
-const command = [compile(), "loops", "step"];
+/**
+ * @param {Page} page
+ * @param {string} series
+ */
+function dots(page, series) {
+  return page.$$eval(`.${series} circle title`, (all) => all.map((it) => it.textContent));
+}
 
-test("scale's page plots each run against the ideal and the prediction", async () => {
+test("scale's page plots each run against the ideal and the prediction", () => {
   const file = newPath("html");
   const flags = ["--threads", "1,2,4", "--json", "--html", file];
   /** @type {Scale} */
-  const { rows } = JSON.parse(gomprof(["scale", ...flags, "--", ...command]));
-  await visit(file, "", async (page) => {
-    const table = await cells(page, "Speedup");
-    const losses = await cells(page, "Losses");
-    const headings = await page.locator('table[aria-label="Losses"] th').allTextContents();
-    /** @param {string} series */
-    const dots = (series) => page.locator(`.${series} circle title`).allTextContents();
-    const [measured, predicted] = [await dots("measured"), await dots("predicted")];
+  const { rows } = JSON.parse(gomprof(["scale", ...flags, "--", shapes(), "loops", "step"]));
+  return visit(file, "", async (page) => {
+    const [table, losses] = [await cells(page, "Speedup"), await cells(page, "Losses")];
+    const headings = await texts(page, 'table[aria-label="Losses"] th');
+    const [measured, predicted] = [await dots(page, "measured"), await dots(page, "predicted")];
     assert.equal(table.length, 3);
     rows.forEach((row, at) => {
       assertShows(table[at][1], row.seconds);
@@ -31,18 +37,38 @@ test("scale's page plots each run against the ideal and the prediction", async (
       const share = row.books.barrier / (row.seconds * row.threads);
       assertShows(losses[at][headings.indexOf("Barrier wait")], share, 0.002);
     });
-    assert.equal(await page.locator(".bars .bar").count(), 3);
+    assert.equal((await texts(page, ".bars .bar")).length, 3);
+    assert.doesNotMatch(await text(page, "main"), /assumed/);
   });
 });
 
-test("diff's page shows both runs and what changed", async () => {
-  const traces = ["1", "4"].map((threads) => record(command, { OMP_NUM_THREADS: threads }));
+test("scale's page says that a speedup is assumed, and that threads shared CPUs", () => {
+  const file = newPath("html");
+  const [, cpu] =
+    /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
+  const scale = ["scale", "--threads", "2,4", "--html", file, "--", shapes(), "loops", "step"];
+  const { stdout } = attempt("taskset", ["-c", cpu, GOMPROF, ...scale], {});
+  return visit(file, "", async (page) => {
+    const notices = (await texts(page, ".notices p")).join("\n");
+    assert.match(notices, /speedup on 2 is taken to be 2/);
+    assert.match(notices, /4 threads shared 1 CPU/);
+    const [first, second] = await dots(page, "measured");
+    assert.deepEqual([first, second.split(" ").at(-1)], ["2 threads: 2.00× assumed", "measured"]);
+    assert.equal((await cells(page, "Speedup"))[0][2], "assumed 2.00×");
+    await press(page, "Text");
+    assert.equal((await text(page, "#text")).trim(), stdout.slice(stdout.indexOf(shapes())).trim());
+  });
+});
+
+test("diff's page shows both runs and what changed", () => {
+  const traces = [record([shapes(), "loops", "step"], { OMP_NUM_THREADS: "1" }), loops().trace];
   const file = newPath("html");
   /** @type {Diff} */
   const diff = JSON.parse(gomprof(["diff", ...traces, "--json", "--html", file]));
-  await visit(file, "", async (page) => {
+  return visit(file, "", async (page) => {
     assertShows(await fact(page, "Before"), diff.seconds[0]);
     assertShows(await fact(page, "After"), diff.seconds[1]);
+    assertShows(await fact(page, "Change"), Math.max(...diff.seconds) / Math.min(...diff.seconds));
     const barrier = (await cells(page, "Books")).find(([term]) => term === "Barrier wait") ?? [];
     assertShows(barrier[3], diff.books[1].barrier - diff.books[0].barrier);
     const names = (await cells(page, "Sites")).map(([name]) => name);
@@ -50,5 +76,17 @@ test("diff's page shows both runs and what changed", async () => {
       names,
       diff.sites.map(({ name }) => name),
     );
+  });
+});
+
+test("diff's page gives no verdict on a run that was stopped, and says why", () => {
+  const [stopped, file] = [newPath("gomptrace"), newPath("html")];
+  tryGomprof(["run", "--timeout", "0.5", "-o", stopped, "--", shapes(), "endless", "step"]);
+  /** @type {Diff} */
+  const diff = JSON.parse(gomprof(["diff", loops().trace, stopped, "--json", "--html", file]));
+  return visit(file, "", async (page) => {
+    assert.deepEqual(await texts(page, ".notices p"), diff.notices);
+    assert(diff.notices.some((it) => it.startsWith(stopped) && it.includes("truncated")));
+    assert.doesNotMatch(await text(page, "main"), /faster|slower/);
   });
 });

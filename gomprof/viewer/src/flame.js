@@ -1,0 +1,122 @@
+// The flame graph. Its root is at the top, and a frame is as wide as its share of the time.
+
+import { NONE } from "#choices";
+import { fill, html } from "#dom";
+import { baseName, duration, percent } from "#format";
+
+/** @import { Branch, CallTree } from "#call-tree" */
+/** @import { Callee } from "#profile" */
+/** @import { State } from "#state" */
+/** @typedef {{branch: Branch, above: Frame | null, depth: number, left: number, width: number}} Frame */
+
+const ROW_HEIGHT = 20;
+/** As a fraction of the graph's width. Zooming in shows narrower frames. */
+const NARROWEST = 0.0015;
+const MOST_FRAMES = 3000;
+/** Hues that stay apart, for the modules in the order in which they are met. */
+const HUES = [208, 150, 268, 48, 335, 180, 22, 95];
+
+/**
+ * @param {CallTree} tree
+ * @param {Branch[]} path From the root to the branch that fills the width.
+ */
+function layOut(tree, path) {
+  /** @type {Frame[]} */
+  const frames = [];
+  for (const branch of path) {
+    frames.push({ branch, above: frames.at(-1) ?? null, depth: frames.length, left: 0, width: 1 });
+  }
+  const whole = path[path.length - 1].time;
+  for (let at = path.length - 1; at < frames.length && frames.length < MOST_FRAMES; at++) {
+    const above = frames[at];
+    let { left } = above;
+    for (const branch of tree.childrenOf(above.branch)) {
+      const width = branch.time / whole;
+      if (width < NARROWEST) break;
+      frames.push({ branch, above, depth: above.depth + 1, left, width });
+      left += width;
+    }
+  }
+  return frames;
+}
+
+/**
+ * @param {Frame} frame
+ * @returns {number[]}
+ */
+function pathTo({ branch, above }) {
+  return above ? [...pathTo(above), branch.function] : [];
+}
+
+/** @param {Callee} callee */
+export function origin({ file, module }) {
+  return baseName(file ?? module ?? "");
+}
+
+export class FlameGraph {
+  #frames = html("div");
+  element = html("div", { class: "flame", role: "group", "aria-label": "Frames" }, this.#frames);
+  /** @type {Map<string | null, number>} */
+  #hues = new Map();
+  #state;
+
+  /** @param {State} state */
+  constructor(state) {
+    this.#state = state;
+  }
+
+  /**
+   * Functions of one module share a hue.
+   * @param {number} callee
+   */
+  #colour(callee) {
+    const { module } = this.#state.timeline.profile.functions[callee];
+    const hue = this.#hues.get(module) ?? HUES[this.#hues.size % HUES.length];
+    this.#hues.set(module, hue);
+    return `--hue:${hue};--shade:${((callee * 7) % 5) * 2.5}%`;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {number} whole
+   * @param {boolean[] | null} matches By function, during a search.
+   */
+  #draw(frame, whole, matches) {
+    const { branch, depth, left, width } = frame;
+    const { now, timeline } = this.#state;
+    const callee = timeline.profile.functions[branch.function];
+    const share = `${duration(branch.time)}, ${percent(branch.time / whole)}`;
+    const place = `top:${depth * ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%`;
+    const attributes = {
+      style: callee ? `${place};${this.#colour(branch.function)}` : place,
+      class: !callee ? "root" : matches ? (matches[branch.function] ? "match" : "dim") : false,
+      title: callee ? `${callee.name}\n${origin(callee)}\n${share}` : share,
+      "aria-current": callee && branch.function === now.function && "true",
+      tabindex: callee && -1,
+      click: () => this.#state.jump({ focus: pathTo(frame), function: branch.function }),
+    };
+    return html(
+      "button",
+      attributes,
+      html("span", {}, callee ? callee.shortName : `All: ${share}`),
+    );
+  }
+
+  /**
+   * @param {CallTree} tree
+   * @param {boolean[] | null} matches
+   */
+  show(tree, matches) {
+    const path = tree.descend(this.#state.now.focus);
+    const frames = layOut(tree, path);
+    fill(this.#frames, ...frames.map((frame) => this.#draw(frame, tree.root.time, matches)));
+    this.#frames.style.height = `${(frames[frames.length - 1].depth + 1) * ROW_HEIGHT}px`;
+    if (this.#state.now.function !== NONE) return;
+    // An interpreter's first dozens of frames all look alike.
+    const firstFork = frames.find(({ width }) => width < 0.7)?.depth ?? 0;
+    requestAnimationFrame(() => {
+      const below = firstFork * ROW_HEIGHT - this.element.clientHeight * 0.6;
+      this.element.scrollTop = Math.max(below, 0);
+    });
+  }
+}

@@ -1,0 +1,54 @@
+// What every page has: its heading, the terminal's notices and text, and the choice of theme.
+
+import { fill, html } from "#dom";
+import { counted } from "#format";
+import { themeButton } from "#theme";
+
+/** @import { Child } from "#dom" */
+
+/**
+ * @typedef {object} Page
+ * @property {string} title
+ * @property {Child} content
+ * @property {Child} [navigation]
+ * @property {string[]} [notices] Of the page itself.
+ */
+
+const noticeList = html("details", { class: "notices", open: true });
+
+/**
+ * Shuts the notices down to one line, on a tab that needs the room, or opens them.
+ * @param {boolean} isOpen
+ */
+export function openNotices(isOpen) {
+  noticeList.open = isOpen;
+}
+
+/**
+ * @param {Page} page
+ * @param {{notices: string[], text: string}} terminal What the command prints.
+ */
+export function showPage({ title, navigation, content, notices = [] }, terminal) {
+  document.title = `${title} · gomprof`;
+  const all = [...terminal.notices, ...notices];
+  fill(
+    noticeList,
+    html("summary", {}, html("b", {}, counted(all.length, "note")), html("span", {}, all[0])),
+    all.map((notice) => html("p", { role: "note" }, notice)),
+  );
+  const header = html(
+    "header",
+    {},
+    html("h1", { title }, html("span", { class: "muted" }, "gomprof "), title),
+    navigation,
+    html("button", { popovertarget: "text", title: "What the terminal prints" }, "Text"),
+    themeButton(),
+  );
+  const text = html("pre", { id: "text", class: "sheet", popover: "auto" }, terminal.text);
+  fillPage(header, text, all.length > 0 && noticeList, html("main", {}, content));
+}
+
+/** @param {Child[]} children */
+export function fillPage(...children) {
+  fill(document.getElementById("page") ?? document.body, children);
+}

@@ -1,0 +1,80 @@
+// The functions and the sites that have most of a run's time.
+
+import { html, section } from "#dom";
+import { baseName, duration, percent, seconds, words } from "#format";
+import { functionLink, siteLink } from "#links";
+import { ROOT, WHOLE_RUN } from "#profile";
+import { names, numbers, table } from "#table";
+
+/** @import { State } from "#state" */
+/** @import { Report, Site } from "./report.d.ts" */
+
+/** These are the terminal's limits too. */
+const MOST_ROWS = 5;
+const LEAST_SHARE = 0.01;
+const LEAST_SAMPLED_NANOSECONDS = 20e6;
+
+/** @param {State} state */
+function hotFunctions(state) {
+  const { profile } = state.timeline;
+  const byNode = profile.byNode(WHOLE_RUN, "cpu");
+  const [{ own }, whole] = [profile.byFunction(byNode), byNode.total[ROOT]];
+  if (whole < LEAST_SAMPLED_NANOSECONDS) return null;
+  /** @param {number} callee */
+  const place = (callee) => {
+    const { file, module } = profile.functions[callee];
+    const [hottest] = profile.byLine(byNode, callee).sort((a, b) => b.own - a.own);
+    return file && hottest ? `${baseName(file)}:${hottest.line}` : baseName(module ?? "");
+  };
+  const rows = profile.hottest(own, MOST_ROWS).filter((at) => own[at] >= LEAST_SHARE * whole);
+  const places = new Map(rows.map((callee) => [callee, place(callee)]));
+  return table("Hot functions", rows, [
+    names("Function", (callee) => [
+      functionLink(state, callee, WHOLE_RUN),
+      html("span", { class: "muted" }, ` ${places.get(callee)}`),
+    ]),
+    numbers("Self", (callee) => own[callee], duration, "CPU time in its own code"),
+    numbers("Of CPU time", (callee) => own[callee] / whole, percent),
+  ]);
+}
+
+/**
+ * @param {State} state
+ * @param {Report} report
+ */
+function busiestSites(state, { sites }) {
+  /** @param {Site} site No site counts the wait of the threads that serial code leaves idle. */
+  const wait = (site) =>
+    site.id === 0 || site.kind.startsWith("serial")
+      ? site.idle_caused_seconds
+      : site.wait_seconds + site.start_wait_seconds;
+  /** @param {Site} site */
+  const time = (site) => site.work_seconds + wait(site);
+  // The time in a user region is also that of other sites.
+  const own = sites.filter(({ kind }) => kind !== "user");
+  const whole = own.reduce((sum, site) => sum + time(site), 0);
+  const rows = own
+    .filter((site) => time(site) > LEAST_SHARE * whole)
+    .sort((a, b) => time(b) - time(a))
+    .slice(0, MOST_ROWS);
+  return (
+    rows.length > 0 &&
+    table("Busiest sites", rows, [
+      names("Site", (site) => [
+        siteLink(state, site.id) || site.name,
+        html("span", { class: "muted" }, ` ${words(site.kind).toLowerCase()}`),
+      ]),
+      numbers("Work", (site) => site.work_seconds, seconds),
+      numbers("Wait", wait, seconds, "Threads' time idle at it, or during its serial code"),
+    ])
+  );
+}
+
+/**
+ * @param {State} state
+ * @param {Report} [report]
+ */
+export function hotSpots(state, report) {
+  const tables = [hotFunctions(state), report && busiestSites(state, report)];
+  return tables.some(Boolean) && section("Hot spots", html("div", { class: "columns" }, tables));
+}
