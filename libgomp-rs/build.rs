@@ -16,7 +16,8 @@ const VERSIONS: &str = "
     GOMP_RS_1.0 GOMP_RS_PRIVATE
 ";
 
-const C_FILES: [&str; 3] = [
+const C_FILES: [&str; 4] = [
+    "src/abi/gomp/target/plugin.c",
     "src/abi/gomp/variadic.c",
     "src/abi/kmp/variadic.c",
     "src/abi/kmp/atomic.c",

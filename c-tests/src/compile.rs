@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, gcc_driver_for};
 use crate::process::execute;
-use crate::products::{cache_dir, link_dir, lock, workspace_root};
+use crate::products::{cache_dir, link_dir, lock, offloading_prefix, workspace_root};
 
 const FLAGS: [&str; 4] = ["-O2", "-g", "-fopenmp", "-Werror"];
 const TIMEOUT: Duration = Duration::from_secs(240);
@@ -23,6 +23,8 @@ pub struct Source {
     pub(crate) compiler: Compiler,
     flags: Vec<OsString>,
     offloading: bool,
+    /// Holds the compilers, in place of `compiler`.
+    prefix: Option<PathBuf>,
     linked: bool,
 }
 
@@ -55,6 +57,7 @@ impl Source {
             compiler: Compiler::System,
             flags: Vec::new(),
             offloading: false,
+            prefix: None,
             linked: false,
         }
     }
@@ -82,6 +85,13 @@ impl Source {
         self
     }
 
+    /// As [`Self::offloading`], by one of [`crate::offloading_releases`].
+    pub fn offloading_by(mut self, release: u32) -> Self {
+        self.prefix = (release != 12).then(|| offloading_prefix(release));
+        self.offloading = release == 12;
+        self
+    }
+
     /// Links against our library, so that the program runs on it with no preload.
     pub fn linked(mut self) -> Self {
         self.linked = true;
@@ -93,7 +103,11 @@ impl Source {
         let main = self.files.last().expect("a main file");
         let name = main.file_stem().expect("a file name");
         let include_dirs = [workspace_root().join("include"), in_package("programs")];
-        let mut command = compiler_command(&self.compiler.driver_for(main), self.offloading);
+        let driver = match &self.prefix {
+            Some(prefix) => prefix.join("bin").join(gcc_driver_for(main)),
+            None => self.compiler.driver_for(main),
+        };
+        let mut command = compiler_command(&driver, self.offloading);
         command.args(FLAGS).args(self.compiler.warnings_for(main));
         for dir in &include_dirs {
             command.arg("-I").arg(dir);
@@ -146,15 +160,6 @@ pub fn compiler_command(driver: &Path, offloading: bool) -> Command {
     let mut command = Command::new(workspace_root().join("scripts/with-offload"));
     command.arg(driver);
     command
-}
-
-/// A folder for `LD_LIBRARY_PATH`, whose `libcuda.so.1` stands in for NVIDIA's driver.
-pub fn mock_cuda_dir() -> PathBuf {
-    let source = Source::new("programs/devices/libcuda.c");
-    let library = source.flags(["-shared", "-fPIC"]).build().path;
-    // It fails if the link is there already.
-    let _ = std::os::unix::fs::symlink(&library, library.with_file_name("libcuda.so.1"));
-    library.with_file_name("")
 }
 
 fn in_package(path: impl AsRef<Path>) -> PathBuf {

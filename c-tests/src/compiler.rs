@@ -63,7 +63,7 @@ impl Compiler {
     }
 }
 
-fn gcc_driver_for(source: &Path) -> &'static str {
+pub(crate) fn gcc_driver_for(source: &Path) -> &'static str {
     match source.extension().and_then(OsStr::to_str) {
         Some("cc" | "cpp") => "g++",
         Some("f90" | "F90") => "gfortran",

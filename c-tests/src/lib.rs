@@ -15,6 +15,7 @@ mod case;
 mod compile;
 mod compiler;
 pub mod gallery;
+mod mock_cuda;
 mod process;
 mod products;
 pub mod random;
@@ -22,11 +23,12 @@ mod run;
 pub mod simulator;
 
 pub use case::Case;
-pub use compile::{Program, Source, compiler_command, mock_cuda_dir};
+pub use compile::{Program, Source, compiler_command};
 pub use compiler::Compiler;
+pub use mock_cuda::{mock_cuda_calls, mock_cuda_dir};
 pub use process::{Outcome, execute};
 pub use products::{
-    delaying_library, gcc16, gcc17, gomprof, library, link_dir, mpi_layer, mpich5, open_mpi6,
-    scratch_dir, target_dir, workspace_root,
+    delaying_library, gcc16, gcc17, gomprof, library, link_dir, mpi_layer, mpich5,
+    offloading_prefix, offloading_releases, open_mpi6, scratch_dir, target_dir, workspace_root,
 };
 pub use run::{Recorded, Run, Runtime, report, run_gomprof};

@@ -91,6 +91,21 @@ fn peer(name: &str, folder: &str, telling_file: &str) -> Option<PathBuf> {
     None
 }
 
+/// Where `scripts/fetch-unstable` puts a later GCC than 12 that builds for NVIDIA's GPUs.
+pub fn offloading_prefix(release: u32) -> PathBuf {
+    workspace_root().join(format!("target/peers/gcc{release}-offload"))
+}
+
+/// The releases of GCC that can build for NVIDIA's GPUs here. `scripts/setup` leaves out 16.
+pub fn offloading_releases() -> Vec<u32> {
+    let has_14 = peer("GCC 14", "gcc14-offload", "unpacked").is_some();
+    let has_16 = offloading_prefix(16).join("unpacked").exists();
+    [Some(12), has_14.then_some(14), has_16.then_some(16)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
 /// The release build of `libgomp_rs.so`, brought up to date on first use.
 pub fn library() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();

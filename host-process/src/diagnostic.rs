@@ -38,6 +38,12 @@ pub fn out_of_memory(bytes: usize) -> ! {
     fatal(format_args!("out of memory allocating {bytes} bytes"))
 }
 
+/// Gives another thread the time to end the program.
+pub fn wait_for_exit() {
+    let _uncancellable = Uncancellable::new();
+    std::thread::sleep(WAIT_FOR_EXIT_HANDLERS);
+}
+
 /// Ends the program as [`fatal`] does, for a caller that has printed its own message.
 pub fn exit_with_failure() -> ! {
     // A second `exit` would end the process in the midst of the first one's handlers, which write
@@ -46,8 +52,7 @@ pub fn exit_with_failure() -> ! {
     let this = crate::this_thread();
     let first = EXITING_THREAD.compare_exchange(0, this, Relaxed, Relaxed);
     if first.is_err_and(|first| first != this) {
-        let _uncancellable = Uncancellable::new();
-        std::thread::sleep(WAIT_FOR_EXIT_HANDLERS);
+        wait_for_exit();
     }
     // SAFETY: `exit` has no preconditions.
     unsafe { libc::exit(libc::EXIT_FAILURE) }

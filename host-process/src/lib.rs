@@ -17,6 +17,7 @@ pub mod headroom;
 pub mod modules;
 pub mod private_heap;
 pub mod sanitizer;
+pub mod search_path;
 pub mod seccomp;
 pub mod signals;
 pub mod symbol_table;

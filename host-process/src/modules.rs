@@ -126,11 +126,12 @@ pub fn find_near(caller: usize, name: &CStr) -> Option<*const c_void> {
 }
 
 /// The OpenMP runtime that a library's file name or SONAME stands for. Python wheels carry renamed
-/// copies, such as `libgomp-a34b3233.so.1`.
+/// copies, such as `libgomp-a34b3233.so.1`. A plugin of libgomp's is no runtime.
 pub fn runtime_named(name: &[u8]) -> Option<&'static str> {
     let stem = name.split(|byte| b".-".contains(byte)).next()?;
     let known = ["libgomp", "libomp", "libomp5", "libiomp5", "libnvomp"];
-    known.into_iter().find(|it| it.as_bytes() == stem)
+    let runtime = known.into_iter().find(|it| it.as_bytes() == stem);
+    runtime.filter(|_| !name.starts_with(b"libgomp-plugin-"))
 }
 
 /// The `PROT_*` flags that the loader has given the page at `page`, if that is part of a module.

@@ -1,6 +1,8 @@
 /* Target constructs whose results are the same on the host and on any device. */
 #include "teams.h"
 
+#include <pthread.h>
+
 TEAM_CASE(in_single, firstprivate_values_are_taken_when_the_construct_is_met) {
   struct { _Alignas(512) int cells[3]; } value = {{1, 2, 3}};
   int gate = 0, seen[2] = {0};
@@ -41,6 +43,40 @@ CASE(regions_outside_any_team_end_by_the_taskwait) {
   }
 #pragma omp taskwait
   for (int i = 0; i < LENGTH(results); i++) CHECK_EQ(results[i], i);
+}
+
+/* Neither the region nor what follows it may hold up the thread. */
+CASE(a_region_outside_any_team_is_deferred) {
+  static int may_end;
+  uintptr_t flag = (uintptr_t)&may_end;
+  int value = 1;
+#pragma omp target nowait map(value) depend(out : value)
+  {
+    while (!__atomic_load_n((int *)flag, __ATOMIC_SEQ_CST)) {}
+    value += 2;
+  }
+#pragma omp target update from(value) nowait depend(inout : value)
+#pragma omp target nowait map(value) depend(inout : value)
+  value *= 5;
+#pragma omp parallel num_threads(2)
+  STORE(may_end, 1);
+#pragma omp task depend(in : value) shared(value)
+  CHECK_EQ(value, 15);
+#pragma omp taskwait
+}
+
+static void *leave_a_region(void *result) {
+  int *cell = result;
+#pragma omp target nowait map(cell[ : 1])
+  *cell = 7;
+  return NULL;
+}
+
+CASE(a_thread_ends_after_its_regions) {
+  int cell = 0;
+  pthread_t thread;
+  CHECK(!pthread_create(&thread, NULL, leave_a_region, &cell) && !pthread_join(thread, NULL));
+  CHECK_EQ(cell, 7);
 }
 
 /* Each copies the whole array both ways, so no change is lost only if mapping is atomic. */

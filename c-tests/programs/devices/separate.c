@@ -145,7 +145,7 @@ CASE(many_small_launches) {
 /* The task's thread is not needed until the taskwait. */
 CASE(deferred_regions_start_at_once) {
 #pragma omp parallel num_threads(2)
-#pragma omp master
+#pragma omp masked
   {
     static int arrived;
     uintptr_t counter = (uintptr_t)&arrived;

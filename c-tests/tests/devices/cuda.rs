@@ -2,53 +2,12 @@
 
 use std::fs;
 
-use c_tests::{Outcome, Run, scratch_dir};
+use c_tests::{Run, offloading_releases, scratch_dir};
 
-use crate::{mocked, source};
+use crate::{assert_stops, counted, mocked, source};
 
 fn case(name: &str) -> Run {
-    mocked(&source("separate.c").offloading().build()).arg(name)
-}
-
-fn counted(run: Run) -> Outcome {
-    let outcome = run.env("MOCK_COUNTS", "1").run();
-    outcome.assert_clean();
-    outcome
-}
-
-#[track_caller]
-fn assert_stops(run: Run, subjects: &[&str]) {
-    let outcome = run.run();
-    assert_eq!(outcome.status.code(), Some(1), "{outcome}");
-    for subject in subjects {
-        outcome.assert_one_message(subject);
-    }
-}
-
-#[test]
-fn a_program_with_no_image_never_loads_the_driver() {
-    let run = || mocked(&source("separate.c").build()).arg("say_where_it_ran");
-    assert_eq!(counted(run()).stdout, "host\n");
-    let mandatory = || run().env("OMP_TARGET_OFFLOAD", "mandatory");
-    assert_stops(mandatory(), &["not built with -foffload"]);
-    let with_gpus = mandatory().env("GOMP_RS_DEVICES", "cuda");
-    assert_stops(with_gpus, &["say_where_it_ran._omp_fn.", "not built with"]);
-}
-
-#[test]
-fn without_a_gpu_regions_run_on_the_host_unless_that_is_forbidden() {
-    let broken = scratch_dir();
-    fs::write(broken.path().join("libcuda.so.1"), "").unwrap();
-    let run = || case("say_where_it_ran");
-    assert_eq!(run().run().assert_clean().stdout, "device\n");
-    for (name, value, cause) in [
-        ("MOCK_GPUS", "0".as_ref(), "no CUDA-capable device"),
-        ("LD_LIBRARY_PATH", broken.path(), "driver cannot be loaded"),
-    ] {
-        let run = || run().env(name, value);
-        assert_eq!(run().run().assert_clean().stdout, "host\n");
-        assert_stops(run().env("OMP_TARGET_OFFLOAD", "mandatory"), &[cause]);
-    }
+    mocked(&source("separate.c").offloading().build(), "cuda").arg(name)
 }
 
 #[test]
@@ -82,15 +41,24 @@ fn linked_code_is_cached_and_a_damaged_file_is_replaced() {
 }
 
 #[test]
-fn a_library_brings_and_takes_its_image() {
-    for clause in ["-DTO", "-DLINK"] {
-        let library = source("library.c").offloading();
-        let library = library.flags([clause, "-shared", "-fPIC"]).build();
-        let run = mocked(&source("separate.c").build()).arg("a_library_brings_and_takes_its_image");
-        let outcome = counted(run.arg(library.path()));
-        assert_eq!(
-            ["launches", "unloads"].map(|it| outcome.number(it)),
-            [2.0, 1.0]
+fn kernels_that_fill_the_gpu_share_one_block_of_stacks() {
+    let run = mocked(&source("gpu.c").offloading().build(), "cuda");
+    let outcome = counted(
+        run.arg("full_grids_from_many_threads")
+            .env("MOCK_BYTES", "300000000"),
+    );
+    // Two multiprocessors hold 64 warps, with 128 KiB each.
+    assert_eq!(outcome.number("most_bytes"), f64::from(8 << 20));
+}
+
+#[test]
+fn code_that_calls_the_host_is_left_to_the_host() {
+    for release in offloading_releases().into_iter().skip(1) {
+        let run = mocked(&crate::plugins::calling_the_host(release), "cuda");
+        let run = run.arg("a_kernel_calls_the_host");
+        assert_stops(
+            run.env("OMP_TARGET_OFFLOAD", "mandatory"),
+            &["reverse_offload"],
         );
     }
 }
@@ -108,7 +76,7 @@ fn the_pool_gives_way_before_memory_runs_out() {
 
 #[test]
 fn kernels_take_turns_when_their_stacks_do_not_fit_together() {
-    let run = mocked(&source("anywhere.c").offloading().build());
+    let run = mocked(&source("anywhere.c").offloading().build(), "cuda");
     let run = run.arg("threads_share_one_mapping").threads(7);
     let outcome = counted(run.env("MOCK_BYTES", "1500000"));
     assert_eq!(outcome.number("most_in_flight"), 1.0);

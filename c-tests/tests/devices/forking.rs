@@ -9,8 +9,7 @@ fn on_emulated(case: &str) -> Run {
 }
 
 fn on_gpus(case: &str) -> Run {
-    let run = mocked(&source("forking.c").build());
-    run.env("GOMP_RS_DEVICES", "cuda").arg(case)
+    mocked(&source("forking.c").build(), "cuda").arg(case)
 }
 
 #[test]

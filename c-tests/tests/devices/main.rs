@@ -1,12 +1,14 @@
 //! Target constructs on the host, on emulated devices, and on a stand-in for NVIDIA's driver.
 
 mod cuda;
+mod fallback;
 mod forking;
 mod hybrid;
 mod mapping;
+mod plugins;
 mod profile;
 
-use c_tests::{Program, Run, Runtime, Source, mock_cuda_dir};
+use c_tests::{Outcome, Program, Run, Runtime, Source, mock_cuda_dir};
 
 fn source(name: &str) -> Source {
     Source::new(format!("programs/devices/{name}"))
@@ -16,9 +18,30 @@ fn emulated(program: &Program, runtime: Runtime) -> Run {
     program.on(runtime).env("GOMP_RS_DEVICES", "emulated:2")
 }
 
-/// The program must have been built with [`Source::offloading`].
-fn mocked(program: &Program) -> Run {
-    let run = program.on(Runtime::Steal).env("MOCK_GPUS", "2");
-    let run = run.env("LD_LIBRARY_PATH", mock_cuda_dir());
-    run.env("CUDA_CACHE_DISABLE", "1")
+/// The values of `GOMP_RS_DEVICES` for the two drivers of GPUs.
+const GPU_DRIVERS: [&str; 2] = ["auto", "cuda"];
+
+fn with_mock(run: Run) -> Run {
+    let run = run.env("MOCK_GPUS", "2").env("CUDA_CACHE_DISABLE", "1");
+    run.env("LD_LIBRARY_PATH", mock_cuda_dir())
+}
+
+/// Under `auto`, the program finds its plugin only if it was built with [`Source::offloading`].
+fn mocked(program: &Program, driver: &str) -> Run {
+    with_mock(program.on(Runtime::Steal)).env("GOMP_RS_DEVICES", driver)
+}
+
+fn counted(run: Run) -> Outcome {
+    let outcome = run.env("MOCK_COUNTS", "1").run();
+    outcome.assert_clean();
+    outcome
+}
+
+#[track_caller]
+fn assert_stops(run: Run, subjects: &[&str]) {
+    let outcome = run.run();
+    assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+    for subject in subjects {
+        outcome.assert_one_message(subject);
+    }
 }

@@ -2,7 +2,7 @@
 
 use c_tests::{Case, Compiler, Run, Runtime, gcc16};
 
-use crate::{emulated, mocked, source};
+use crate::{GPU_DRIVERS, emulated, mocked, source};
 
 /// One run on each driver, and one that is recorded.
 fn on_devices(file: &str, prepare: impl Fn(Run) -> Run) {
@@ -16,10 +16,13 @@ fn on_devices(file: &str, prepare: impl Fn(Run) -> Run) {
         run.threads(threads).run().assert_clean();
     }
     let offloading = source(file).offloading().build();
-    prepare(mocked(&offloading)).threads(4).run().assert_clean();
-    let recorded = prepare(mocked(&offloading)).threads(2).record();
-    recorded.outcome.assert_clean();
-    recorded.report();
+    for driver in GPU_DRIVERS {
+        let run = || prepare(mocked(&offloading, driver));
+        run().threads(4).run().assert_clean();
+        let recorded = run().threads(2).record();
+        recorded.outcome.assert_clean();
+        recorded.report();
+    }
 }
 
 macro_rules! anywhere {
@@ -38,11 +41,25 @@ anywhere! {
     firstprivate_values_are_taken_when_the_construct_is_met,
     dependences_order_regions_movements_and_tasks,
     regions_outside_any_team_end_by_the_taskwait,
+    a_thread_ends_after_its_regions,
     threads_share_one_mapping,
     each_thread_ends_its_own_data_regions,
     kernels_of_different_shapes_keep_their_teams,
     a_cancelled_taskgroup_outlasts_its_regions,
     volumes_move_between_all_devices,
+}
+
+/// Through NVIDIA's plugin it is not, on libgomp either.
+#[test]
+fn a_region_outside_any_team_is_deferred() {
+    let name = "a_region_outside_any_team_is_deferred";
+    Case::new(source("anywhere.c"), name)
+        .threads(&[1, 7])
+        .check();
+    let program = source("anywhere.c").offloading().build();
+    for devices in ["emulated", "cuda"] {
+        mocked(&program, devices).arg(name).run().assert_clean();
+    }
 }
 
 macro_rules! separate {

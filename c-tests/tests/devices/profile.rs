@@ -1,10 +1,10 @@
 //! Real runs on devices, as `gomprof` reports them.
 
-use c_tests::{Run, Runtime, mock_cuda_dir, run_gomprof, scratch_dir};
+use c_tests::{Run, mock_cuda_dir, run_gomprof, scratch_dir};
 use serde_json::Value;
 
 use crate::hybrid::split;
-use crate::{emulated, mocked, source};
+use crate::{mocked, source};
 
 #[track_caller]
 fn only_target(report: &Value) -> &Value {
@@ -14,20 +14,16 @@ fn only_target(report: &Value) -> &Value {
     targets[0]
 }
 
-fn copying(offloading: bool) -> Run {
-    let run = match offloading {
-        true => mocked(&source("separate.c").offloading().build()),
-        false => emulated(&source("separate.c").build(), Runtime::Steal),
-    };
-    run.arg("copy_the_same_table_often")
+fn copying(devices: &str) -> Run {
+    mocked(&source("separate.c").offloading().build(), devices).arg("copy_the_same_table_often")
 }
 
 #[test]
 fn copies_and_kernels_are_counted_at_their_line() {
     let text = include_str!("../../programs/devices/separate.c");
     let line = text.lines().position(|it| it.contains("map(to : table)"));
-    for offloading in [false, true] {
-        let report = copying(offloading).record().report();
+    for devices in ["emulated", "auto", "cuda"] {
+        let report = copying(devices).record().report();
         let (site, device) = (only_target(&report), &report["devices"][0]);
         assert_eq!(site["line"], line.unwrap() + 1);
         for work in [&site["target"], device] {
@@ -35,7 +31,11 @@ fn copies_and_kernels_are_counted_at_their_line() {
             assert_eq!(work["repeated"]["bytes"], 39 << 20);
             assert_eq!(work["from_device"]["bytes"], 40 * 8);
         }
-        let name = if offloading { "Mock GPU 0" } else { "emulated" };
+        let name = if devices == "emulated" {
+            devices
+        } else {
+            "Mock GPU 0"
+        };
         assert_eq!(device["name"], name);
     }
 }
@@ -57,13 +57,14 @@ fn a_calibration_reaches_later_reports() {
         let run = run_gomprof().arg("calibrate").threads(2);
         let run = run.env("XDG_CACHE_HOME", cache.path());
         run.env("LD_LIBRARY_PATH", mock_cuda_dir())
+            .env("GOMP_RS_DEVICES", "cuda")
     };
     let without = calibrate().env("MOCK_GPUS", "0").run();
     assert!(!without.status.success(), "{without}");
     without.assert_one_message("no CUDA-capable device");
 
     let fastest_on = || {
-        let run = copying(true).env("XDG_CACHE_HOME", cache.path());
+        let run = copying("cuda").env("XDG_CACHE_HOME", cache.path());
         only_target(&run.record().report())["target"]["fastest_on"].clone()
     };
     assert!(fastest_on().is_null());

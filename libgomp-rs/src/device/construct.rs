@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use host_process::diagnostic;
 use host_process::fork::Mutex;
 use instr::event::TargetConstruct;
 
@@ -13,9 +12,9 @@ use super::mapping::{Purpose, References};
 use super::operation::Operation;
 use super::record::{self, Cause};
 use super::region::Region;
-use super::{Place, deferred, hybrid, modules};
-use crate::settings::{self, TargetOffload};
-use crate::task::{self, Dependences};
+use super::{Place, deferred, discovery, fallback, hybrid, interop};
+use crate::settings;
+use crate::task::{self, Dependences, Work};
 use crate::thread::Thread;
 
 /// What GCC passes when a construct has no `device` clause.
@@ -39,12 +38,22 @@ impl Directive {
             ON_HOST => return None,
             number => number,
         };
-        let Place::Device(device) = Place::of(number, thread.icvs().default_device) else {
-            return None;
+        let device = match Place::of(number, thread.icvs().default_device) {
+            Place::Device(device) if device.is_closed() => return None,
+            Place::Device(device) => device,
+            Place::Host | Place::Missing => {
+                discovery::warn_of_unused_gpu();
+                return None;
+            }
         };
         device.note_named();
         (device.load_images()).unwrap_or_else(|error| record::stop(device, site, &error));
         Some(device)
+    }
+
+    /// As [`Self::device`], but only if that has memory of its own.
+    fn separate_device(&self, thread: &'static Thread) -> Option<&'static Device> {
+        (self.device(thread, self.caller)).filter(|device| !device.driver.shares_memory())
     }
 
     /// Orders later tasks as a construct with no work of its own does.
@@ -74,39 +83,33 @@ fn perform<T>(
 pub fn target(thread: &'static Thread, directive: &Directive, mut region: Region) {
     let site = region.site();
     let device = directive.device(thread, site);
-    let device = device.filter(|device| has_code(device, &region));
-    if directive.nowait || !directive.dependences.is_empty() {
+    let is_shared = device.is_some_and(|device| device.driver.shares_memory());
+    if directive.nowait || !directive.dependences.is_empty() || is_shared {
         region.capture();
     }
-    match (device, directive.nowait) {
-        (None, true) => {
-            task::spawn_closure(thread, site, &directive.dependences, || {
-                region.run_on_host()
-            });
+    let Some(device) = device.filter(|device| device.driver.can_run(region.body)) else {
+        let run = move || match device {
+            Some(device) => fallback::run(device, region),
+            None => region.run_on_host(),
+        };
+        if directive.nowait {
+            return task::spawn_closure(thread, site, &directive.dependences, Work::Region, run);
         }
-        (None, false) => {
-            directive.pass(thread);
-            region.run_on_host();
-        }
-        (Some(device), true) => defer_region(thread, directive, device, region),
-        (Some(device), false) => {
-            directive.pass(thread);
-            let run = |cause| region.run_on(device, cause, Waiting::Spinning);
-            perform(device, TargetConstruct::Region, site, run);
-        }
+        directive.pass(thread);
+        return run();
+    };
+    // libgomp finishes a region at once if the plugin cannot do otherwise, and hides a missing wait.
+    let may_defer = || {
+        thread.context().is_in_region()
+            || device.driver.defers_outside_regions()
+            || settings::get().hybrid
+    };
+    if directive.nowait && may_defer() {
+        return defer_region(thread, directive, device, region);
     }
-}
-
-fn has_code(device: &Device, region: &Region) -> bool {
-    let has_code = device.driver.can_run(region.body);
-    if !has_code && settings::get().target_offload == TargetOffload::Mandatory {
-        diagnostic::fatal(format_args!(
-            "OMP_TARGET_OFFLOAD is set to MANDATORY, but device cannot be used for offloading: \
-             {} was not built with -foffload=nvptx-none by GCC 12 or earlier",
-            modules::describe(region.site())
-        ));
-    }
-    has_code
+    task::wait_for_dependences(thread, &directive.dependences);
+    let run = |cause| region.run_on(device, cause, Waiting::Spinning);
+    perform(device, TargetConstruct::Region, site, run);
 }
 
 fn defer_region(
@@ -125,9 +128,11 @@ fn defer_region(
     };
     let dependences = &directive.dependences;
     if settings::get().hybrid && directive.device == NO_CLAUSE {
-        deferred::spawn(thread, site, dependences, |it| hybrid::post(job(it)));
+        deferred::spawn(thread, site, dependences, Work::Region, |it| {
+            hybrid::post(job(it))
+        });
     } else {
-        deferred::spawn(thread, site, dependences, |completion| {
+        deferred::spawn(thread, site, dependences, Work::Region, |completion| {
             job(completion).send_home();
             || {}
         });
@@ -157,7 +162,7 @@ pub unsafe fn begin_data(
     mut translated: impl FnMut(usize, usize),
 ) {
     let caller = directive.caller;
-    let mapped = directive.device(thread, caller).map(|device| {
+    let mapped = directive.separate_device(thread).map(|device| {
         // SAFETY: the caller's contract.
         let enter = |it: &mut Operation| unsafe { it.enter(items, Purpose::DataRegion) };
         let enter = |cause| Operation::perform(device, cause, enter);
@@ -170,7 +175,7 @@ pub unsafe fn begin_data(
         }
         (device, entered.references)
     });
-    if !super::all().is_empty() {
+    if !discovery::known().is_empty() {
         DATA_REGIONS.lock().push(DataRegion {
             thread: std::ptr::from_ref(thread) as usize,
             caller,
@@ -180,7 +185,7 @@ pub unsafe fn begin_data(
 }
 
 pub fn end_data(thread: &'static Thread) {
-    if super::all().is_empty() {
+    if discovery::known().is_empty() {
         return;
     }
     let region = {
@@ -191,6 +196,7 @@ pub fn end_data(thread: &'static Thread) {
     };
     if let Some(region) = region
         && let Some((device, references)) = region.mapped
+        && !device.is_closed()
     {
         // SAFETY: the contract of `begin_data`.
         let exit = |cause| Operation::perform(device, cause, |it| unsafe { it.exit(references) });
@@ -216,7 +222,7 @@ pub unsafe fn move_data(
     items: Items,
 ) {
     let site = directive.caller;
-    let Some(device) = directive.device(thread, site) else {
+    let Some(device) = directive.separate_device(thread) else {
         return directive.pass(thread);
     };
     let construct = match movement {
@@ -236,23 +242,35 @@ pub unsafe fn move_data(
     };
     if directive.nowait && !directive.dependences.is_empty() {
         let cause = Cause::handed_over(device, construct, site);
-        deferred::spawn(thread, site, &directive.dependences, move |completion| {
-            device.run_on_helper(Box::new(move || {
-                work(cause).unwrap_or_else(|error| record::stop(device, site, &error));
-                completion.finish();
-            }));
-            || {}
-        });
+        deferred::spawn(
+            thread,
+            site,
+            &directive.dependences,
+            Work::Movement,
+            move |completion| {
+                device.run_on_helper(Box::new(move || {
+                    work(cause).unwrap_or_else(|error| record::stop(device, site, &error));
+                    completion.finish();
+                }));
+                || {}
+            },
+        );
     } else if !task::is_cancelled(thread) {
         directive.pass(thread);
         perform(device, construct, site, work);
     }
 }
 
-/// No device offers a foreign runtime, so only the construct's ordering is left.
-pub fn interop(thread: &'static Thread, directive: &Directive, initializes: bool) {
-    if initializes {
-        directive.device(thread, directive.caller);
+/// The construct is finished before its thread goes on, unless it has only tasks to order.
+///
+/// # Safety
+/// As for [`interop::Clauses::apply`].
+pub unsafe fn interop(thread: &'static Thread, directive: &Directive, clauses: &interop::Clauses) {
+    let device = (!clauses.init.is_empty()).then(|| directive.device(thread, directive.caller));
+    match discovery::known().iter().any(|it| it.plugin().is_some()) {
+        true => task::wait_for_dependences(thread, &directive.dependences),
+        false => directive.pass(thread),
     }
-    directive.pass(thread);
+    // SAFETY: the caller's contract.
+    unsafe { clauses.apply(device.flatten()) }
 }

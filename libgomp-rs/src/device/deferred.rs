@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use host_process::lock;
 
 use super::helper_threads::{follow_handovers, note_handover};
-use crate::task::{self, Dependences, Event};
+use crate::task::{self, Dependences, Event, Work};
 use crate::thread::Thread;
 
 #[derive(Default)]
@@ -93,13 +93,14 @@ pub fn spawn<F: FnOnce() + 'static>(
     thread: &'static Thread,
     site: usize,
     dependences: &Dependences,
+    work: Work,
     start: impl FnOnce(Completion) -> F + 'static,
 ) {
     if dependences.is_empty() && !task::is_cancelled(thread) {
         let started = Started::new(start);
-        task::spawn_detached_closure(thread, site, dependences, |event| started.join(event));
+        task::spawn_detached_closure(thread, site, dependences, work, |event| started.join(event));
     } else {
         let body = |event| Started::new(start).join(event);
-        task::spawn_detached_closure(thread, site, dependences, body);
+        task::spawn_detached_closure(thread, site, dependences, work, body);
     }
 }

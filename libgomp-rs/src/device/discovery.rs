@@ -1,6 +1,8 @@
 //! Finds out, once, which devices there are.
 
+use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use host_process::diagnostic;
 use host_process::fork::{Inherited, PerProcess};
@@ -8,26 +10,40 @@ use host_process::fork::{Inherited, PerProcess};
 use super::driver::{Driver, Result};
 use super::emulated::Emulated;
 use super::host::Role;
+use super::image::{Image, Requirements, Target};
 use super::instance::Device;
+use super::plugin::{self, Plugin};
 use super::{cuda, image};
-use crate::settings::{self, Devices, TargetOffload};
+use crate::settings::{self, Clients, Devices, TargetOffload};
 
-const NO_IMAGE: &str = "the program was not built with -foffload=nvptx-none";
-const TOO_NEW: &str = "the program's device code is from GCC 13 or later, which is not supported";
+const NO_IMAGE: &str = "the program was not built with -foffload";
 
 /// The devices, or why there is none.
 pub type Found = std::result::Result<&'static [Device], &'static str>;
 
-/// A program with no image has no devices, but may yet get some by loading a library with one.
+static FOUND: Inherited<Found> = Inherited::new();
+
+/// Without searching.
+pub fn known() -> &'static [Device] {
+    FOUND.get().and_then(|it| it.ok()).unwrap_or_default()
+}
+
+/// A program with no image needs no search yet, and may get one by loading a library.
 pub fn so_far() -> Found {
-    if settings::get().devices == Devices::Auto && image::generation() == 0 {
-        return Err(NO_IMAGE);
+    match FOUND.get() {
+        Some(found) => *found,
+        None if settings::get().devices == Devices::Auto && !has_use_for_gpus() => Err(NO_IMAGE),
+        None => for_good(),
     }
-    for_good()
+}
+
+/// Regions with no device code run on the host, so their data must stay there. A program with no
+/// regions at all may still map data, for CUDA's or HIP's libraries.
+fn has_use_for_gpus() -> bool {
+    image::generation() != 0 || Clients::so_far().libgomp && !Clients::have_target_regions()
 }
 
 pub fn for_good() -> Found {
-    static FOUND: Inherited<Found> = Inherited::new();
     /// A child whose parent was still searching starts again.
     static SEARCH: PerProcess<OnceLock<Result<Vec<Device>>>> = PerProcess::new();
     *FOUND.get_or_init(|| {
@@ -37,21 +53,137 @@ pub fn for_good() -> Found {
 }
 
 fn search() -> Result<Vec<Device>> {
-    let (settings, images) = (settings::get(), image::registered());
-    match settings.devices {
-        _ if settings.target_offload == TargetOffload::Disabled => Ok(Vec::new()),
-        Devices::Emulated(count) => Ok(numbered((0..count).map(Role::Emulated).map(Emulated::new))),
-        Devices::Auto if images.is_empty() => Err(NO_IMAGE.to_owned()),
-        Devices::Auto if images.iter().all(|image| image.ptx.is_none()) => {
-            cuda::discover()?;
-            diagnostic::warn(format_args!("not using the GPU: {TOO_NEW}"));
-            Err(TOO_NEW.to_owned())
+    let settings = settings::get();
+    let drivers = match settings.devices {
+        _ if settings.target_offload == TargetOffload::Disabled => Vec::new(),
+        Devices::Emulated(count) => leak((0..count).map(Role::Emulated).map(Emulated::new)),
+        Devices::Auto if !has_use_for_gpus() => return Err(NO_IMAGE.to_owned()),
+        choice => {
+            let gpus = find_gpus(choice, &image::registered())?;
+            // SAFETY: the handler is this library's, which is never unloaded. It is later than any
+            // that the vendors' libraries have set, so it runs before them.
+            unsafe { libc::atexit(close_at_exit) };
+            gpus
         }
-        Devices::Auto | Devices::Cuda => cuda::discover().map(numbered),
+    };
+    let device = |(number, driver)| Device::new(number, driver);
+    Ok((0..).zip(drivers).map(device).collect())
+}
+
+extern "C" fn close_at_exit() {
+    known().iter().for_each(Device::close);
+}
+
+fn leak<D: Driver>(drivers: impl IntoIterator<Item = D>) -> Vec<&'static dyn Driver> {
+    let leak = |driver| Box::leak(Box::new(driver)) as &dyn Driver;
+    drivers.into_iter().map(leak).collect()
+}
+
+/// Set while a vendor's library starts, so only a child can find it set.
+static IS_STARTING: AtomicBool = AtomicBool::new(false);
+
+/// At least one, or the reason why there is none.
+fn find_gpus(choice: Devices, images: &[Image]) -> Result<Vec<&'static dyn Driver>> {
+    if IS_STARTING.swap(true, Ordering::SeqCst) {
+        return Err("the process was forked while the GPU's driver was starting".to_owned());
+    }
+    let found = match choice {
+        Devices::Cuda => cuda::discover(Requirements::of_all(images)).map(leak),
+        _ => through_plugins(images),
+    };
+    IS_STARTING.store(false, Ordering::SeqCst);
+    found
+}
+
+fn through_plugins(images: &[Image]) -> Result<Vec<&'static dyn Driver>> {
+    let requirements = Requirements::of_all(images);
+    let (mut gpus, mut why_none) = (Vec::new(), None);
+    for target in Target::ALL {
+        let has_code = has_code(images, target);
+        match plugin_for(target, has_code).and_then(|it| Ok((it, count(it, requirements)?))) {
+            Ok((plugin, count)) => {
+                let first = gpus.len() as i32;
+                let gpu = |it| plugin::Gpu::new((plugin, target), it, first + it, requirements);
+                gpus.extend(leak((0..count).map(gpu)));
+            }
+            Err(why) if has_code || why_none.is_none() && images.is_empty() => why_none = Some(why),
+            Err(_) => {}
+        }
+    }
+    // Where no region could run, all data stays on the host too.
+    let verdicts = || (images.iter()).flat_map(|it| gpus.iter().map(|gpu| gpu.accepts(it)));
+    if gpus.is_empty() || !images.is_empty() && verdicts().all(|it| it.is_err()) {
+        return Err((why_none.or_else(|| verdicts().find_map(Result::err))).unwrap_or_default());
+    }
+    Ok(gpus)
+}
+
+fn has_code(images: &[Image], target: Target) -> bool {
+    images.iter().any(|image| image.code_for(target).is_some())
+}
+
+/// A plugin ends the program if its vendor's library cannot start, so that is tried first.
+fn plugin_for(target: Target, has_code: bool) -> Result<&'static Plugin> {
+    match target {
+        Target::Nvptx => cuda::start()?,
+        Target::Gcn if has_code || has_amd_driver() => plugin::start_hsa()?,
+        Target::Gcn => return Err("there is no driver for AMD's GPUs".to_owned()),
+    }
+    Plugin::load(target)
+}
+
+fn has_amd_driver() -> bool {
+    Path::new("/dev/kfd").exists()
+}
+
+/// At least one.
+fn count(plugin: &Plugin, requirements: Requirements) -> Result<i32> {
+    match plugin.count(requirements) {
+        None => Err("the GPU does not meet the program's `requires` directive".to_owned()),
+        Some(0) => Err("GCC's plugin finds no GPU".to_owned()),
+        Some(count) => Ok(count),
     }
 }
 
-fn numbered<D: Driver + 'static>(drivers: impl IntoIterator<Item = D>) -> Vec<Device> {
-    let device = |(number, driver): (_, D)| Device::new(number, Box::leak(Box::new(driver)));
-    (0..).zip(drivers).map(device).collect()
+/// The vendor of a GPU that is present, and that the program has code for. This opens no device.
+pub fn gpu_for_registered_code() -> Option<&'static str> {
+    let settings = settings::get();
+    if settings.target_offload == TargetOffload::Disabled
+        || matches!(settings.devices, Devices::Emulated(_))
+    {
+        return None;
+    }
+    let images = image::registered();
+    let is_present = |target| match target {
+        // A child of the process that is starting the driver must leave it alone.
+        _ if IS_STARTING.load(Ordering::SeqCst) => true,
+        Target::Nvptx => cuda::start().is_ok(),
+        Target::Gcn if plugin::start_hsa().is_err() => false,
+        Target::Gcn => Plugin::load(target).map_or_else(
+            |_| has_amd_driver(),
+            |plugin| plugin.count(Requirements::default()) != Some(0),
+        ),
+    };
+    let mut targets = Target::ALL.into_iter();
+    let target = targets.find(|&it| has_code(&images, it) && is_present(it));
+    target.map(Target::vendor)
+}
+
+/// For a construct that is left to the host for want of devices.
+pub fn warn_of_unused_gpu() {
+    static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
+    if image::generation() != 0
+        && let Err(why) = so_far()
+        && !HAS_LOOKED.load(Ordering::Relaxed)
+        && !HAS_LOOKED.swap(true, Ordering::Relaxed)
+        && let Some(vendor) = gpu_for_registered_code()
+    {
+        let why = match why {
+            NO_IMAGE => "the program counted the devices before it loaded its device code",
+            why => why,
+        };
+        diagnostic::warn(format_args!(
+            "target regions run on the host, and not on the {vendor} GPU: {why}"
+        ));
+    }
 }

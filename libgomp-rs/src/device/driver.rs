@@ -1,9 +1,10 @@
 //! What a kind of device provides. Everything else about devices is common to all kinds.
 
+use std::any::Any;
 use std::ffi::CStr;
 use std::time::Duration;
 
-use super::image::Image;
+use super::image::{self, Code, Image, Target};
 use super::item::{Body, Limits};
 
 /// The error is the end of a sentence for the user.
@@ -13,18 +14,31 @@ pub type Result<T = ()> = std::result::Result<T, String>;
 pub const ALIGNMENT: usize = 256;
 
 /// One device.
-pub trait Driver: Send + Sync {
+pub trait Driver: Any + Send + Sync {
     fn name(&self) -> &str;
     fn uid(&self) -> &CStr;
     /// How many `nowait` regions are worth having under way at once.
     fn concurrency(&self) -> usize;
     /// Whether a child of `fork` can go on using the device.
     fn survives_fork(&self) -> bool;
+    /// Whether kernels use the host's memory, so that nothing is mapped.
+    fn shares_memory(&self) -> bool;
+    /// Whether a `target nowait` outside any parallel region lets its thread go on.
+    fn defers_outside_regions(&self) -> bool {
+        true
+    }
 
     /// Changes whenever [`Self::images`] may.
-    fn image_generation(&self) -> u64;
+    fn image_generation(&self) -> u64 {
+        image::generation()
+    }
     /// The parts of the program that have something for this device.
-    fn images(&self) -> Vec<Image>;
+    fn images(&self) -> Vec<Image> {
+        let mut images = image::registered();
+        images.retain(|image| self.accepts(image).is_ok());
+        images
+    }
+    fn accepts(&self, image: &Image) -> Result;
     /// Gives the device address of each of the image's variables.
     fn load(&self, image: &Image) -> Result<Vec<usize>>;
     fn unload(&self, image: &Image);
@@ -37,6 +51,21 @@ pub trait Driver: Send + Sync {
     unsafe fn free(&self, address: usize, size: usize);
 
     fn open_queue(&'static self) -> Result<Box<dyn Queue>>;
+    /// Runs the images' destructors as the program ends. Nothing is under way, and nothing follows.
+    fn close(&self);
+}
+
+pub const OTHER_LISTS: &str = "the device code lists other regions or variables than the host code";
+
+/// The image's code, if it is for `target` and asks for no more than `gpu` was set up with.
+pub fn code_for(gpu: &dyn Driver, target: Target, image: &Image) -> Result<Code> {
+    let code = image.code_for(target);
+    let code =
+        code.ok_or_else(|| format!("it was not built with -foffload={}", target.triplet()))?;
+    match code.requirements.shares_memory() && !gpu.shares_memory() {
+        true => Err("it `requires` shared memory, which the device does not have".to_owned()),
+        false => Ok(code),
+    }
 }
 
 /// One copy or fill.

@@ -49,6 +49,14 @@ impl Driver for Emulated {
         true
     }
 
+    fn shares_memory(&self) -> bool {
+        false
+    }
+
+    fn accepts(&self, _image: &Image) -> Result {
+        Ok(())
+    }
+
     fn image_generation(&self) -> u64 {
         modules::generation()
     }
@@ -66,7 +74,7 @@ impl Driver for Emulated {
                 id: id.finish(),
                 functions,
                 variables,
-                ptx: None,
+                ..Image::default()
             }
         };
         let images = modules::loaded().into_iter().map(image);
@@ -110,6 +118,8 @@ impl Driver for Emulated {
     fn open_queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Immediate(self.role)))
     }
+
+    fn close(&self) {}
 }
 
 /// Does everything as it is asked.

@@ -1,16 +1,9 @@
-//! Offload images: a module's target regions and `declare target` variables, and their PTX.
+//! Offload images: a module's target regions and `declare target` variables, and their device code.
 
-use std::ffi::{CStr, c_char};
 use std::ops::Range;
-use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use host_process::fork::Mutex;
-
-/// GCC's number for NVIDIA's devices.
-const NVPTX: i32 = 5;
-/// The layout of GCC 12 and earlier. GCC 13 changed it, and what the device code expects.
-const NEWEST_VERSION: u32 = 1;
 
 /// A `declare target` variable, as GCC lists it.
 #[derive(Clone, Copy)]
@@ -33,23 +26,102 @@ impl Variable {
     }
 }
 
-/// The lists are copies, since an image is unloaded only after its module has gone.
-#[derive(Clone)]
+/// A kind of GPU that GCC builds for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Nvptx,
+    Gcn,
+}
+
+impl Target {
+    /// In the order in which libgomp numbers their devices.
+    pub const ALL: [Self; 2] = [Self::Nvptx, Self::Gcn];
+
+    fn from_number(number: i32) -> Option<Self> {
+        match number {
+            5 => Some(Self::Nvptx),
+            8 => Some(Self::Gcn),
+            _ => None,
+        }
+    }
+
+    pub fn vendor(self) -> &'static str {
+        match self {
+            Self::Nvptx => "NVIDIA",
+            Self::Gcn => "AMD",
+        }
+    }
+
+    /// As `-foffload` takes it.
+    pub fn triplet(self) -> &'static str {
+        match self {
+            Self::Nvptx => "nvptx-none",
+            Self::Gcn => "amdgcn-amdhsa",
+        }
+    }
+}
+
+/// The clauses of `requires` that a device must meet, as GCC's bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Requirements(pub u32);
+
+impl Requirements {
+    const SHARED_MEMORY: u32 = 0x20;
+    const REVERSE_OFFLOAD: u32 = 0x80;
+    const SELF_MAPS: u32 = 0x400;
+    /// It says only that the module has target constructs.
+    const TARGET_USED: u32 = 0x200;
+
+    pub fn of_all(images: &[Image]) -> Self {
+        let codes = images.iter().filter_map(|image| image.code);
+        Self(codes.fold(0, |all, code| all | code.requirements.0))
+    }
+
+    pub fn shares_memory(self) -> bool {
+        self.0 & (Self::SHARED_MEMORY | Self::SELF_MAPS) != 0
+    }
+
+    pub fn has_reverse_offload(self) -> bool {
+        self.0 & Self::REVERSE_OFFLOAD != 0
+    }
+}
+
+/// What a device's compiler has built.
+#[derive(Clone, Copy)]
+pub struct Code {
+    pub target: Target,
+    /// The release of libgomp's interface in the high half, and of the target's in the low.
+    pub version: u32,
+    pub requirements: Requirements,
+    /// The target's own description, which is valid while the image is registered.
+    pub data: usize,
+}
+
+impl Code {
+    /// That of GCC 14 to 16. GCC 12 has 1, and GCC 13 has 2.
+    pub const NEWEST_INTERFACE: u32 = 3;
+
+    pub fn interface(self) -> u32 {
+        self.version >> 16
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Image {
     /// Tells apart two images that were at the same address at different times.
     pub id: u64,
     /// The host version of each region.
     pub functions: Vec<usize>,
     pub variables: Vec<Variable>,
-    /// Valid while the image is registered.
-    pub ptx: Option<&'static Ptx>,
+    /// The host version of each `declare target indirect` function.
+    pub indirect_functions: Vec<usize>,
+    pub code: Option<Code>,
 }
 
-/// Four addresses that bound the two lists of an image.
-#[repr(C)]
-pub struct HostTable {
-    functions: [usize; 2],
-    variables: [usize; 2],
+impl Image {
+    pub fn code_for(&self, target: Target) -> Option<Code> {
+        self.code.filter(|code| code.target == target)
+    }
 }
 
 /// # Safety
@@ -60,54 +132,7 @@ pub unsafe fn read_list<T: Copy>(bytes: &Range<usize>) -> Vec<T> {
     (0..bytes.len() / size_of::<T>()).map(at).collect()
 }
 
-#[repr(C)]
-struct List<T>(*const T, u32);
-
-impl<T> List<T> {
-    fn iter(&self) -> slice::Iter<'_, T> {
-        // SAFETY: a list exists only in an image that GCC laid out, where it is a whole array.
-        unsafe { slice::from_raw_parts(self.0, self.1 as usize) }.iter()
-    }
-}
-
-#[repr(C)]
-struct Object(*const u8, usize);
-
-#[repr(C)]
-struct KernelName(*const c_char, [u16; 3]);
-
-/// The device code of an image. Its names are in the order of the [`HostTable`]'s lists.
-#[repr(C)]
-pub struct Ptx {
-    objects: List<Object>,
-    variables: List<*const c_char>,
-    kernels: List<KernelName>,
-}
-
-// SAFETY: it is constant data.
-unsafe impl Sync for Ptx {}
-
-impl Ptx {
-    /// Each ends with a zero byte.
-    pub fn objects(&self) -> impl Iterator<Item = &[u8]> {
-        // SAFETY: GCC lists each object with its size.
-        let text = |object: &Object| unsafe { slice::from_raw_parts(object.0, object.1) };
-        self.objects.iter().map(text)
-    }
-
-    pub fn variable_names(&self) -> impl ExactSizeIterator<Item = &CStr> {
-        // SAFETY: GCC lists C strings.
-        (self.variables.iter()).map(|&name| unsafe { CStr::from_ptr(name) })
-    }
-
-    pub fn kernel_names(&self) -> impl ExactSizeIterator<Item = &CStr> {
-        // SAFETY: GCC lists C strings.
-        (self.kernels.iter()).map(|name| unsafe { CStr::from_ptr(name.0) })
-    }
-}
-
-/// The images for NVIDIA's devices, each with the address that was registered. One without PTX
-/// is too new to read.
+/// Each image, with the address that was registered.
 static REGISTERED: Mutex<Vec<(usize, Image)>> = Mutex::new(Vec::new());
 /// Changed under `REGISTERED`'s lock.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
@@ -125,30 +150,45 @@ pub fn registered() -> Vec<Image> {
 /// This runs in a constructor, so it only takes note.
 ///
 /// # Safety
-/// The arguments are GCC's, and stay valid until [`unregister`].
-pub unsafe fn register(version: u32, table: &HostTable, target: i32, code: usize) {
-    if target != NVPTX {
+/// The arguments are GCC's, and stay valid until [`unregister`]. `lists` has the bounds of the
+/// regions, of the variables and, from GCC 14, of the indirect functions.
+pub unsafe fn register(version: u32, lists: *const [usize; 2], target: i32, address: usize) {
+    let Some(target) = Target::from_number(target) else {
         return;
-    }
-    let is_known = version >> 16 <= NEWEST_VERSION && version & 0xffff <= NEWEST_VERSION;
+    };
+    let mut code = Code {
+        target,
+        version,
+        requirements: Requirements::default(),
+        data: address,
+    };
     let mut registered = REGISTERED.lock();
     // SAFETY: the caller's contract.
     let image = unsafe {
+        if code.interface() >= 2 {
+            let clauses = (address as *const usize).read() as u32;
+            code.requirements = Requirements(clauses & !Requirements::TARGET_USED);
+            code.data += size_of::<usize>();
+        }
+        let list = |index| {
+            let [start, end] = lists.add(index).read();
+            start..end
+        };
         Image {
             id: GENERATION.fetch_add(1, Ordering::Release),
-            functions: read_list(&(table.functions[0]..table.functions[1])),
-            variables: read_list(&(table.variables[0]..table.variables[1])),
-            ptx: is_known.then(|| &*(code as *const Ptx)),
+            functions: read_list(&list(0)),
+            variables: read_list(&list(1)),
+            indirect_functions: read_list(&if code.interface() >= 3 { list(2) } else { 0..0 }),
+            code: Some(code),
         }
     };
-    registered.push((code, image));
+    registered.push((address, image));
 }
 
-/// This runs in a destructor, perhaps after the driver's own, so devices catch up on their next use.
-pub fn unregister(code: usize) {
+/// Gives the image's id.
+pub(super) fn unregister(address: usize) -> Option<u64> {
     let mut registered = REGISTERED.lock();
-    if let Some(index) = registered.iter().position(|(other, _)| *other == code) {
-        registered.remove(index);
-        GENERATION.fetch_add(1, Ordering::Release);
-    }
+    let index = registered.iter().position(|(other, _)| *other == address)?;
+    GENERATION.fetch_add(1, Ordering::Release);
+    Some(registered.remove(index).1.id)
 }

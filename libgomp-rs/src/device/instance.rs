@@ -1,16 +1,19 @@
 //! One device: its driver, its mapping table, its loaded images and its queues.
 
+use std::any::Any;
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use host_process::fork::{Mutex, PerProcess, Process};
 use instr::Lane;
 
 use super::claims::SharedTable;
-use super::driver::{Driver, Queue, Result};
+use super::driver::{Command, Driver, Queue, Result};
 use super::fork::Monitor;
 use super::helper_threads::{HelperThreads, Job};
 use super::image::Image;
-use super::item::Body;
+use super::item::{Body, POINTER_SIZE};
+use super::plugin;
 use crate::ompt::target;
 
 /// A queue, and its lane if it has been used while recording.
@@ -18,6 +21,12 @@ pub struct Channel {
     pub queue: Box<dyn Queue>,
     /// With the process that opened it, since a forked child must leave it alone.
     pub lane: Option<(Process, Lane)>,
+}
+
+#[derive(Default)]
+struct Channels {
+    idle: Vec<Channel>,
+    in_use: usize,
 }
 
 pub struct Device {
@@ -30,7 +39,9 @@ pub struct Device {
     is_named: AtomicBool,
     found_in: Process,
     helper_threads: PerProcess<HelperThreads>,
-    idle_channels: Mutex<Vec<Channel>>,
+    channels: Mutex<Channels>,
+    /// The program is ending. Set under the lock of `channels`.
+    is_closed: AtomicBool,
     images: Monitor<Vec<Image>>,
     /// The driver's generation that `images` is up to date with. Stored under their lock.
     generation: AtomicU64,
@@ -46,18 +57,49 @@ impl Device {
             is_named: AtomicBool::new(false),
             found_in: Process::current(),
             helper_threads: PerProcess::new(),
-            idle_channels: Mutex::new(Vec::new()),
+            channels: Mutex::new(Channels::default()),
+            is_closed: AtomicBool::new(false),
             images: Monitor::new(Vec::new(), driver.survives_fork()),
             generation: AtomicU64::new(0),
         }
     }
 
+    /// The driver may have to open the device to tell.
+    pub fn uid(&self) -> Option<&'static CStr> {
+        self.check_process().ok().map(|()| self.driver.uid())
+    }
+
+    pub fn plugin(&self) -> Option<&'static plugin::Gpu> {
+        (self.driver as &dyn Any).downcast_ref()
+    }
+
     /// Comes before any use of the table, the images or the driver's state.
     pub fn check_process(&self) -> Result {
+        if self.is_closed() {
+            return Err("the program is ending".to_owned());
+        }
         if self.found_in.is_current() || self.driver.survives_fork() {
             return Ok(());
         }
         Err("a forked child cannot use a GPU that its parent has found".to_owned())
+    }
+
+    /// Later exit handlers and destructors find no device, as on libgomp, since the vendor's library
+    /// is ending too. Gives whether the driver is this process's, and idle.
+    pub fn withdraw(&self) -> bool {
+        let (channels, was_usable) = (self.channels.lock(), self.check_process().is_ok());
+        self.is_closed.store(true, Ordering::Relaxed);
+        was_usable && channels.in_use == 0
+    }
+
+    pub fn close(&self) {
+        if self.withdraw() {
+            self.driver.close();
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
     }
 
     pub fn note_named(&self) {
@@ -78,8 +120,11 @@ impl Device {
     }
 
     pub fn take_channel(&self) -> Result<Channel> {
+        let mut channels = self.channels.lock();
         self.check_process()?;
-        let idle = self.idle_channels.lock().pop();
+        channels.in_use += 1;
+        let idle = channels.idle.pop();
+        drop(channels);
         match idle {
             Some(channel) => Ok(channel),
             None => Ok(Channel {
@@ -90,7 +135,9 @@ impl Device {
     }
 
     pub fn return_channel(&self, channel: Channel) {
-        self.idle_channels.lock().push(channel);
+        let mut channels = self.channels.lock();
+        channels.in_use -= 1;
+        channels.idle.push(channel);
     }
 
     /// Catches up with the libraries that were loaded and unloaded.
@@ -104,10 +151,7 @@ impl Device {
         let current = self.driver.images();
         let is_in = |list: &[Image], image: &Image| list.iter().any(|it| it.id == image.id);
         for image in loaded.extract_if(.., |image| !is_in(&current, image)) {
-            let table = &mut self.table.lock().table;
-            (image.variables.iter()).for_each(|&variable| table.remove_variable(variable));
-            target::unload_image(self.number, image.id);
-            self.driver.unload(&image);
+            self.unload(&image);
         }
         for image in current {
             if is_in(&loaded, &image) {
@@ -116,9 +160,13 @@ impl Device {
             let addresses = self.driver.load(&image)?;
             target::use_device(self.number, self.driver.name());
             target::load_image(self.number, image.id);
-            let table = &mut self.table.lock().table;
-            for (&variable, address) in image.variables.iter().zip(addresses) {
-                table.add_variable(variable, address);
+            if self.driver.shares_memory() {
+                self.link_to_host(&image, &addresses)?;
+            } else {
+                let table = &mut self.table.lock().table;
+                for (&variable, address) in image.variables.iter().zip(addresses) {
+                    table.add_variable(variable, address);
+                }
             }
             loaded.push(image);
         }
@@ -126,11 +174,44 @@ impl Device {
         Ok(())
     }
 
+    /// Aims the device's pointer for each `link` variable at the variable itself.
+    fn link_to_host(&self, image: &Image, addresses: &[usize]) -> Result {
+        let mut channel = self.take_channel()?;
+        for (variable, &device) in image.variables.iter().zip(addresses) {
+            if variable.is_link() {
+                let host = &raw const variable.host as usize;
+                // SAFETY: both sides hold a pointer, and the copy is waited for.
+                unsafe { (channel.queue).submit(Command::Upload { host, device }, POINTER_SIZE)? };
+            }
+        }
+        channel.queue.wait()?;
+        self.return_channel(channel);
+        Ok(())
+    }
+
+    /// For a GPU, whose driver needs the image's module until then.
+    pub fn unload_image(&self, id: u64) {
+        if !self.driver.survives_fork() && self.check_process().is_ok() {
+            let mut loaded = self.images.lock();
+            (loaded.extract_if(.., |image| image.id == id)).for_each(|image| self.unload(&image));
+        }
+    }
+
+    fn unload(&self, image: &Image) {
+        for &variable in &image.variables {
+            self.table.lock().table.remove_variable(variable);
+        }
+        target::unload_image(self.number, image.id);
+        self.driver.unload(image);
+    }
+
     /// Whether `body` may depend on state that only this device has.
     pub fn has_state_for(&self, body: Body) -> bool {
         let is_tied = |image: &Image| {
             !image.variables.is_empty() && image.functions.contains(&(body as usize))
         };
-        self.gave_out_pointers.load(Ordering::Relaxed) || self.images.lock().iter().any(is_tied)
+        self.driver.shares_memory()
+            || self.gave_out_pointers.load(Ordering::Relaxed)
+            || self.images.lock().iter().any(is_tied)
     }
 }

@@ -16,6 +16,11 @@ pub struct Limits {
     pub threads: i32,
 }
 
+impl Limits {
+    /// What GCC 13 and later pass as `teams` for a region with no such construct.
+    pub const NO_TEAMS: i32 = -2;
+}
+
 /// A map type and its modifiers. `alloc` and `release` have none of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Motion {

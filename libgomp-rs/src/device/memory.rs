@@ -15,6 +15,7 @@ pub use super::volume::Window;
 use super::volume::{Row, Volume};
 use super::{Place, modules};
 use crate::ompt::target::{self, DataOperation};
+use crate::thread::Thread;
 
 /// A copy between two devices passes through the host in pieces of this size.
 const RELAY_BYTES: usize = 16 << 20;
@@ -48,13 +49,10 @@ impl Space {
     pub fn of(device: i32, default_device: i32) -> Option<Self> {
         match Place::of(device, default_device) {
             Place::Host => Some(Self::Host),
+            Place::Device(device) if device.driver.shares_memory() => Some(Self::Host),
             Place::Device(device) => device.check_process().ok().map(|()| Self::Device(device)),
             Place::Missing => None,
         }
-    }
-
-    pub fn is_host(self) -> bool {
-        matches!(self, Self::Host)
     }
 
     /// 0 if there is no room.
@@ -103,8 +101,11 @@ impl Space {
         let Self::Device(device) = self else {
             return true;
         };
-        let end = address.checked_add(size);
-        end.is_some_and(|end| device.table.lock().table.is_allocated(&(address..end)))
+        let Some(end) = address.checked_add(size) else {
+            return false;
+        };
+        let answer = (device.plugin()).and_then(|gpu| gpu.is_accessible(address, size));
+        answer.unwrap_or_else(|| device.table.lock().table.is_allocated(&(address..end)))
     }
 
     pub fn mapped_pointer(self, host: usize) -> usize {
@@ -132,6 +133,28 @@ impl Space {
         let places = [(host, None), (0, Some(device.number))];
         let disassociate = || with_table(device, host, |table| table.disassociate(host));
         target::change_association(DataOperation::Disassociate, places, 0, disassociate)
+    }
+}
+
+/// Memory that the host and the default device can both use, and that device's number.
+pub fn allocate_managed(size: usize) -> Option<(usize, i32)> {
+    let default = Thread::current().icvs().default_device;
+    let Space::Device(device) = Space::of(super::DEFAULT, default)? else {
+        return None;
+    };
+    let address = device.plugin()?.allocate_managed(size)?;
+    device.gave_out_pointers.store(true, Relaxed);
+    (address != 0).then_some((address, device.number))
+}
+
+/// # Safety
+/// The arguments came from [`allocate_managed`], and the memory is not used again.
+pub unsafe fn free_managed(address: usize, device: i32) {
+    if let Some(Space::Device(device)) = Space::of(device, device)
+        && let Some(gpu) = device.plugin()
+    {
+        // SAFETY: the caller's contract.
+        unsafe { gpu.free_managed(address) }
     }
 }
 

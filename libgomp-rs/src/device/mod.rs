@@ -12,10 +12,12 @@ mod dialect;
 mod discovery;
 mod driver;
 mod emulated;
+mod fallback;
 mod fork;
 mod helper_threads;
 mod host;
 mod hybrid;
+mod icvs;
 pub mod image;
 mod instance;
 pub mod interop;
@@ -24,8 +26,10 @@ mod mapping;
 pub mod memory;
 mod modules;
 mod operation;
+mod plugin;
 mod record;
 pub mod region;
+pub mod reverse;
 mod volume;
 
 use std::ffi::CStr;
@@ -33,7 +37,8 @@ use std::ffi::CStr;
 use host_process::diagnostic;
 use instr::calibration::Calibration;
 
-use crate::settings::{self, Icvs, TargetOffload};
+use crate::settings::{self, Devices, Icvs, TargetOffload};
+pub use discovery::gpu_for_registered_code;
 pub use helper_threads::HelperThreads;
 pub use host::emulated_device;
 use instance::Device;
@@ -54,9 +59,37 @@ pub fn count() -> i32 {
     discovery::for_good().unwrap_or_default().len() as i32
 }
 
-/// As [`count`], but a library that comes later may still add one.
+/// As [`count`], but a library that comes later may still add one. It starts no GPU's driver for a
+/// program that has no code for one.
 pub fn count_so_far() -> i32 {
-    all().len() as i32
+    match settings::get().devices == Devices::Auto && image::generation() == 0 {
+        true => discovery::known().len() as i32,
+        false => all().len() as i32,
+    }
+}
+
+/// This runs in the destructor of the image's module.
+pub fn unregister_image(address: usize) {
+    if let Some(id) = image::unregister(address) {
+        (discovery::known().iter()).for_each(|device| device.unload_image(id));
+    }
+}
+
+/// Leaves GCC's plugins to OpenACC, unless a target construct has opened a device through one.
+pub fn cede_gpus() -> bool {
+    plugin::User::OpenAcc.takes_gpus()
+}
+
+/// Ends the program from within a call to a plugin, whose locks keep exit handlers from any device.
+pub fn stop_within_plugin(error: &str) -> ! {
+    discovery::known().iter().for_each(|it| _ = it.withdraw());
+    match plugin::running_region() {
+        Some(body) => diagnostic::fatal(format_args!(
+            "the target construct at {} failed on the GPU: {error}",
+            modules::describe(body as usize)
+        )),
+        None => diagnostic::fatal(format_args!("GCC's plugin: {error}")),
+    }
 }
 
 /// The default device, given the control variable. When offloading is mandatory that starts out
@@ -120,13 +153,17 @@ impl Place {
 
 /// Whether a routine's argument names the host, or else `None` if it names no device.
 pub fn is_host(number: i32, control: i32) -> Option<bool> {
-    memory::Space::of(number, control).map(memory::Space::is_host)
+    match Place::of(number, control) {
+        Place::Host => Some(true),
+        Place::Device(device) => device.check_process().ok().map(|()| false),
+        Place::Missing => None,
+    }
 }
 
 pub fn uid(number: i32, control: i32) -> Option<&'static CStr> {
     match Place::find(number, control).1 {
         Place::Host => Some(HOST_UID),
-        Place::Device(device) => Some(device.driver.uid()),
+        Place::Device(device) => device.uid(),
         Place::Missing => None,
     }
 }
@@ -144,11 +181,12 @@ pub fn from_uid(uid: &[u8]) -> i32 {
     if uid == HOST_UID.to_bytes() {
         return INITIAL;
     }
-    let device = all().iter().find(|it| it.driver.uid().to_bytes() == uid);
+    let has_it = |device: &&Device| device.uid().is_some_and(|own| own.to_bytes() == uid);
+    let device = all().iter().find(has_it);
     device.map_or(Icvs::INVALID_DEVICE, |device| device.number)
 }
 
 /// What `gomprof calibrate` found for this device.
 fn calibration(device: &Device) -> Option<Calibration> {
-    Calibration::load(&device.driver.uid().to_string_lossy())
+    Calibration::load(&device.uid()?.to_string_lossy())
 }

@@ -283,12 +283,19 @@ impl<'a> Operation<'a> {
         (body, items, limits): (Body, &[Item], Limits),
         waiting: Waiting,
     ) -> Result {
+        let (mapped, shared): (_, Vec<usize>) = match self.device.driver.shares_memory() {
+            true => (&[][..], items.iter().map(|item| item.host).collect()),
+            false => (items, Vec::new()),
+        };
         // SAFETY: the caller's contract.
-        let (entered, mut in_flight) = unsafe { self.map(items, Purpose::Region)? };
+        let (entered, mut in_flight) = unsafe { self.map(mapped, Purpose::Region)? };
         let start = self.lane().map(|_| clock::now());
         let launch = Launch {
             body,
-            arguments: entered.arguments,
+            arguments: match shared[..] {
+                [] => entered.arguments,
+                _ => shared.as_ptr() as usize,
+            },
             limits,
             waiting,
             timed: start.is_some(),

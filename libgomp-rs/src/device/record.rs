@@ -77,6 +77,10 @@ impl Cause {
 
 /// Ends the program. The caller holds no lock or claim, since exit handlers may use the device.
 pub fn stop(device: &Device, site: usize, error: &str) -> ! {
+    if device.is_closed() {
+        // Another thread is ending the program, with a status of its own.
+        diagnostic::wait_for_exit();
+    }
     let (number, name) = (device.number, device.driver.name());
     let site = modules::describe(site);
     diagnostic::fatal(format_args!(

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use super::{Request, pages, pinned};
-use crate::settings::allocator::{Partition, Traits};
+use super::{Request, managed, pages, pinned};
+use crate::settings::allocator::{MANAGED_MEMORY, Partition, Traits};
 
 /// What `malloc` guarantees, and so the least alignment of any block.
 const MALLOC_ALIGNMENT: usize = align_of::<libc::max_align_t>();
@@ -14,6 +14,7 @@ enum Source {
     Heap,
     Pages,
     PinnedArena,
+    Managed { device: u16 },
 }
 
 #[repr(C, align(16))]
@@ -39,7 +40,10 @@ impl Block {
         let length = request.size.checked_add(overhead)?;
         // Less than a page cannot be laid out over nodes.
         let partitioned = traits.partition != Partition::Environment && length >= pages::size();
-        let (base, source) = if traits.pinned && length <= pinned::LONGEST {
+        let managed = (owner == MANAGED_MEMORY).then(|| managed::take(length, request.zeroed));
+        let (base, source) = if let Some(Some((base, device))) = managed {
+            (base, Source::Managed { device })
+        } else if traits.pinned && length <= pinned::LONGEST {
             (pinned::take(length)?, Source::PinnedArena)
         } else if traits.pinned || partitioned {
             (pages::map(length, traits)?, Source::Pages)
@@ -124,6 +128,7 @@ impl Block {
                 Source::Heap => libc::free(base.as_ptr().cast()),
                 Source::Pages => pages::unmap(base, length),
                 Source::PinnedArena => pinned::release(base, length),
+                Source::Managed { device } => managed::release(base, device),
             }
         }
     }

@@ -5,6 +5,7 @@
 
 mod block;
 pub mod fortran;
+pub mod managed;
 mod pages;
 mod pinned;
 

@@ -6,6 +6,7 @@ use super::syntax::{self, Words, split_optional};
 pub const NULL: usize = 0;
 pub const DEFAULT_MEMORY: usize = 1;
 pub const PINNED_MEMORY: usize = 200;
+pub const MANAGED_MEMORY: usize = 201;
 /// The allocator that `OMP_ALLOCATOR` describes by a memory space and traits.
 pub const FROM_ENVIRONMENT: usize = 1024;
 
@@ -22,7 +23,7 @@ const PREDEFINED: Words<usize> = &[
     ("omp_pteam_mem_alloc", 7),
     ("omp_thread_mem_alloc", 8),
     ("ompx_gnu_pinned_mem_alloc", PINNED_MEMORY),
-    ("ompx_gnu_managed_mem_alloc", 201),
+    ("ompx_gnu_managed_mem_alloc", MANAGED_MEMORY),
 ];
 
 /// On the host, all of these are ordinary memory.

@@ -12,6 +12,7 @@ static LIBOMP: AtomicBool = AtomicBool::new(false);
 static GCC_CODE: AtomicBool = AtomicBool::new(false);
 static GCC_17_CODE: AtomicBool = AtomicBool::new(false);
 static LLVM_CODE: AtomicBool = AtomicBool::new(false);
+static TARGET_REGIONS: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clients {
@@ -40,6 +41,11 @@ impl Clients {
         GCC_17_CODE.load(Relaxed)
     }
 
+    /// Whether any has a target region from GCC.
+    pub fn have_target_regions() -> bool {
+        TARGET_REGIONS.load(Relaxed)
+    }
+
     /// For what the whole process shares, and a call does not say.
     pub fn habits(self) -> Habits {
         match self.libomp && !self.libgomp {
@@ -59,6 +65,9 @@ pub fn note(module: Module) {
     let has_calls_for_tools = || module.imports().any(|it| is_for_tools(it.name));
     GCC_17_CODE.fetch_or(runtime.is_some() && has_calls_for_tools(), Relaxed);
     LLVM_CODE.fetch_or(has_kmp_calls, Relaxed);
+    let starts_region = |name: &[u8]| matches!(name, b"GOMP_target_ext" | b"GOMP_target");
+    let has_regions = || module.imports().any(|it| starts_region(it.name));
+    TARGET_REGIONS.fetch_or(runtime.is_some() && has_regions(), Relaxed);
     match runtime {
         _ if has_kmp_calls => LIBOMP.store(true, Relaxed),
         Some("libgomp") => LIBGOMP.store(true, Relaxed),

@@ -6,6 +6,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use host_process::diagnostic;
+use host_process::fork::Lazy;
+
 use super::machine::Machine;
 use super::syntax::{self, INT_MAX, Words};
 use super::{Clients, Devices, Habits, TargetOffload, Verbosity, affinity, allocator, places};
@@ -48,6 +51,34 @@ pub fn samples_if_recorded() -> Option<Option<bool>> {
         warnings: Vec::new(),
     };
     reader.trace().map(|_| reader.samples())
+}
+
+/// Gives `read` the variables that only a GPU needs, once there is one.
+fn read_for_gpu<T>(read: impl FnOnce(&mut Reader) -> T) -> T {
+    let mut reader = Reader {
+        clients: Clients::default(),
+        lookup: &super::snapshot::variable,
+        warnings: Vec::new(),
+    };
+    let value = read(&mut reader);
+    reader.warnings.iter().for_each(diagnostic::warn);
+    value
+}
+
+/// The value of the variable `name` for one device.
+pub fn for_device(name: &str, device: i32) -> Option<u32> {
+    let names = [
+        format!("{name}_DEV_{device}"),
+        format!("{name}_DEV"),
+        format!("{name}_ALL"),
+    ];
+    read_for_gpu(|reader| names.iter().find_map(|name| reader.int(name, 0)))
+}
+
+/// Whether `GOMP_DEBUG` asks GCC's plugins to say what they do.
+pub fn debugs_plugins() -> bool {
+    static IS_SET: Lazy<bool> = Lazy::new(|| read_for_gpu(|it| it.int("GOMP_DEBUG", 0) > Some(0)));
+    *IS_SET
 }
 
 struct Reader<'a> {
@@ -124,8 +155,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The value of `name`, or else, unless it is one of ours, of `name_ALL`. The suffixes `_DEV`
-    /// and `_DEV_n` address devices other than the host, so they are never read.
+    /// The value of `name`, or else, unless it is one of ours, of `name_ALL`.
     fn bytes<T>(
         &mut self,
         name: &str,

@@ -27,7 +27,7 @@ use host_process::diagnostic;
 use host_process::fork::Lazy;
 
 pub use clients::Clients;
-pub use environment::samples_if_recorded;
+pub use environment::{debugs_plugins, for_device, samples_if_recorded};
 pub use icvs::{Icvs, ProcBind, Schedule, ScheduleKind};
 pub use machine::{core_of, has_more_threads_than_cpus};
 pub use overrides::{
@@ -77,7 +77,7 @@ pub enum TargetOffload {
 /// Which devices there are besides the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Devices {
-    /// The GPUs, if the program has code for them.
+    /// The GPUs that GCC's plugins find.
     Auto,
     Cuda,
     Emulated(u8),

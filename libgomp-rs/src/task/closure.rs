@@ -1,13 +1,15 @@
 //! Tasks whose body is the runtime's own, such as deferred target regions.
 
+use super::defer::defer;
 use super::event::Event;
 use super::in_place::required_in_place;
 use super::run::is_cancelled;
 use super::submit::{describe, submit};
 use super::taskwait::wait_for_dependences;
+use super::wait::wait_for_descendants;
 use crate::state::dependences::Dependences;
 use crate::state::task::{Clauses, NewTask};
-use crate::thread::{Thread, announce};
+use crate::thread::{FINISH_TASKS, Thread, announce};
 use crate::tool::TaskDescription;
 use std::alloc::Layout;
 use std::ffi::c_void;
@@ -17,16 +19,17 @@ struct Data<F> {
     closure: F,
 }
 
-#[derive(PartialEq)]
-enum Kind {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
     Empty,
-    Target,
-    DetachedTarget,
+    Movement,
+    /// A target region, which libgomp defers even outside any parallel region.
+    Region,
 }
 
 /// Creates a task that only orders others.
 pub fn spawn_empty(thread: &Thread, site: usize, dependences: &Dependences) {
-    spawn_with(thread, site, dependences, Kind::Empty, |_| {});
+    spawn_with(thread, site, dependences, Work::Empty, false, |_| {});
 }
 
 /// Creates a target task that calls `body`, or drops it if the task is cancelled.
@@ -34,9 +37,10 @@ pub fn spawn_closure(
     thread: &Thread,
     site: usize,
     dependences: &Dependences,
+    work: Work,
     body: impl FnOnce() + 'static,
 ) {
-    spawn_with(thread, site, dependences, Kind::Target, |_| body());
+    spawn_with(thread, site, dependences, work, false, |_| body());
 }
 
 /// As [`spawn_closure`], for a task that is complete only once its [`Event`] is fulfilled.
@@ -44,21 +48,30 @@ pub fn spawn_detached_closure(
     thread: &Thread,
     site: usize,
     dependences: &Dependences,
+    work: Work,
     body: impl FnOnce(Event) + 'static,
 ) {
     let body = |event: Option<Event>| body(event.expect("the task is detached"));
-    spawn_with(thread, site, dependences, Kind::DetachedTarget, body);
+    spawn_with(thread, site, dependences, work, true, body);
 }
 
 fn spawn_with<F: FnOnce(Option<Event>)>(
     thread: &Thread,
     site: usize,
     dependences: &Dependences,
-    kind: Kind,
+    work: Work,
+    is_detached: bool,
     closure: F,
 ) {
-    if required_in_place(thread, true).is_some() {
+    let listed = Some(dependences).filter(|it| !it.is_empty());
+    // What follows a deferred region must not wait for it here.
+    let is_blocked = || listed.is_some() && !thread.current_task().allows(listed);
+    let is_deferred = !thread.in_final() && (work == Work::Region || is_blocked());
+    let is_undeferred = !is_deferred && required_in_place(thread, true).is_some();
+    if is_undeferred {
         wait_for_dependences(thread, dependences);
+    } else if !thread.context().is_in_region() && FINISH_TASKS.get().is_none() {
+        FINISH_TASKS.set(&(wait_for_descendants as fn(&Thread)));
     }
     let clauses = Clauses {
         owns_objects: true,
@@ -73,20 +86,22 @@ fn spawn_with<F: FnOnce(Option<Event>)>(
             Layout::new::<Data<F>>(),
             clauses,
         );
-        let event = (kind == Kind::DetachedTarget).then(|| Event::detach(&mut task));
+        let event = is_detached.then(|| Event::detach(&mut task));
         task.data().cast::<Data<F>>().write(Data { event, closure });
         let describe = || TaskDescription {
-            is_target: kind != Kind::Empty,
+            is_target: work != Work::Empty,
+            is_undeferred,
             memory: 0..0,
             ..describe(thread, &task, true)
         };
         announce!(thread, task_describe(&describe()));
-        submit(
-            thread,
-            task,
-            true,
-            Some(dependences).filter(|it| !it.is_empty()),
-        )
+        if is_deferred {
+            if is_detached {
+                thread.context().team().note_detached_task();
+            }
+            return defer(thread, task, listed);
+        }
+        submit(thread, task, true, listed)
     };
     if let Some(task) = submitted {
         task.run();

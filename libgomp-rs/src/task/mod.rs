@@ -38,7 +38,7 @@ mod wait;
 
 pub use crate::state::dependences::Dependences;
 pub use crate::state::task::{Body, Clauses, NewTask, Role, data_layout};
-pub use closure::{spawn_closure, spawn_detached_closure, spawn_empty};
+pub use closure::{Work, spawn_closure, spawn_detached_closure, spawn_empty};
 pub use defer::defer_pieces;
 pub use eager::{submit_eagerly, why_eager};
 pub use event::{BodyHalf, Event};

@@ -12,7 +12,7 @@ use crate::sync::primitive::AtomicU32;
 use crate::sync::spin::AdaptiveWaitPolicy;
 use crate::sync::spin_lock::SpinLock;
 use crate::trace;
-use host_process::fork::{Lazy, PerProcess};
+use host_process::fork::{Inherited, Lazy, PerProcess};
 use host_process::uncancellable::Uncancellable;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::c_void;
@@ -136,10 +136,17 @@ impl Thread {
     }
 }
 
+/// Waits for the tasks that a thread has deferred outside any region. Set by the first such task.
+pub static FINISH_TASKS: Inherited<fn(&Thread)> = Inherited::new();
+
 /// A later destructor that calls the runtime makes a new record, and so brings this back.
 unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
     // SAFETY: the key's value is the record that `create` made for this thread.
     let thread = unsafe { &*record.cast::<Thread>() };
+    let is_outermost = thread.is_at_top_level() && !thread.in_explicit_task();
+    if let Some(finish_tasks) = FINISH_TASKS.get().filter(|_| is_outermost) {
+        finish_tasks(thread);
+    }
     announce!(thread, thread_end());
     local::set_thread(ptr::null());
     local::set_plain_stack(ptr::null());
@@ -147,7 +154,7 @@ unsafe extern "C" fn at_thread_exit(record: *mut c_void) {
     // A thread that ends inside a region or task, or before its children, leaves records that others
     // still point to.
     let is_done = || thread.publish_all().has_no_descendants();
-    if !thread.is_at_top_level() || thread.in_explicit_task() || !is_done() {
+    if !is_outermost || !is_done() {
         return;
     }
     release_parker(thread.parker);

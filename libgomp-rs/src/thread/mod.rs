@@ -6,6 +6,7 @@ mod local;
 mod process;
 mod subscribers;
 
+pub use lifecycle::FINISH_TASKS;
 pub use lifecycle::{adopt_worker, lease_parker, release_parker};
 #[cfg(has_shortcuts)]
 pub use local::PLAIN_STACK;

@@ -1,9 +1,9 @@
-//! The routines for `interop` objects. Every object is `omp_interop_none`.
+//! The routines for `interop` objects. Their safety contract is that the object is valid.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 
 use super::{c_text, fortran_text};
-use crate::device::interop;
+use crate::device::interop::{self, Property};
 
 export!(
     only "omp_get_num_interop_properties",
@@ -14,27 +14,38 @@ extern "C" fn own_properties(_object: usize) -> i32 {
     0
 }
 
-// No property has a value, which is 0 as an integer, a pointer or a string.
-export!(only "omp_get_interop_int", "GOMP_5.1.3", value);
-export!(only "omp_get_interop_ptr", "GOMP_5.1.3", value);
-export!(only "omp_get_interop_str", "GOMP_5.1.3", value);
-extern "C" fn value(_object: usize, property: i32, code: Option<&mut i32>) -> usize {
-    if let Some(code) = code {
-        *code = interop::query(property);
-    }
-    0
+macro_rules! export_value {
+    ($name:literal, $function:ident, $kind:expr) => {
+        export!(only $name, "GOMP_5.1.3", $function);
+        unsafe extern "C" fn $function(object: usize, property: i32, code: Option<&mut i32>) -> usize {
+            // SAFETY: OpenMP's contract.
+            unsafe { interop::value(object, $kind, property, code) }
+        }
+    };
+}
+
+export_value!("omp_get_interop_int", integer, Property::Integer);
+export_value!("omp_get_interop_ptr", pointer, Property::Pointer);
+export_value!("omp_get_interop_str", text, Property::Text);
+
+/// # Safety
+/// `text` is null, or a C string that lasts.
+unsafe fn lasting(text: *const c_char) -> Option<&'static CStr> {
+    // SAFETY: the caller's contract.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
 }
 
 export!(only "omp_get_interop_str_", "GOMP_5.1.3", fortran_value);
-extern "C" fn fortran_value(
+unsafe extern "C" fn fortran_value(
     result: &mut *const c_char,
     length: &mut usize,
     object: usize,
     property: i32,
     code: Option<&mut i32>,
 ) {
-    value(object, property, code);
-    fortran_text(result, length, None);
+    // SAFETY: OpenMP's contract.
+    let value = unsafe { lasting(text(object, property, code) as *const c_char) };
+    fortran_text(result, length, value);
 }
 
 export!(only "omp_get_interop_name", "GOMP_5.1.3", name);
@@ -53,8 +64,9 @@ extern "C" fn fortran_name(
 }
 
 export!(only "omp_get_interop_type_desc", "GOMP_5.1.3", type_name);
-extern "C" fn type_name(_object: usize, _property: i32) -> *const c_char {
-    c_text(None)
+unsafe extern "C" fn type_name(object: usize, property: i32) -> *const c_char {
+    // SAFETY: OpenMP's contract.
+    unsafe { interop::type_name(object, property) }
 }
 
 export!(
@@ -62,8 +74,16 @@ export!(
     "GOMP_5.1.3",
     fortran_type_name
 );
-extern "C" fn fortran_type_name(result: &mut *const c_char, length: &mut usize) {
-    fortran_text(result, length, None);
+unsafe extern "C" fn fortran_type_name(
+    result: &mut *const c_char,
+    length: &mut usize,
+    object: usize,
+    property: i32,
+) {
+    // SAFETY: OpenMP's contract.
+    fortran_text(result, length, unsafe {
+        lasting(type_name(object, property))
+    });
 }
 
 export!(only "omp_get_interop_rc_desc", "GOMP_5.1.3", describe);

@@ -4,17 +4,27 @@
 
 use std::ffi::c_void;
 
+use ctor::ctor;
 use libc::EINVAL;
 
 use super::default_device;
 use crate::abi::array::array;
 use crate::abi::gomp::depend;
-use crate::device::memory::{Space, Transfer, Window};
+use crate::device::memory::{self, Space, Transfer, Window};
+use crate::memory::managed;
 use crate::task;
 use crate::thread::{self, Thread};
 
 /// What `omp_target_memcpy_rect` answers when asked how many dimensions it supports.
 const MAX_DIMENSIONS: i32 = i32::MAX;
+
+#[ctor(unsafe)]
+fn lend_managed_memory() {
+    managed::LENDER.set(&managed::Lender {
+        allocate: memory::allocate_managed,
+        free: memory::free_managed,
+    });
+}
 
 fn space(device: i32) -> Option<Space> {
     Space::of(device, default_device())
@@ -91,9 +101,15 @@ unsafe fn start(caller: usize, transfer: Option<Transfer>, timing: Timing) -> i3
             return status(transfer.perform(caller).is_ok());
         };
         let dependences = depend::decode_objects(count.max(0) as _, objects as _);
-        task::spawn_closure(Thread::current(), caller, &dependences, move || {
-            transfer.perform_or_stop(caller);
-        });
+        task::spawn_closure(
+            Thread::current(),
+            caller,
+            &dependences,
+            task::Work::Movement,
+            move || {
+                transfer.perform_or_stop(caller);
+            },
+        );
     }
     0
 }

@@ -73,17 +73,3 @@ refuse! { "OpenACC";
         acc_delete_finalize_async_64_h_ acc_delete_finalize_async_array_h_ acc_memcpy_device
         acc_memcpy_device_async;
 }
-
-refuse! { "libgomp's plugin interface";
-    "GOMP_PLUGIN_1.0":
-        GOMP_PLUGIN_acc_thread GOMP_PLUGIN_async_unmap_vars GOMP_PLUGIN_debug GOMP_PLUGIN_error
-        GOMP_PLUGIN_fatal GOMP_PLUGIN_malloc GOMP_PLUGIN_malloc_cleared GOMP_PLUGIN_realloc;
-    "GOMP_PLUGIN_1.1":
-        GOMP_PLUGIN_target_task_completion;
-    "GOMP_PLUGIN_1.2":
-        GOMP_PLUGIN_acc_default_dim;
-    "GOMP_PLUGIN_1.3":
-        GOMP_PLUGIN_goacc_profiling_dispatch GOMP_PLUGIN_goacc_thread;
-    "GOMP_PLUGIN_1.4":
-        GOMP_PLUGIN_target_rev;
-}

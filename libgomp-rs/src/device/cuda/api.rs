@@ -6,7 +6,7 @@ use std::{mem, ptr};
 use crate::device::driver::Result;
 
 /// A context, stream, event, module, function or linker. The library's calls are thread-safe.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(usize);
 
@@ -20,6 +20,7 @@ pub const DEVICE_MULTIPROCESSORS: c_int = 16;
 pub const DEVICE_CAPABILITY_MAJOR: c_int = 75;
 pub const DEVICE_CAPABILITY_MINOR: c_int = 76;
 pub const DEVICE_REGISTERS_PER_MULTIPROCESSOR: c_int = 82;
+pub const DEVICE_PAGEABLE_MEMORY_ACCESS: c_int = 88;
 pub const FUNCTION_MAX_THREADS: c_int = 0;
 pub const FUNCTION_REGISTERS: c_int = 4;
 pub const JIT_ERROR_LOG: c_int = 5;
@@ -31,17 +32,16 @@ pub const EVENT_BLOCKING: c_uint = 1;
 pub const EVENT_UNTIMED: c_uint = 2;
 
 macro_rules! functions {
-    ($($name:ident($($parameter:ty),*);)*) => {
+    ($set:ident: $($name:ident($($parameter:ty),*);)*) => {
         #[allow(non_snake_case)]
-        pub struct Api { $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)* }
+        pub struct $set { $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)* }
 
-        impl Api {
-            /// # Safety
-            /// `library` is an open handle of NVIDIA's driver.
-            unsafe fn find(library: *mut c_void) -> Result<Self> {
+        impl $set {
+            fn find() -> Result<Self> {
+                let library = library()?;
                 Ok(Self { $($name: {
                     let name = concat!(stringify!($name), "\0");
-                    // SAFETY: the caller's contract; the name ends with a zero byte.
+                    // SAFETY: the library is open, and the name ends with a zero byte.
                     let address = unsafe { libc::dlsym(library, name.as_ptr().cast()) };
                     if address.is_null() {
                         return Err(format!("libcuda.so.1 lacks {}", stringify!($name)));
@@ -55,10 +55,14 @@ macro_rules! functions {
     };
 }
 
-// Device addresses are 64-bit integers, and host addresses are passed the same way.
-functions! {
+// Every release has these.
+functions! { Core:
     cuInit(c_uint);
     cuGetErrorString(Status, *mut *const c_char);
+}
+
+// Device addresses are 64-bit integers, and host addresses are passed the same way.
+functions! { Api:
     cuDriverGetVersion(*mut c_int);
     cuDeviceGetCount(*mut c_int);
     cuDeviceGet(*mut c_int, c_int);
@@ -67,8 +71,9 @@ functions! {
     cuDeviceGetAttribute(*mut c_int, c_int, c_int);
     cuDeviceTotalMem_v2(*mut usize, c_int);
     cuDevicePrimaryCtxRetain(*mut Handle, c_int);
-    cuCtxPushCurrent_v2(Handle);
-    cuCtxPopCurrent_v2(*mut Handle);
+    cuCtxGetCurrent(*mut Handle);
+    cuCtxGetDevice(*mut c_int);
+    cuCtxSetCurrent(Handle);
     cuMemAlloc_v2(*mut usize, usize);
     cuMemFree_v2(usize);
     cuMemcpyHtoDAsync_v2(usize, usize, usize, Handle);
@@ -99,7 +104,7 @@ functions! {
 /// Calls a function, and turns its status into a result. It needs an `unsafe` block.
 macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        $api.check(($api.$name)($($argument),*), stringify!($name))
+        $crate::device::cuda::api::check(($api.$name)($($argument),*), stringify!($name))
     };
 }
 
@@ -115,31 +120,40 @@ pub(super) use {ask, call};
 
 impl Api {
     pub fn load() -> Result<&'static Self> {
-        // SAFETY: the name is a C string, and the library is never closed.
-        unsafe {
-            let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY);
-            if library.is_null() {
-                let reason = text(libc::dlerror());
-                return Err(format!("NVIDIA's driver cannot be loaded: {reason}"));
-            }
-            let api = Self::find(library)?;
-            call!(api, cuInit(0))?;
-            Ok(Box::leak(Box::new(api)))
-        }
+        start()?;
+        Self::find().map(|api| &*Box::leak(Box::new(api)))
     }
+}
 
-    pub fn check(&self, status: Status, function: &str) -> Result {
-        if status == SUCCESS {
-            return Ok(());
+/// Succeeds if NVIDIA's driver works and has a GPU. This makes no context.
+pub fn start() -> Result {
+    // SAFETY: the call takes no flags.
+    unsafe { call!(Core::find()?, cuInit(0)) }
+}
+
+fn library() -> Result<*mut c_void> {
+    // SAFETY: the name is a C string, and the library is never closed.
+    unsafe {
+        let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY);
+        if library.is_null() {
+            let reason = text(libc::dlerror());
+            return Err(format!("NVIDIA's driver cannot be loaded: {reason}"));
         }
-        let mut description = ptr::null();
-        // SAFETY: the call gives a static C string, or null.
-        let description = unsafe {
-            (self.cuGetErrorString)(status, &raw mut description);
-            text(description)
-        };
-        Err(format!("{description} (error {status} from {function})"))
+        Ok(library)
     }
+}
+
+pub fn check(status: Status, function: &str) -> Result {
+    if status == SUCCESS {
+        return Ok(());
+    }
+    let mut description = ptr::null();
+    // SAFETY: the call gives a static C string, or null.
+    let description = unsafe {
+        (Core::find()?.cuGetErrorString)(status, &raw mut description);
+        text(description)
+    };
+    Err(format!("{description} (error {status} from {function})"))
 }
 
 /// # Safety
@@ -152,21 +166,4 @@ unsafe fn text(text: *const c_char) -> String {
     unsafe { CStr::from_ptr(text) }
         .to_string_lossy()
         .into_owned()
-}
-
-/// Keeps a context current, and then gives the thread back the one that it had.
-pub struct Current(&'static Api);
-
-impl Current {
-    pub fn push(api: &'static Api, context: Handle) -> Result<Self> {
-        // SAFETY: the context is retained for ever.
-        unsafe { call!(api, cuCtxPushCurrent_v2(context)) }.map(|()| Self(api))
-    }
-}
-
-impl Drop for Current {
-    fn drop(&mut self) {
-        // SAFETY: the call writes one handle.
-        let _: Result<Handle> = unsafe { ask!(self.0, cuCtxPopCurrent_v2()) };
-    }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io, process, ptr, slice};
 
 use super::api::{self, Api, Handle, ask, call};
+use super::ptx::Ptx;
 use super::{Gpu, attribute};
 use crate::device::driver::Result;
-use crate::device::image::Ptx;
 
 const DIGEST_BYTES: usize = 16;
 

@@ -2,24 +2,30 @@
 
 mod admission;
 mod api;
+mod kernel;
 mod link;
 mod module;
 mod pool;
+mod ptx;
+mod stacks;
 mod stream;
 
 use std::ffi::{CStr, CString, c_int};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use host_process::lock;
 use rustc_hash::FxHashMap;
 
 use super::driver::{self, Driver, Queue, Result};
-use super::image::{self, Image};
+use super::image::{Image, Requirements, Target};
 use super::item::Body;
-use api::{Api, Current, Handle, ask, call};
-use module::Kernel;
+pub use api::start;
+use api::{Api, Handle, ask, call};
+use kernel::Kernel;
+use module::Module;
 use pool::Pool;
+use ptx::Ptx;
+use stacks::Stacks;
 
 /// Enough to copy each way while one kernel runs and the next is queued.
 const CONCURRENCY: usize = 4;
@@ -37,25 +43,24 @@ pub struct Gpu {
     context: OnceLock<Result<Handle>>,
     pool: Mutex<Pool>,
     /// By image.
-    modules: Mutex<FxHashMap<u64, Handle>>,
+    modules: Mutex<FxHashMap<u64, Module>>,
     /// By the address of the host version.
     kernels: Mutex<FxHashMap<usize, Arc<Kernel>>>,
-    /// Each kernel reads it while it has its stacks. One that finds no room for them writes it.
-    stacks_in_use: RwLock<()>,
+    stacks: Stacks,
+    /// The size of a block of stacks that lets several small kernels overlap.
+    least_stack_bytes: usize,
+    shares_memory: bool,
 }
 
 /// At least one, or the reason why there is none.
-pub fn discover() -> Result<Vec<Gpu>> {
-    // Only a child can find this set, since each process searches once.
-    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
-    if HAS_BEGUN.swap(true, Ordering::SeqCst) {
-        return Err("the process was forked while NVIDIA's driver was starting".to_owned());
-    }
+pub fn discover(requirements: Requirements) -> Result<Vec<Gpu>> {
     let api = Api::load()?;
     // SAFETY: the call writes one integer.
     match unsafe { ask!(api, cuDeviceGetCount())? } {
         ..=0 => Err("NVIDIA's driver finds no GPU".to_owned()),
-        count => (0..count).map(|ordinal| Gpu::new(api, ordinal)).collect(),
+        count => (0..count)
+            .map(|ordinal| Gpu::new(api, ordinal, requirements))
+            .collect(),
     }
 }
 
@@ -72,7 +77,7 @@ fn uid(uuid: [u8; 16]) -> CString {
 }
 
 impl Gpu {
-    fn new(api: &'static Api, ordinal: c_int) -> Result<Self> {
+    fn new(api: &'static Api, ordinal: c_int, requirements: Requirements) -> Result<Self> {
         let mut name = [0; 256];
         // SAFETY: each call writes one value of the given size.
         let (device, uuid, memory): (_, _, usize) = unsafe {
@@ -95,33 +100,46 @@ impl Gpu {
             pool: Mutex::new(Pool::new(memory / 4)),
             modules: Mutex::default(),
             kernels: Mutex::default(),
-            stacks_in_use: RwLock::default(),
+            stacks: Stacks::default(),
+            least_stack_bytes: (memory / 64).min(64 << 20),
+            shares_memory: requirements.shares_memory()
+                && attribute(api::DEVICE_PAGEABLE_MEMORY_ACCESS)? != 0,
         })
     }
 
-    /// The primary context is the one that CUDA libraries use, so pointers can be passed to them.
-    fn enter(&self) -> Result<Current> {
-        // SAFETY: the call writes one handle.
-        let retain = || unsafe { ask!(self.api, cuDevicePrimaryCtxRetain(self.device)) };
-        Current::push(self.api, self.context.get_or_init(retain).clone()?)
+    /// Makes the device's context current, and leaves it so for the program's own CUDA calls.
+    fn enter(&self) -> Result {
+        let context = self.context.get_or_init(|| self.choose_context()).clone()?;
+        // SAFETY: the context is never destroyed.
+        unsafe { call!(self.api, cuCtxSetCurrent(context)) }
+    }
+
+    /// The one that the program is using on this GPU, or else the one that CUDA's libraries use.
+    fn choose_context(&self) -> Result<Handle> {
+        // SAFETY: each call writes one handle or one integer.
+        unsafe {
+            let current = ask!(self.api, cuCtxGetCurrent())?;
+            match current != Handle::default() && ask!(self.api, cuCtxGetDevice())? == self.device {
+                true => Ok(current),
+                false => ask!(self.api, cuDevicePrimaryCtxRetain(self.device)),
+            }
+        }
     }
 
     /// `None` if there is no room.
     fn allocate_new(&self, size: usize) -> Result<Option<usize>> {
-        let _current = self.enter()?;
+        self.enter()?;
         let mut address = 0;
         // SAFETY: the call writes one address.
         match unsafe { (self.api.cuMemAlloc_v2)(&raw mut address, size) } {
             api::OUT_OF_MEMORY => Ok(None),
-            status => (self.api.check(status, "cuMemAlloc_v2")).map(|()| Some(address)),
+            status => api::check(status, "cuMemAlloc_v2").map(|()| Some(address)),
         }
     }
 
     /// A fault that this meets stays with the context, so the next call reports it.
     fn give_back(&self, addresses: Vec<usize>) {
-        if !addresses.is_empty()
-            && let Ok(_current) = self.enter()
-        {
+        if !addresses.is_empty() && self.enter().is_ok() {
             for address in addresses {
                 // SAFETY: the pool lets go only of blocks that are not in use.
                 unsafe { (self.api.cuMemFree_v2)(address) };
@@ -147,18 +165,22 @@ impl Driver for Gpu {
         false
     }
 
-    fn image_generation(&self) -> u64 {
-        image::generation()
+    fn shares_memory(&self) -> bool {
+        self.shares_memory
     }
 
-    fn images(&self) -> Vec<Image> {
-        let mut images = image::registered();
-        images.retain(|image| image.ptx.is_some());
-        images
+    fn accepts(&self, image: &Image) -> Result {
+        match driver::code_for(self, Target::Nvptx, image)? {
+            code if !Ptx::is_known(code) => Err("its code is from a later GCC than 16".to_owned()),
+            code if code.requirements.has_reverse_offload() => {
+                Err("it `requires` reverse_offload, which the `cuda` driver lacks".to_owned())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn load(&self, image: &Image) -> Result<Vec<usize>> {
-        let _current = self.enter()?;
+        self.enter()?;
         let loaded = module::load(self, image)?;
         lock(&self.modules).insert(image.id, loaded.module);
         let kernels = loaded.kernels.into_iter().map(Arc::new);
@@ -171,10 +193,7 @@ impl Driver for Gpu {
             lock(&self.kernels).remove(function);
         }
         let module = lock(&self.modules).remove(&image.id);
-        if let (Some(module), Ok(_current)) = (module, self.enter()) {
-            // SAFETY: its library is gone, so none of its kernels runs.
-            unsafe { (self.api.cuModuleUnload)(module) };
-        }
+        module.into_iter().for_each(|it| it.unload(self));
     }
 
     fn can_run(&self, body: Body) -> bool {
@@ -204,5 +223,10 @@ impl Driver for Gpu {
 
     fn open_queue(&'static self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(stream::Stream::new(self)?))
+    }
+
+    fn close(&self) {
+        let modules = std::mem::take(&mut *lock(&self.modules));
+        modules.into_values().for_each(|it| it.unload(self));
     }
 }

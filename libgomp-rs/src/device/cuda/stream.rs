@@ -2,18 +2,16 @@
 
 use std::ffi::c_uint;
 use std::ptr;
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use host_process::lock;
 
 use super::Gpu;
 use super::api::{self, Handle, ask, call};
-use super::module::{Grid, WARP_SIZE};
+use super::kernel::{Grid, Kernel, WARP_SIZE};
+use super::stacks::STACK_BYTES;
 use crate::device::driver::{Arrived, Block, Command, Launch, Queue, Result, Waiting};
-
-/// GCC's code keeps its stack in device memory that the host provides, this much for each warp.
-const STACK_BYTES: usize = 128 << 10;
+use crate::device::icvs::DeviceIcvs;
 
 /// It is reused for as long as the process lives.
 pub struct Stream {
@@ -28,7 +26,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        let _current = gpu.enter()?;
+        gpu.enter()?;
         // SAFETY: the call writes one handle.
         let event = |flags: c_uint| unsafe { ask!(gpu.api, cuEventCreate(flags)) };
         Ok(Self {
@@ -52,34 +50,19 @@ impl Stream {
         unsafe { call!(self.gpu.api, cuEventSynchronize(event)) }
     }
 
-    /// Runs `launch` with stacks for the grid. If they do not fit beside other kernels' stacks,
-    /// waits until those have ended.
-    fn with_stacks<T>(&self, grid: &Grid, launch: impl FnOnce(usize) -> Result<T>) -> Result<T> {
-        let size = grid.teams as usize * grid.warps as usize * STACK_BYTES;
-        let in_use = &self.gpu.stacks_in_use;
-        {
-            let _among_others = in_use.read().unwrap_or_else(PoisonError::into_inner);
-            if let Ok(stacks) = Block::new(self.gpu, size, 1) {
-                return launch(stacks.start());
-            }
-        }
-        let _alone = in_use.write().unwrap_or_else(PoisonError::into_inner);
-        let stacks = Block::new(self.gpu, size, 1).map_err(|it| format!("{it} of stack"))?;
-        launch(stacks.start())
-    }
-
     /// # Safety
     /// `parameters` are the kernel's arguments, its stacks and their size.
-    unsafe fn launch(&self, function: Handle, grid: &Grid, mut parameters: [usize; 3]) -> Result {
+    unsafe fn launch(&self, kernel: &Kernel, grid: &Grid, mut parameters: [usize; 3]) -> Result {
         let mut pointers = parameters.each_mut().map(ptr::from_mut);
         let (parameters, extra) = (pointers.as_mut_ptr(), ptr::null_mut());
         let (&Grid { teams, warps, .. }, stream) = (grid, self.stream);
+        let (function, shared) = (kernel.function, kernel.shared_bytes);
         // SAFETY: the caller's contract. The call copies the parameters.
         unsafe {
             call!(
                 self.gpu.api,
                 cuLaunchKernel(
-                    function, teams, 1, 1, WARP_SIZE, warps, 1, 0, stream, parameters, extra
+                    function, teams, 1, 1, WARP_SIZE, warps, 1, shared, stream, parameters, extra
                 )
             )
         }
@@ -106,7 +89,7 @@ impl Stream {
 
 impl Queue for Stream {
     unsafe fn submit(&mut self, command: Command, length: usize) -> Result {
-        let _current = self.gpu.enter()?;
+        self.gpu.enter()?;
         let (api, stream) = (self.gpu.api, self.stream);
         // SAFETY: the caller's contract.
         unsafe {
@@ -128,7 +111,7 @@ impl Queue for Stream {
     }
 
     fn wait(&mut self) -> Result {
-        let _current = self.gpu.enter()?;
+        self.gpu.enter()?;
         // SAFETY: the handle is a stream.
         unsafe { call!(self.gpu.api, cuStreamSynchronize(self.stream)) }
     }
@@ -138,24 +121,29 @@ impl Queue for Stream {
             .get(&(launch.body as usize))
             .cloned();
         let kernel = kernel.ok_or("its library was unloaded")?;
-        let grid = kernel.grid(launch.limits);
-        let _current = self.gpu.enter()?;
+        let grid = kernel.grid(DeviceIcvs::complete(launch.limits, kernel.icvs, self)?);
+        let gpu = self.gpu;
+        gpu.enter()?;
         let _admitted = kernel.admission.enter(grid.shape);
-        self.with_stacks(&grid, |stacks| {
-            if arrived.is_some() {
-                self.mark(self.arrived)?;
-            }
-            if launch.timed {
-                self.mark(self.started)?;
-            }
-            let parameters = [launch.arguments, stacks, STACK_BYTES];
-            // SAFETY: the caller's contract; the stacks are kept until the kernel has ended.
-            unsafe { self.launch(kernel.function, &grid, parameters)? };
-            if let Some(arrived) = arrived {
-                self.wait_for(self.arrived)?;
-                arrived();
-            }
-            self.finish(launch)
-        })
+        let size = grid.teams as usize * grid.warps as usize * STACK_BYTES;
+        let allocate = || {
+            let roomy = Block::new(gpu, size.max(gpu.least_stack_bytes), 1);
+            roomy.or_else(|_| Block::new(gpu, size, 1))
+        };
+        let stacks = gpu.stacks.borrow(size, allocate)?;
+        if arrived.is_some() {
+            self.mark(self.arrived)?;
+        }
+        if launch.timed {
+            self.mark(self.started)?;
+        }
+        let parameters = [launch.arguments, stacks.start, STACK_BYTES];
+        // SAFETY: the caller's contract; the stacks are kept until the kernel has ended.
+        unsafe { self.launch(&kernel, &grid, parameters)? };
+        if let Some(arrived) = arrived {
+            self.wait_for(self.arrived)?;
+            arrived();
+        }
+        self.finish(launch)
     }
 }

@@ -119,7 +119,8 @@ fn device_turn(device: &'static Device) -> bool {
         true
     } else {
         // Two devices that borrowed each other's regions would wait for each other's claims.
-        let is_free = is_loaded && !device.is_named() && job.ignores(device);
+        let can_run = is_loaded && device.driver.can_run(job.region.body);
+        let is_free = can_run && !device.is_named() && job.ignores(device);
         let claim = is_free.then(|| job.reserve_home()).flatten();
         claim.map(|claim| job.run_on(device, Some(claim))).is_some()
     };

@@ -151,6 +151,35 @@ impl Table {
         before.is_some_and(|(_, block)| bytes.end <= block.end())
     }
 
+    /// The host address whose copy is at `device`.
+    pub fn original(&self, device: usize) -> Option<usize> {
+        self.entries.values().find_map(|entry| {
+            let offset = device.wrapping_sub(entry.device);
+            (offset < entry.host.len()).then(|| entry.host.start + offset)
+        })
+    }
+
+    pub fn is_device_address(&self, address: usize) -> bool {
+        self.is_allocated(&(address..address.saturating_add(1))) || self.original(address).is_some()
+    }
+
+    /// The mapped host bytes that a region can reach through `item`, each with its device address.
+    pub fn mapped_parts(&self, item: &Item) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let (range, is_pointer) = (item.range(), matches!(item.kind, Kind::EmptySection { .. }));
+        self.overlapping(range.clone()).map(move |entry| {
+            let part = match is_pointer {
+                true => entry.host.clone(),
+                false => range.start.max(entry.host.start)..range.end.min(entry.host.end),
+            };
+            (part.clone(), entry.device_address(part.start))
+        })
+    }
+
+    fn overlapping(&self, range: Range<usize>) -> impl Iterator<Item = &Entry> {
+        let before_end = self.entries.range(..range.end).rev().map(|(_, it)| it);
+        before_end.take_while(move |entry| overlap(&entry.host, &range))
+    }
+
     pub fn next_id(&self) -> MappingId {
         self.next_id
     }
@@ -260,9 +289,7 @@ impl Table {
     /// Whether a region would see or leave the same data if this table were empty.
     pub fn is_irrelevant_to(&self, items: &[Item]) -> bool {
         items.iter().all(|item| {
-            let range = item.range();
-            let before_end = self.entries.range(..range.end).rev().map(|(_, it)| it);
-            let mut entries = before_end.take_while(|entry| overlap(&entry.host, &range));
+            let mut entries = self.overlapping(item.range());
             let is_input = matches!(item.kind, Kind::Storage(motion) if !motion.from)
                 || matches!(item.kind, Kind::Descriptor | Kind::Pointer { .. });
             entries.all(|entry| is_input && !entry.is_resident)

@@ -178,7 +178,7 @@ pub unsafe fn limits(mut arguments: *const isize) -> Limits {
             _ if word & VALUE_FOLLOWS != 0 => next(),
             _ => word >> 16,
         };
-        let value = value.clamp(-1, i32::MAX as isize) as i32;
+        let value = value.clamp(Limits::NO_TEAMS as isize, i32::MAX as isize) as i32;
         match word & DEVICE_AND_NAME {
             NUM_TEAMS => limits.teams = value,
             THREAD_LIMIT => limits.threads = value,

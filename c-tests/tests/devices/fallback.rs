@@ -1,0 +1,109 @@
+//! Regions that run on the host: when that is right, when it warns, and when it ends the program.
+
+use std::fs;
+
+use c_tests::{Run, mock_cuda_dir, scratch_dir, workspace_root};
+
+use crate::{GPU_DRIVERS, assert_stops, counted, mocked, source};
+
+const NVPTX: &str = "5";
+const FROM_GCC_16: &str = "0x30001";
+const TOO_NEW: &str = "0x40001";
+
+/// With GCC 12's plugin at hand, as if it were installed.
+fn with_plugin(run: Run) -> Run {
+    let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
+    let plugins = workspace_root()
+        .join("target/peers/nvptx/usr/lib")
+        .join(triplet);
+    run.env(
+        "LD_LIBRARY_PATH",
+        std::env::join_paths([mock_cuda_dir(), plugins]).unwrap(),
+    )
+}
+
+fn mixed(driver: &str, case: &str, version: &str) -> Run {
+    mocked(&source("mixed.c").build(), driver).args([case, version, NVPTX])
+}
+
+#[test]
+fn a_program_with_regions_and_no_image_never_loads_the_driver() {
+    let run =
+        |driver| with_plugin(mocked(&source("separate.c").build(), driver)).arg("say_where_it_ran");
+    assert_eq!(counted(run("auto")).stdout, "host\n");
+    let mandatory = |driver| run(driver).env("OMP_TARGET_OFFLOAD", "mandatory");
+    assert_stops(mandatory("auto"), &["not built with -foffload"]);
+    assert_stops(
+        mandatory("cuda"),
+        &["say_where_it_ran._omp_fn.", "not built with"],
+    );
+}
+
+#[test]
+fn a_program_with_no_regions_maps_its_data_to_the_gpu() {
+    let run = with_plugin(mocked(&source("data_only.c").build(), "auto"));
+    assert_eq!(run.run().assert_clean().stdout, "2 device\n");
+}
+
+#[test]
+fn without_a_gpu_regions_run_on_the_host_unless_that_is_forbidden() {
+    let broken = scratch_dir();
+    fs::write(broken.path().join("libcuda.so.1"), "").unwrap();
+    let program = source("separate.c").offloading().build();
+    for driver in GPU_DRIVERS {
+        let run = || mocked(&program, driver).arg("say_where_it_ran");
+        assert_eq!(run().run().assert_clean().stdout, "device\n");
+        for (name, value, cause) in [
+            ("MOCK_GPUS", "0".as_ref(), "no CUDA-capable device"),
+            ("MOCK_FAIL", "init".as_ref(), "error 803"),
+            ("LD_LIBRARY_PATH", broken.path(), "driver cannot be loaded"),
+        ] {
+            let run = || run().env(name, value);
+            assert_eq!(run().run().assert_clean().stdout, "host\n");
+            assert_stops(run().env("OMP_TARGET_OFFLOAD", "mandatory"), &[cause]);
+        }
+    }
+}
+
+#[test]
+fn leaving_a_gpu_unused_gives_the_right_answer_and_one_warning() {
+    let same = "the_data_is_the_same_on_both_sides";
+    let late = "the_image_comes_after_the_count";
+    for (run, cause) in [
+        (mixed("auto", same, FROM_GCC_16), "plugin cannot be loaded"),
+        (
+            with_plugin(mixed("auto", same, FROM_GCC_16)),
+            "later GCC than the installed plugin",
+        ),
+        (
+            with_plugin(mixed("auto", late, "0x10001")),
+            "counted the devices before",
+        ),
+        (mixed("cuda", same, TOO_NEW), "runs on the host"),
+        (
+            mixed("cuda", same, FROM_GCC_16),
+            "write_inside_target_data._omp_fn.",
+        ),
+    ] {
+        run.run().assert_success().assert_one_message(cause);
+    }
+}
+
+#[test]
+fn a_region_never_runs_on_the_host_without_its_data() {
+    for (case, cause) in [
+        (
+            "the_device_has_other_data",
+            "while its data is on the device",
+        ),
+        (
+            "the_region_has_a_device_pointer",
+            "cannot follow its pointer",
+        ),
+    ] {
+        assert_stops(
+            mixed("cuda", case, TOO_NEW),
+            &[case, "not built with", cause],
+        );
+    }
+}
