@@ -2,25 +2,13 @@
 
 use std::fs;
 
-use c_tests::{Run, mock_cuda_dir, scratch_dir, workspace_root};
+use c_tests::{Run, scratch_dir};
 
-use crate::{GPU_DRIVERS, assert_stops, counted, mocked, source};
+use crate::{GPU_DRIVERS, assert_stops, counted, mocked, source, with_plugin};
 
 const NVPTX: &str = "5";
 const FROM_GCC_16: &str = "0x30001";
 const TOO_NEW: &str = "0x40001";
-
-/// With GCC 12's plugin at hand, as if it were installed.
-fn with_plugin(run: Run) -> Run {
-    let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
-    let plugins = workspace_root()
-        .join("target/peers/nvptx/usr/lib")
-        .join(triplet);
-    run.env(
-        "LD_LIBRARY_PATH",
-        std::env::join_paths([mock_cuda_dir(), plugins]).unwrap(),
-    )
-}
 
 fn mixed(driver: &str, case: &str, version: &str) -> Run {
     mocked(&source("mixed.c").build(), driver).args([case, version, NVPTX])

@@ -8,7 +8,7 @@ mod mapping;
 mod plugins;
 mod profile;
 
-use c_tests::{Outcome, Program, Run, Runtime, Source, mock_cuda_dir};
+use c_tests::{Outcome, Program, Run, Runtime, Source, mock_cuda_dir, workspace_root};
 
 fn source(name: &str) -> Source {
     Source::new(format!("programs/devices/{name}"))
@@ -29,6 +29,18 @@ fn with_mock(run: Run) -> Run {
 /// Under `auto`, the program finds its plugin only if it was built with [`Source::offloading`].
 fn mocked(program: &Program, driver: &str) -> Run {
     with_mock(program.on(Runtime::Steal)).env("GOMP_RS_DEVICES", driver)
+}
+
+/// With GCC 12's plugin at hand, as if it were installed.
+fn with_plugin(run: Run) -> Run {
+    let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
+    let plugins = workspace_root()
+        .join("target/peers/nvptx/usr/lib")
+        .join(triplet);
+    run.env(
+        "LD_LIBRARY_PATH",
+        std::env::join_paths([mock_cuda_dir(), plugins]).unwrap(),
+    )
 }
 
 fn counted(run: Run) -> Outcome {

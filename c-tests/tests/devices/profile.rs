@@ -4,7 +4,7 @@ use c_tests::{Run, mock_cuda_dir, run_gomprof, scratch_dir};
 use serde_json::Value;
 
 use crate::hybrid::split;
-use crate::{mocked, source};
+use crate::{mocked, source, with_plugin};
 
 #[track_caller]
 fn only_target(report: &Value) -> &Value {
@@ -48,6 +48,18 @@ fn the_reported_split_is_the_one_that_the_program_saw() {
     assert_eq!(target["hybrid"]["cpu_regions"].as_f64(), Some(on_cpus));
     assert_eq!(target["hybrid"]["device_regions"], target["kernels"]);
     assert_eq!(target["kernels"].as_f64(), Some(100.0 - on_cpus));
+}
+
+#[test]
+fn calibration_works_through_gccs_plugin() {
+    let cache = scratch_dir();
+    let run = run_gomprof().arg("calibrate").threads(2);
+    let outcome = with_plugin(run.env("XDG_CACHE_HOME", cache.path())).run();
+    let text = &outcome.assert_clean().stdout;
+    assert!(
+        text.contains("OMP_DEV_0") && text.contains("Saved in"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -166,7 +166,7 @@ fn openacc_is_refused_in_one_line() {
 
 #[test]
 fn every_call_that_is_out_of_scope_is_refused_by_name() {
-    const PREFIXES: [&str; 3] = ["acc_", "GOACC_", "GOMP_PLUGIN_"];
+    const PREFIXES: [&str; 2] = ["acc_", "GOACC_"];
     let (program, ours) = (openacc().build(), exports(library()));
     let names = ours.iter().filter_map(|export| export.split('@').next());
     for name in names.filter(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix))) {

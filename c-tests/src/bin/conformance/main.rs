@@ -77,6 +77,9 @@ struct Options {
 impl Options {
     fn release(&self) -> Release {
         match self.gcc16.clone() {
+            Some(tarball) if self.device.is_some_and(Device::needs_image) => {
+                Release::OffloadingGcc16 { tarball }
+            }
             Some(tarball) => Release::Gcc16 { tarball },
             None if self.gcc17 => Release::Gcc17,
             None => Release::Gcc12,

@@ -66,7 +66,8 @@ impl Builder {
         let directives = &test.directives;
         let additional_sources = directives.additional_sources.iter();
         let compiler = self.release.compiler(test.language)?;
-        let mut command = c_tests::compiler_command(&compiler, self.offloading);
+        let needs_wrapper = self.offloading && matches!(self.release, Release::Gcc12);
+        let mut command = c_tests::compiler_command(&compiler, needs_wrapper);
         for folder in &self.include_folders {
             command.arg("-I").arg(folder);
         }

@@ -9,8 +9,12 @@ const NEED_DEVICE_CODE: &str = include_str!("need_device_code.txt");
 pub enum Device {
     /// Stock libgomp has none, so every test must pass unless it is listed
     Emulated,
-    /// A GPU, with stock libgomp and its plugin as the standard
+    /// An NVIDIA GPU through GCC's plugin, with stock libgomp as the standard
+    Plugin,
+    /// The same through the `cuda` driver
     Cuda,
+    /// GCC's plugin over a stand-in for NVIDIA's driver, which must get stock libgomp's calls
+    StandIn,
 }
 
 impl Device {
@@ -19,7 +23,12 @@ impl Device {
         match self {
             Self::Emulated => "emulated:2",
             Self::Cuda => "cuda",
+            Self::Plugin | Self::StandIn => "auto",
         }
+    }
+
+    pub fn needs_image(self) -> bool {
+        self != Self::Emulated
     }
 
     /// Whether an effective target holds, if that depends on the device.
@@ -27,7 +36,7 @@ impl Device {
         match effective_target {
             "offload_device" | "offload_device_nonshared_as" => Some(true),
             "offload_device_shared_as" | "omp_usm" => Some(false),
-            "offload_target_nvptx" => Some(self == Self::Cuda),
+            "offload_target_nvptx" => Some(self.needs_image()),
             _ => None,
         }
     }

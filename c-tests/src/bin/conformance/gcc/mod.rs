@@ -38,7 +38,7 @@ pub fn jobs<'a>(
         device,
         builder: build::Builder::new(
             release,
-            device == Some(Device::Cuda),
+            device.is_some_and(Device::needs_image),
             comparison.sanitize,
             &tree,
             cache,

@@ -1,7 +1,7 @@
 //! The GCC releases whose tests can be run. Each builds them, and its libgomp sets the standard.
 
 use super::{language::Language, suite::Test};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use c_tests::{Compiler, Runtime};
 use std::path::PathBuf;
 
@@ -23,6 +23,10 @@ pub enum Release {
     Gcc16 {
         tarball: PathBuf,
     },
+    /// Debian's, which also builds for NVIDIA's GPUs.
+    OffloadingGcc16 {
+        tarball: PathBuf,
+    },
     /// With GCC 16's tests, which `scripts/fetch-unstable` unpacks beside it.
     Gcc17,
 }
@@ -37,7 +41,7 @@ impl Release {
             Self::Gcc12 => Ok(glob::glob(GCC_12_TARBALL)?.next().context(
                 "GCC's tests are missing: `apt-get install gcc-12-source` installs them",
             )??),
-            Self::Gcc16 { tarball } => Ok(tarball.clone()),
+            Self::Gcc16 { tarball } | Self::OffloadingGcc16 { tarball } => Ok(tarball.clone()),
             Self::Gcc17 => Ok(gcc17()?.join("source.tar.xz")),
         }
     }
@@ -49,6 +53,11 @@ impl Release {
             Self::Gcc16 { .. } => {
                 c_tests::gcc16().context("--gcc16 needs the compiler")?;
                 Ok(Compiler::Gcc16.driver(driver))
+            }
+            Self::OffloadingGcc16 { .. } => {
+                let hint = "run `scripts/fetch-unstable gcc16-offload` first";
+                ensure!(c_tests::offloading_releases().contains(&16), hint);
+                Ok(c_tests::offloading_prefix(16).join("bin").join(driver))
             }
             Self::Gcc17 => Ok(gcc17()?.join("bin").join(driver)),
         }
@@ -64,7 +73,7 @@ impl Release {
     pub fn libgomp(&self) -> Runtime {
         match self {
             Self::Gcc12 => Runtime::Libgomp,
-            Self::Gcc16 { .. } => Runtime::Libgomp16,
+            Self::Gcc16 { .. } | Self::OffloadingGcc16 { .. } => Runtime::Libgomp16,
             Self::Gcc17 => Runtime::Libgomp17,
         }
     }

@@ -3,12 +3,19 @@
 use super::{build::Builder, device::Device, directives::Directives, suite::Test};
 use crate::{comparison::Comparison, verdict::Verdict};
 use anyhow::Result;
-use c_tests::{Run, Runtime};
-use std::{env, path::Path, process::ExitStatus};
+use c_tests::{Run, Runtime, mock_cuda_calls, mock_cuda_dir, scratch_dir};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+    sync::LazyLock,
+};
 
 /// Lines of a test's name and, after a space, what ThreadSanitizer rightly reports of it.
 const RACES: &str = include_str!("races.txt");
 const REPORT: &str = "SUMMARY: ThreadSanitizer";
+
+static STAND_IN: LazyLock<PathBuf> = LazyLock::new(mock_cuda_dir);
 
 fn has_race(test: &Test) -> bool {
     (RACES.lines()).any(|line| line.split(' ').next() == Some(&test.name))
@@ -33,14 +40,22 @@ impl Trial<'_> {
         };
         let has_stock = self.device != Some(Device::Emulated) && !self.comparison.sanitize;
         let stock = has_stock.then_some(self.stock);
-        self.comparison.verdict(stock, &program, |runtime| {
-            let run = self.prepare(test, &program, runtime);
+        // Stock's calls are needed each time, so no earlier pass may stand in for its run.
+        let logs = (self.device == Some(Device::StandIn)).then(scratch_dir);
+        let log = |runtime| Some(logs.as_ref()?.path().join(format!("{runtime:?}")));
+        let beside = log(self.stock).unwrap_or(program.clone());
+        self.comparison.verdict(stock, &beside, |runtime| {
+            let mut run = self.prepare(test, &program, runtime);
+            if let Some(log) = log(runtime) {
+                run = (run.env("MOCK_LOG", log)).env("LD_LIBRARY_PATH", &*STAND_IN);
+            }
             self.comparison.failure(run, runtime, |outcome, _| {
                 let output = format!("{}{}", outcome.stdout, outcome.stderr);
                 if let Some(summary) = output.lines().find(|it| it.starts_with(REPORT)) {
                     return Ok((!has_race(test)).then(|| summary.to_owned()));
                 }
-                why_failed(outcome.status, &output, &test.directives)
+                let why = why_failed(outcome.status, &output, &test.directives)?;
+                Ok(why.or_else(|| first_difference(&log(self.stock)?, &log(runtime)?)))
             })
         })
     }
@@ -56,6 +71,10 @@ impl Trial<'_> {
             // NVIDIA's driver may be found only through this.
             let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
             run = run.env("LD_LIBRARY_PATH", libraries);
+            if runtime == self.stock {
+                // Only the libgomp that the program was linked with knows the plugin.
+                run = run.env("LD_PRELOAD", "");
+            }
         }
         for (name, value) in &test.directives.environment {
             run = run.env(name, value);
@@ -66,6 +85,16 @@ impl Trial<'_> {
         }
         run
     }
+}
+
+fn first_difference(stock_log: &Path, log: &Path) -> Option<String> {
+    let (expected, calls) = (mock_cuda_calls(stock_log), mock_cuda_calls(log));
+    let mut pairs =
+        (0..expected.len().max(calls.len())).map(|at| (calls.get(at), expected.get(at)));
+    let (ours, stock) = pairs.find(|(ours, stock)| ours != stock)?;
+    Some(format!(
+        "the driver got {ours:?}, and from libgomp {stock:?}"
+    ))
 }
 
 fn why_failed(status: ExitStatus, output: &str, directives: &Directives) -> Result<Option<String>> {
