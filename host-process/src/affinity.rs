@@ -13,6 +13,13 @@ pub fn current_cpu() -> Option<u32> {
     u32::try_from(unsafe { libc::sched_getcpu() }).ok()
 }
 
+/// As at the first call, since each count reads a file.
+pub fn online_cpus() -> i64 {
+    static ONLINE: Inherited<i64> = Inherited::new();
+    // SAFETY: `sysconf` has no preconditions.
+    *ONLINE.get_or_init(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
+}
+
 /// The kernel refuses a mask smaller than its own, whose size it does not tell.
 #[derive(PartialEq, Eq)]
 pub struct CpuMask([u64; (CPU_LIMIT / u64::BITS) as usize]);
@@ -53,7 +60,6 @@ impl CpuMask {
     /// # Safety
     /// The thread does not end meanwhile.
     pub unsafe fn move_thread(thread: libc::pthread_t, avoid: impl Fn(u32) -> bool) {
-        static ONLINE: Inherited<i64> = Inherited::new();
         const ALL: CpuMask = CpuMask([u64::MAX; _]);
         // SAFETY: the caller's contract. The calls use at most the size of a mask.
         let get = |mask: &mut Self| unsafe {
@@ -72,10 +78,8 @@ impl CpuMask {
             return;
         }
         // Linux remembers what was asked for, and would keep the thread off CPUs that come later.
-        // SAFETY: `sysconf` has no preconditions.
-        let online = *ONLINE.get_or_init(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) });
         // glibc 2.34, and some containers, count only the CPUs that the thread may use.
-        if own.cpus().count() as i64 != online || !set(&ALL) || !has(&own) {
+        if own.cpus().count() as i64 != online_cpus() || !set(&ALL) || !has(&own) {
             set(&own);
         }
     }

@@ -396,8 +396,7 @@ pub struct Patch {
 /// # Safety
 /// Their modules are still loaded, and each new address is a function that can stand in for the old.
 pub unsafe fn apply(mut patches: Vec<Patch>) -> io::Result<()> {
-    // SAFETY: the call has no preconditions.
-    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let page_size = crate::page_size();
     let page_of = |patch: &Patch| patch.word.addr() & !(page_size - 1);
     patches.retain(|patch| patch.word.is_aligned());
     patches.sort_unstable_by_key(page_of);

@@ -35,6 +35,5 @@ fn mapped_bytes() -> Option<u64> {
         .next()?
         .parse()
         .ok()?;
-    // SAFETY: the call has no preconditions.
-    Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.unsigned_abs())
+    Some(pages * crate::page_size() as u64)
 }

@@ -39,7 +39,8 @@ impl Block {
         let overhead = size_of::<Header>() + (alignment - MALLOC_ALIGNMENT);
         let length = request.size.checked_add(overhead)?;
         // Less than a page cannot be laid out over nodes.
-        let partitioned = traits.partition != Partition::Environment && length >= pages::size();
+        let partitioned =
+            traits.partition != Partition::Environment && length >= host_process::page_size();
         let managed = (owner == MANAGED_MEMORY).then(|| managed::take(length, request.zeroed));
         let (base, source) = if let Some(Some((base, device))) = managed {
             (base, Source::Managed { device })

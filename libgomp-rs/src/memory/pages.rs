@@ -15,11 +15,6 @@ const MPOL_F_MEMS_ALLOWED: c_ulong = 4;
 
 type NodeMask = [c_ulong; NODE_LIMIT / WORD_BITS];
 
-pub fn size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
-
 pub fn map(length: usize, traits: &Traits) -> Option<NonNull<u8>> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
@@ -64,7 +59,9 @@ fn lay_out(base: *mut u8, length: usize, partition: Partition) {
         Partition::Interleaved => advise(base, length, libc::MPOL_INTERLEAVE, &allowed_nodes()),
         Partition::Blocked => {
             let nodes = allowed_nodes();
-            let share = length.div_ceil(nodes.len().max(1)).next_multiple_of(size());
+            let share = length
+                .div_ceil(nodes.len().max(1))
+                .next_multiple_of(host_process::page_size());
             for (offset, node) in (0..length).step_by(share).zip(nodes) {
                 let length = share.min(length - offset);
                 advise(

@@ -60,10 +60,10 @@ impl Arena {
                 pinned: true,
                 ..Traits::DEFAULT
             };
-            let page = pages::map(pages::size(), &traits)?
+            let page = pages::map(host_process::page_size(), &traits)?
                 .expose_provenance()
                 .get();
-            self.unused = page..page + pages::size();
+            self.unused = page..page + host_process::page_size();
         }
         let address = self.unused.start;
         self.unused.start += 1 << class;

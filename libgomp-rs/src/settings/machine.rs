@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use host_process::affinity::CpuMask;
-use host_process::fork::Lazy;
+use host_process::affinity::{CpuMask, online_cpus};
 
 use super::places::{self, Place, Unit};
 use super::quota;
@@ -106,11 +105,9 @@ pub fn core_of(cpu: u32) -> Option<Place> {
 /// Whether more threads are ready to run, in all processes, than the machine has CPUs. So it is
 /// taken to be if Linux does not tell.
 pub fn has_more_threads_than_cpus() -> bool {
-    // SAFETY: `sysconf` has no preconditions.
-    static ONLINE: Lazy<i64> = Lazy::new(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) });
     let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let ready = load.split([' ', '/']).nth(3).and_then(|it| it.parse().ok());
-    ready.is_none_or(|ready: i64| ready > *ONLINE)
+    ready.is_none_or(|ready: i64| ready > online_cpus())
 }
 
 /// `cpus` by last-level cache, each with a number for its NUMA node. It reads one file for each cache.

@@ -187,7 +187,8 @@ impl Watch {
         if is_first || has_many {
             self.resident = memory.resident;
         }
-        let are_repeated = has_many && !is_first && 2 * growth <= usage::bytes_of(faults);
+        let are_repeated =
+            has_many && !is_first && 2 * growth <= faults * host_process::page_size() as u64;
         self.looks = self.looks.wrapping_add(1);
         let limit = || match self.looks.is_multiple_of(LOOKS_PER_LIMIT) {
             true => usage::limit(),

@@ -14,11 +14,6 @@ pub fn faults() -> u64 {
     }
 }
 
-pub fn bytes_of(pages: u64) -> u64 {
-    // SAFETY: the call has no preconditions.
-    pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.unsigned_abs()
-}
-
 /// Whether a resource limit can make `malloc` fail.
 pub fn is_capped() -> bool {
     [libc::RLIMIT_AS, libc::RLIMIT_DATA]
