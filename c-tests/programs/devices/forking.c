@@ -168,14 +168,3 @@ CASE(while_the_driver_starts) {
   STORE(has_begun, 0);
   pthread_join(thread, NULL);
 }
-
-static void use_the_parents_gpu(void) {
-  CHECK(omp_get_num_devices() == 2 && omp_target_alloc(8, 0) == NULL);
-  add_one_on_device();
-}
-
-CASE(after_using_a_gpu) {
-  pages = three_pages();
-  add_one_on_device();
-  CHECK_EQ(in_child(use_the_parents_gpu), 1 << 8);
-}

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void *driver_function(const char *name) {
   void *function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
@@ -40,16 +42,17 @@ CASE(a_new_thread_launches_with_no_copy) {
   CHECK(!pthread_create(&thread, NULL, run_an_empty_region, NULL) && !pthread_join(thread, NULL));
 }
 
+/* Each region maps something, since libgomp's plugin changes its context only for a copy. */
 CASE(grids_follow_clauses_and_variables) {
-  volatile int teams = 3;
-#pragma omp target
-  {}
-#pragma omp target teams device(1)
-  {}
-#pragma omp target teams num_teams(teams) device(0)
-  {}
-#pragma omp target teams num_teams(100000) thread_limit(5) device(1)
-  {}
+  volatile int teams = 3, cell = 0;
+#pragma omp target map(cell)
+  cell++;
+#pragma omp target teams device(1) map(cell)
+  cell = 2;
+#pragma omp target teams num_teams(teams) device(0) map(cell)
+  cell = 3;
+#pragma omp target teams num_teams(100) thread_limit(5) device(1) map(cell)
+  cell = 4;
 }
 
 CASE(full_grids_from_many_threads) {
@@ -83,8 +86,21 @@ CASE(a_missing_taskwait_outside_any_team) {
   CHECK_EQ(LOAD(cell), 1);
 }
 
+CASE(a_child_uses_its_parents_gpu) {
+  int cell = 0, status;
+#pragma omp target map(cell)
+  cell++;
+  if (fork() == 0) {
+    CHECK(omp_get_num_devices() == 2 && omp_target_alloc(8, 0) == NULL);
+#pragma omp target map(cell)
+    cell++;
+    exit(0);
+  }
+  CHECK(wait(&status) > 0 && status == 1 << 8);
+}
+
 #if __GNUC__ >= 14
-static int twice(int value) { return 2 * value; }
+int twice(int value) { return 2 * value; }
 #pragma omp declare target enter(twice) indirect
 
 CASE(an_indirect_function_is_listed) {

@@ -97,6 +97,7 @@ static const char *definition(const struct module *module, const char *format, c
 
 int cuModuleGetFunction(struct function **function, struct module *module, const char *name) {
   const char *parameters = definition(module, ".entry %s ", name) ?: definition(module, ".entry %s\n", name);
+  if (!parameters && strstr(name, "$nohost")) parameters = definition(module, ".func %s ", name);
   if (!parameters) return NOT_FOUND;
   bool has_body = strncmp(name, "__do_global_", 12) != 0;
   *function = malloc(sizeof **function);

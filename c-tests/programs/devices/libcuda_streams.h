@@ -210,7 +210,7 @@ static void note_launch(const struct function *function, const unsigned shape[4]
   const struct variable *icvs = variable_named(function->module, "__gomp_additional_icvs")
                                     ?: variable_named(function->module, "__gomp_device_num");
   int values[4] = {0};
-  if (icvs) memcpy(values, icvs->device, icvs->size);
+  if (icvs && function->body) memcpy(values, icvs->device, icvs->size);
   note("launch %s on %d: %u teams, %u lanes, %u warps, %u shared bytes, device %d, limits %d %d",
        function->name, current()->device, shape[0], shape[1], shape[2], shape[3], values[0], values[2], values[3]);
 }

@@ -1,12 +1,15 @@
 /* Regions that have no device code, in a process that claims to have some. */
 #include "check.h"
 
+#include <dlfcn.h>
+
 void GOMP_offload_register_ver(unsigned version, void *lists, int target, void *code);
 
-/* The arguments are the version and the kind of device of an image that has nothing in it. */
+/* The arguments are a library with an image, or the version and the kind of device of an empty one. */
 static void register_image(void) {
   static void *lists[6], *code[9];
-  GOMP_offload_register_ver(strtol(case_arguments[0], NULL, 0), lists, atoi(case_arguments[1]), code);
+  if (*case_arguments[0] == '/') CHECK(dlopen(case_arguments[0], RTLD_NOW));
+  else GOMP_offload_register_ver(strtol(case_arguments[0], NULL, 0), lists, atoi(case_arguments[1]), code);
 }
 
 static int write_inside_target_data(void) {

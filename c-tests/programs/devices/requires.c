@@ -43,13 +43,15 @@ CASE(a_kernel_calls_the_host) {
     map(always, tofrom : refreshed) firstprivate(private, step)
     {
       kept += step;
-      refreshed += ++private[1];
+      refreshed += private[1] + 1;
       own[2] += own[0];
       pair.second += pair.first;
     }
     seen[0] = kept + refreshed, seen[1] = own[2] + private[1], seen[2] = pair.second;
   }
   CHECK(kept == 4 && refreshed == 30);
-  CHECK(seen[0] == 40 && seen[1] == 21 && seen[2] == 70);
+  CHECK_EQ(seen[0], 40);
+  CHECK_EQ(seen[1], 21);
+  CHECK_EQ(seen[2], 70);
 }
 #endif

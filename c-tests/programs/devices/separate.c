@@ -87,8 +87,9 @@ CASE(device_pointers_reach_the_same_data) {
   CHECK_EQ(found, 3);
   CHECK(omp_target_disassociate_ptr(host, 0) == 0 && omp_target_disassociate_ptr(host, 0) != 0);
   omp_target_free(own, 0);
-  CHECK(omp_target_alloc((size_t)1 << 60, 0) == NULL);
 }
+
+CASE(too_much_memory_is_null) { CHECK(omp_target_alloc((size_t)1 << 60, 0) == NULL); }
 
 CASE(the_default_device_is_the_tasks_own) {
   int cell = 0;

@@ -10,8 +10,16 @@ const NVPTX: &str = "5";
 const FROM_GCC_16: &str = "0x30001";
 const TOO_NEW: &str = "0x40001";
 
-fn mixed(driver: &str, case: &str, version: &str) -> Run {
-    mocked(&source("mixed.c").build(), driver).args([case, version, NVPTX])
+fn library() -> String {
+    let library = source("library.c")
+        .offloading()
+        .flags(["-DTO", "-shared", "-fPIC"]);
+    library.build().path().display().to_string()
+}
+
+/// `image` is a library, or the version of an empty image.
+fn mixed(driver: &str, case: &str, image: &str) -> Run {
+    mocked(&source("mixed.c").build(), driver).args([case, image, NVPTX])
 }
 
 #[test]
@@ -67,9 +75,13 @@ fn leaving_a_gpu_unused_gives_the_right_answer_and_one_warning() {
             with_plugin(mixed("auto", late, "0x10001")),
             "counted the devices before",
         ),
-        (mixed("cuda", same, TOO_NEW), "runs on the host"),
+        (mixed("cuda", same, TOO_NEW), "later GCC than 16"),
         (
-            mixed("cuda", same, FROM_GCC_16),
+            mixed("auto", same, &library()),
+            "write_inside_target_data._omp_fn.",
+        ),
+        (
+            mixed("cuda", same, &library()),
             "write_inside_target_data._omp_fn.",
         ),
     ] {
@@ -89,9 +101,11 @@ fn a_region_never_runs_on_the_host_without_its_data() {
             "cannot follow its pointer",
         ),
     ] {
-        assert_stops(
-            mixed("cuda", case, TOO_NEW),
-            &[case, "not built with", cause],
-        );
+        for driver in GPU_DRIVERS {
+            assert_stops(
+                mixed(driver, case, &library()),
+                &[case, "not built with", cause],
+            );
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use c_tests::{Run, Runtime};
 
-use crate::{emulated, mocked, source};
+use crate::{GPU_DRIVERS, emulated, mocked, source};
 
 fn on_emulated(case: &str) -> Run {
     emulated(&source("forking.c").build(), Runtime::Steal).arg(case)
@@ -36,6 +36,11 @@ fn a_child_leaves_a_half_started_driver_alone() {
 
 #[test]
 fn a_child_is_told_that_it_cannot_use_its_parents_gpu() {
-    let outcome = on_gpus("after_using_a_gpu").run();
-    (outcome.assert_success()).assert_one_message("a forked child cannot use");
+    let program = source("gpu.c").offloading().build();
+    for driver in GPU_DRIVERS {
+        let outcome = mocked(&program, driver)
+            .arg("a_child_uses_its_parents_gpu")
+            .run();
+        (outcome.assert_success()).assert_one_message("a forked child cannot use");
+    }
 }

@@ -62,6 +62,16 @@ fn a_region_outside_any_team_is_deferred() {
     }
 }
 
+/// GCC's plugin also says why, as it does under libgomp.
+#[test]
+fn too_much_memory_is_null() {
+    let program = source("separate.c").offloading().build();
+    for devices in ["emulated", "auto", "cuda"] {
+        let run = mocked(&program, devices).arg("too_much_memory_is_null");
+        run.run().assert_success();
+    }
+}
+
 macro_rules! separate {
     ($($name:ident,)*) => {$(
         #[test]

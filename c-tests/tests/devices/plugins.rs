@@ -72,7 +72,12 @@ fn a_new_thread_launches_with_no_copy() {
 
 pub fn calling_the_host(release: u32) -> Program {
     let source = source("requires.c").offloading_by(release);
-    source.flags(["-Wl,--wrap=GOMP_target_ext"]).build()
+    source
+        .flags([
+            "-Wl,--wrap=GOMP_target_ext",
+            "-foffload-options=-march=sm_53",
+        ])
+        .build()
 }
 
 #[test]

@@ -92,7 +92,13 @@ fn find_gpus(choice: Devices, images: &[Image]) -> Result<Vec<&'static dyn Drive
         _ => through_plugins(images),
     };
     IS_STARTING.store(false, Ordering::SeqCst);
-    found
+    // Where no region could run, all data stays on the host too.
+    let gpus = found?;
+    let verdicts = || (images.iter()).flat_map(|it| gpus.iter().map(|gpu| gpu.accepts(it)));
+    match verdicts().find_map(Result::err) {
+        Some(why) if verdicts().all(|it| it.is_err()) => Err(why),
+        _ => Ok(gpus),
+    }
 }
 
 fn through_plugins(images: &[Image]) -> Result<Vec<&'static dyn Driver>> {
@@ -110,12 +116,14 @@ fn through_plugins(images: &[Image]) -> Result<Vec<&'static dyn Driver>> {
             Err(_) => {}
         }
     }
-    // Where no region could run, all data stays on the host too.
-    let verdicts = || (images.iter()).flat_map(|it| gpus.iter().map(|gpu| gpu.accepts(it)));
-    if gpus.is_empty() || !images.is_empty() && verdicts().all(|it| it.is_err()) {
-        return Err((why_none.or_else(|| verdicts().find_map(Result::err))).unwrap_or_default());
+    // If the code's own vendor has no GPU, the reason for that says most.
+    let is_useful = |gpu: &&dyn Driver| images.iter().any(|it| gpu.accepts(it).is_ok());
+    match why_none {
+        Some(why) if gpus.is_empty() || !images.is_empty() && !gpus.iter().any(is_useful) => {
+            Err(why)
+        }
+        _ => Ok(gpus),
     }
-    Ok(gpus)
 }
 
 fn has_code(images: &[Image], target: Target) -> bool {
