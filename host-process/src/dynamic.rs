@@ -2,7 +2,8 @@
 //!
 //! Reading takes none of the loader's locks, whose holder may be waiting for the calling thread.
 
-use crate::fork::NoFork;
+use crate::fork::{Mutex, NoFork};
+use crate::modules::Loaded;
 use std::ffi::{CStr, c_char};
 use std::{io, iter, slice};
 
@@ -94,21 +95,35 @@ pub fn module_initializing<'a>(
     candidates.min_by_key(|it| it.0).map(|it| it.1)
 }
 
-/// Whether the module that holds `address` defines the function `name`. It takes only the lock on
-/// the loader's list, which is free while constructors run.
+/// Calls `visit` for each module, at any time. It takes only the lock on the loader's list, which is
+/// free while constructors run, and under which that list stands still.
+pub fn each_loaded(mut visit: impl FnMut(Module)) {
+    crate::modules::each(&NoFork::new(), |loaded| {
+        if let Some(link) = link_of(&loaded) {
+            visit(Module(&link));
+        }
+    });
+}
+
+fn link_of(loaded: &Loaded) -> Option<Link> {
+    Some(Link {
+        bias: loaded.bias(),
+        // The loader's string, so its terminator follows.
+        name: loaded.name().as_ptr().cast(),
+        dynamic: loaded.segments(libc::PT_DYNAMIC).next()?.addresses.start as _,
+        next: std::ptr::null(),
+    })
+}
+
+/// Whether the module that holds `address` defines the function `name`. It takes the same lock as
+/// [`each_loaded`].
 pub fn is_beside_function(address: usize, name: &[u8]) -> bool {
     let mut is_beside = false;
     crate::modules::each(&NoFork::new(), |loaded| {
         let mut segments = loaded.segments(libc::PT_LOAD);
         if segments.any(|it| it.addresses.contains(&address))
-            && let Some(dynamic) = loaded.segments(libc::PT_DYNAMIC).next()
+            && let Some(link) = link_of(&loaded)
         {
-            let link = Link {
-                bias: loaded.bias(),
-                name: c"".as_ptr(),
-                dynamic: dynamic.addresses.start as _,
-                next: std::ptr::null(),
-            };
             is_beside = Module(&link).defines(name);
         }
     });
@@ -120,6 +135,11 @@ impl<'a> Module<'a> {
     pub fn path(self) -> &'a CStr {
         // SAFETY: the loader's record has a name.
         unsafe { CStr::from_ptr(self.0.name) }
+    }
+
+    /// One of the addresses that it contains.
+    pub fn address(self) -> usize {
+        self.0.dynamic.addr()
     }
 
     /// Whether this code is part of it.
@@ -146,9 +166,16 @@ impl<'a> Module<'a> {
         own.or_else(file).unwrap_or_default()
     }
 
-    /// The libraries that it was linked to.
+    /// The names of the libraries that it was linked to.
     pub fn needed(self) -> impl Iterator<Item = &'a [u8]> {
         self.values(DT_NEEDED).map(move |offset| self.text(offset))
+    }
+
+    /// Those libraries themselves. One that has no SONAME may be needed by its path.
+    pub fn libraries(self) -> impl Iterator<Item = Self> {
+        self.needed().filter_map(move |name| {
+            (self.all()).find(|it| it.soname() == name || it.path().to_bytes() == name)
+        })
     }
 
     /// Those that it takes from other modules.
@@ -396,6 +423,8 @@ pub struct Patch {
 /// # Safety
 /// Their modules are still loaded, and each new address is a function that can stand in for the old.
 pub unsafe fn apply(mut patches: Vec<Patch>) -> io::Result<()> {
+    /// Or one thread could protect the page that another is about to write to.
+    static WRITING: Mutex<()> = Mutex::new(());
     let page_size = crate::page_size();
     let page_of = |patch: &Patch| patch.word.addr() & !(page_size - 1);
     patches.retain(|patch| patch.word.is_aligned());
@@ -403,6 +432,7 @@ pub unsafe fn apply(mut patches: Vec<Patch>) -> io::Result<()> {
     for patches in patches.chunk_by(|one, other| page_of(one) == page_of(other)) {
         let page = page_of(&patches[0]);
         let old = crate::modules::protection(page, page_size).ok_or(io::ErrorKind::NotFound)?;
+        let _writing = WRITING.lock();
         // SAFETY: the caller's contract. The page stays readable, and executable if it was.
         unsafe {
             let protect = |flags| match libc::mprotect(page as *mut _, page_size, flags) {

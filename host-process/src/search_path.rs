@@ -27,7 +27,8 @@ pub fn particular_to(address: usize) -> Vec<PathBuf> {
     folders
 }
 
-fn of(address: usize) -> Vec<PathBuf> {
+/// All of those of the module that contains `address`. The loader's cache is no folder.
+pub fn of(address: usize) -> Vec<PathBuf> {
     const LINK_MAP: c_int = 2;
     let (address, mut info) = (address as *const c_void, MaybeUninit::uninit());
     let (mut module, mut header) = (ptr::null_mut(), Header::default());

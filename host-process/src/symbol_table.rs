@@ -1,12 +1,14 @@
-//! The program's full table of symbols, which only its file has. It names what was linked in
-//! statically, and is not exported.
+//! Tables of symbols as a file has them. The program's full one names what was linked in statically,
+//! and is not exported.
 
 use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
 use std::ffi::CStr;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 const SECTION_OF_SYMBOLS: u32 = 2;
+const SECTION_OF_EXPORTS: u32 = 11;
 const THREAD_LOCAL: u8 = 6;
 
 pub struct SymbolTable {
@@ -36,13 +38,21 @@ unsafe fn read<T>(file: &File, offset: u64, bytes: u64) -> Option<Vec<T>> {
 impl SymbolTable {
     /// `None` if the program has been stripped, or cannot be read.
     pub fn of_program() -> Option<Self> {
-        let file = File::open("/proc/self/exe").ok()?;
+        Self::in_section("/proc/self/exe".as_ref(), SECTION_OF_SYMBOLS)
+    }
+
+    pub fn exported_by(library: &Path) -> Option<Self> {
+        Self::in_section(library, SECTION_OF_EXPORTS)
+    }
+
+    fn in_section(path: &Path, kind: u32) -> Option<Self> {
+        let file = File::open(path).ok()?;
         // SAFETY: ELF's records are plain numbers.
         unsafe {
             let header: Elf64_Ehdr = read(&file, 0, size_of::<Elf64_Ehdr>() as u64)?.pop()?;
             let bytes = u64::from(header.e_shnum) * size_of::<Elf64_Shdr>() as u64;
             let sections: Vec<Elf64_Shdr> = read(&file, header.e_shoff, bytes)?;
-            let symbols = (sections.iter()).find(|it| it.sh_type == SECTION_OF_SYMBOLS)?;
+            let symbols = (sections.iter()).find(|it| it.sh_type == kind)?;
             let names = sections.get(symbols.sh_link as usize)?;
             Some(Self {
                 symbols: read(&file, symbols.sh_offset, symbols.sh_size)?,

@@ -120,8 +120,7 @@ fn has_openmp_imports(module: Module) -> bool {
 /// or the first runtime among its libraries.
 fn static_runtime_of(module: Module) -> Option<Module> {
     let is_runtime = |it: &Module| it.defines(LANDMARK);
-    let loaded = |name| module.all().find(|it| it.soname() == name);
-    let needed = || module.needed().filter_map(loaded).find(is_runtime);
+    let needed = || module.libraries().find(is_runtime);
     let runtime = Some(module)
         .filter(is_runtime)
         .or_else(|| has_openmp_imports(module).then(needed)?)?;
