@@ -14,6 +14,7 @@ mod locks;
 mod memory;
 mod mpi;
 mod ompt;
+mod openacc;
 mod own_code;
 mod sanitizer;
 mod settings;

@@ -5,6 +5,7 @@ mod fallback;
 mod forking;
 mod hybrid;
 mod mapping;
+mod openacc;
 mod plugins;
 mod profile;
 

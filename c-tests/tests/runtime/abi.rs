@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use c_tests::{Program, Runtime, Source, cases, gcc16, library};
+use c_tests::{Program, Runtime, Source, cases, gcc16, gcc17, library};
 
 fn readelf(option: &str, file: &Path) -> String {
     let readelf = Program::at("readelf").bare().env("LC_ALL", "C");
@@ -37,6 +37,13 @@ fn exports_all_of_the_installed_libgomp() {
 fn exports_all_of_libgomp_16() {
     if gcc16().is_some() {
         assert_exports_all_of(Runtime::Libgomp16);
+    }
+}
+
+#[test]
+fn exports_all_of_libgomp_17() {
+    if gcc17().is_some() {
+        assert_exports_all_of(Runtime::Libgomp17);
     }
 }
 
@@ -143,36 +150,4 @@ cases! { Source::new("programs/abi/hints.c").linked();
 
 cases! { Source::new("programs/abi/flags.c");
     only_the_low_byte_of_a_flag_counts.env("OMP_CANCELLATION", "true").threads(&[1, 2]),
-}
-
-fn openacc() -> Source {
-    Source::new("programs/abi/openacc.c").flags(["-fopenacc", "-foffload=disable", "-Wl,-z,now"])
-}
-
-cases! { openacc(); linking_openacc_is_harmless.threads(&[2]), }
-
-#[test]
-fn openacc_is_refused_in_one_line() {
-    for case in ["call", "construct"] {
-        let outcome = openacc().build().on(Runtime::Steal).arg(case).run();
-        assert!(
-            outcome.status.code().is_some_and(|code| code != 0),
-            "{outcome}"
-        );
-        assert!(outcome.stdout.is_empty(), "{outcome}");
-        outcome.assert_one_message("OpenACC");
-    }
-}
-
-#[test]
-fn every_call_that_is_out_of_scope_is_refused_by_name() {
-    const PREFIXES: [&str; 2] = ["acc_", "GOACC_"];
-    let (program, ours) = (openacc().build(), exports(library()));
-    let names = ours.iter().filter_map(|export| export.split('@').next());
-    for name in names.filter(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix))) {
-        let run = program.on(Runtime::Steal).args(["call_by_name", name]);
-        let outcome = run.run();
-        assert_eq!(outcome.status.code(), Some(1), "{outcome}");
-        outcome.assert_one_message(&format!(" {name} "));
-    }
 }

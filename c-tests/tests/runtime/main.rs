@@ -8,6 +8,7 @@ mod host;
 mod llvm;
 mod newer;
 mod one_runtime;
+mod openacc;
 mod random;
 mod routines;
 mod scheduler;

@@ -4,7 +4,7 @@
 //! form keeps a linker from binding to it, and the loader still gives a reference with no version
 //! the first one in `build.rs`. A program built with `-pg` has its own, which wins.
 
-use super::{mkl_service, other_runtimes};
+use super::{mkl_service, openacc, other_runtimes};
 use crate::{mpi, ompt, sanitizer, settings, thread, trace, work_arrays};
 use host_process::dynamic;
 use host_process::errno::SavedErrno;
@@ -21,6 +21,7 @@ unsafe extern "C" fn before_constructors() {
         sanitizer::notice_module(module);
         ompt::notice_module(module);
         other_runtimes::notice_module(module);
+        openacc::other_runtimes::notice_module(module);
         mkl_service::notice_module(module);
         mpi::notice_module(module);
         work_arrays::notice_module(module);

@@ -8,6 +8,8 @@
 #[macro_use]
 mod export;
 #[macro_use]
+mod forward;
+#[macro_use]
 mod unprefixed_aliases;
 
 mod array;
@@ -18,6 +20,7 @@ mod loading;
 mod locks;
 mod mkl_service;
 mod mpi;
+mod openacc;
 mod other_runtimes;
 mod profiler;
 mod routines;

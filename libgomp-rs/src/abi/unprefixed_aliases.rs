@@ -7,7 +7,6 @@
 use crate::own_code;
 use crate::thread;
 use host_process::modules::{find_global, find_near};
-use std::arch::naked_asm;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -57,42 +56,7 @@ macro_rules! export_unprefixed_alias {
     };
 }
 
-/// Calls [`resolve`] for the name in a scratch register, keeping every argument register.
-#[cfg(target_arch = "x86_64")]
-#[unsafe(naked)]
-pub extern "C" fn forward() {
-    naked_asm!(
-        ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax", "push \\register", ".endr",
-        "sub rsp, 128",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "movups [rsp + 16 * \\n], xmm\\n", ".endr",
-        "mov rdi, r11",
-        "call {resolve}",
-        "mov r11, rax",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "movups xmm\\n, [rsp + 16 * \\n]", ".endr",
-        "add rsp, 128",
-        ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi", "pop \\register", ".endr",
-        "jmp r11",
-        resolve = sym resolve,
-    )
-}
-
-#[cfg(target_arch = "aarch64")]
-#[unsafe(naked)]
-pub extern "C" fn forward() {
-    naked_asm!(
-        "sub sp, sp, 208",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "str q\\n, [sp, 16 * \\n]", "str x\\n, [sp, 128 + 8 * \\n]", ".endr",
-        "stp x8, x30, [sp, 192]",
-        "mov x0, x9",
-        "bl {resolve}",
-        "mov x16, x0",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7", "ldr q\\n, [sp, 16 * \\n]", "ldr x\\n, [sp, 128 + 8 * \\n]", ".endr",
-        "ldp x8, x30, [sp, 192]",
-        "add sp, sp, 208",
-        "br x16",
-        resolve = sym resolve,
-    )
-}
+define_forward!(pub forward, resolve);
 
 extern "C" fn resolve(name: &Name) -> *const () {
     let caller = thread::caller();

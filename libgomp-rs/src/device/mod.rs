@@ -80,6 +80,12 @@ pub fn cede_gpus() -> bool {
     plugin::User::OpenAcc.takes_gpus()
 }
 
+/// Whether any device has a copy of the byte at `host`. This opens no device.
+pub fn is_mapped(host: usize) -> bool {
+    let mut devices = (discovery::known().iter()).filter(|it| it.check_process().is_ok());
+    devices.any(|device| device.table.lock().table.at(host).is_some())
+}
+
 /// Ends the program from within a call to a plugin, whose locks keep exit handlers from any device.
 pub fn stop_within_plugin(error: &str) -> ! {
     discovery::known().iter().for_each(|it| _ = it.withdraw());

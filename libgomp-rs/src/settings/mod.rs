@@ -210,7 +210,8 @@ pub fn variable(name: &str) -> Option<OsString> {
     // SAFETY: `getauxval` has no preconditions.
     let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     // Whoever starts a set-user-id program must not choose a file for it to overwrite or to load.
-    if privileged && (name == environment::TRACE || name.starts_with("OMP_TOOL_")) {
+    let names_file = [environment::TRACE, "ACC_PROFLIB"].contains(&name);
+    if privileged && (names_file || name.starts_with("OMP_TOOL_")) {
         return None;
     }
     overrides::variable(name).or_else(|| snapshot::variable(name))

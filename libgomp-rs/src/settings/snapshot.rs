@@ -28,7 +28,8 @@ static IS_READY: AtomicBool = AtomicBool::new(false);
 /// Those that a program may not change later. It may set this runtime's own until its first
 /// OpenMP call, and libomp's until then if libgomp's were read first.
 fn is_fixed(name: &[u8]) -> bool {
-    name.starts_with(b"OMP_") || name.starts_with(b"GOMP_") && !name.starts_with(b"GOMP_RS_")
+    let has = |prefix: &[u8]| name.starts_with(prefix);
+    has(b"OMP_") || has(b"ACC_") || has(b"GOMP_") && !has(b"GOMP_RS_")
 }
 
 fn variables() -> &'static Variables {

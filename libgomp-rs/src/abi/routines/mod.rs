@@ -39,7 +39,6 @@ mod error_directive;
 mod events;
 pub mod icvs;
 pub mod position;
-mod refused;
 pub mod text;
 
 /// The `int` nearest to a Fortran `integer(8)`. A true `logical(8)` stays true.
