@@ -4,12 +4,18 @@ use c_tests::{Runtime, execute, scratch_dir};
 use std::{fs, process::Command, time::Duration};
 
 const GCC_SAMPLE: &str = include_str!("../src/bin/conformance/gcc/sample.txt");
+const OPENACC_SAMPLE: &str = include_str!("../src/bin/conformance/gcc/openacc_sample.txt");
 const LLVM_SAMPLE: &str = include_str!("../src/bin/conformance/llvm/sample.txt");
 
 #[test]
 fn gccs_sample_passes_on_both_schedulers() {
     assert_sample_passes(GCC_SAMPLE, &["--suite", "gcc"]);
     assert_sample_passes(GCC_SAMPLE, &["--suite", "gcc", "--record"]);
+}
+
+#[test]
+fn gccs_sample_of_openacc_passes() {
+    assert_sample_passes(OPENACC_SAMPLE, &["--suite", "openacc"]);
 }
 
 #[test]

@@ -9,11 +9,11 @@ mod llvm;
 mod report;
 mod verdict;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use c_tests::Runtime;
 use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 use comparison::{Comparison, Job};
-use gcc::{Device, Release};
+use gcc::{Device, Interface, Release};
 use indicatif::{ProgressBar, ProgressStyle};
 use report::Summary;
 use std::{
@@ -34,7 +34,7 @@ struct Options {
     /// Run only the tests whose names contain one of these, such as `task` or `libgomp.fortran/`
     filters: Vec<String>,
     /// Run only this suite
-    #[arg(long, conflicts_with_all = ["gcc16", "gcc17", "device"])]
+    #[arg(long, conflicts_with = "device")]
     suite: Option<Suite>,
     /// Run only the fixed sample that CI runs
     #[arg(long)]
@@ -89,7 +89,10 @@ impl Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
+    /// GCC's tests of OpenMP
     Gcc,
+    /// GCC's tests of OpenACC, on the host
+    Openacc,
     Llvm,
 }
 
@@ -138,7 +141,7 @@ fn run(options: &Options) -> Result<bool> {
         let standard = match (suite, options.device) {
             _ if options.sanitize => "should pass",
             (_, Some(Device::Emulated)) => "should pass",
-            (Suite::Gcc, _) => "pass on stock libgomp",
+            (Suite::Gcc | Suite::Openacc, _) => "pass on stock libgomp",
             (Suite::Llvm, _) => "pass on stock libomp",
         };
         print!("{}", summary.render(&comparison.runtimes, standard));
@@ -158,12 +161,12 @@ fn select<'a>(
             .then_some(Suite::Gcc);
     let only = options.suite.or(gcc_only);
     let mut suites = Vec::new();
-    for suite in only.map_or(vec![Suite::Gcc, Suite::Llvm], |suite| vec![suite]) {
+    for suite in only.map_or(Suite::value_variants().to_vec(), |suite| vec![suite]) {
+        let of_gcc = |it| gcc::jobs(comparison, cache, options.release(), it, options.device);
         let (mut tests, sample) = match suite {
-            Suite::Gcc => (
-                gcc::jobs(comparison, cache, options.release(), options.device)?,
-                gcc::SAMPLE,
-            ),
+            Suite::Gcc => (of_gcc(Interface::OpenMp)?, gcc::SAMPLE),
+            Suite::Openacc => (of_gcc(Interface::OpenAcc)?, gcc::OPENACC_SAMPLE),
+            Suite::Llvm if gcc_only.is_some() => bail!("GCC does not build LLVM's tests"),
             Suite::Llvm => (llvm::jobs(comparison, cache)?, llvm::SAMPLE),
         };
         let filters = &options.filters;

@@ -19,7 +19,7 @@ const CONFIG_H: &str = "#define HAVE_PTHREAD_AFFINITY_NP 1\n";
 const HOST_ONLY: &str = "-foffload=disable";
 
 /// Flags that every test gets before its own. Device compilers, where installed, stay out of it.
-const COMMON_OPTIONS: [&str; 5] = ["-fopenmp", HOST_ONLY, "-pipe", "-w", "-I."];
+const COMMON_OPTIONS: [&str; 4] = [HOST_ONLY, "-pipe", "-w", "-I."];
 
 const SANITIZER_OPTIONS: [&str; 3] = ["-fsanitize=thread", "-O1", "-g1"];
 
@@ -72,6 +72,7 @@ impl Builder {
             command.arg("-I").arg(folder);
         }
         command
+            .args(test.interface.options())
             .args(
                 COMMON_OPTIONS
                     .iter()

@@ -28,6 +28,7 @@ impl Directives {
         let build = build.into();
         let mut directives = Self {
             options: vec![OPTIMIZATION.to_owned()],
+            environment: build.interface.environment(),
             ..Self::default()
         };
         let mut additional_options = Vec::new();
@@ -57,7 +58,7 @@ impl Directives {
             }
             ["dg-do", ..] => self.skip_because("is not a run test".to_owned()),
             ["dg-skip-if", _, selector, ref option_lists @ ..] => {
-                if holds(selector)? && skips_our_optimization(option_lists)? {
+                if holds(selector)? && skips_our_options(option_lists, build)? {
                     self.skip_because(format!("asks to be skipped if {}", bare(selector)));
                 }
             }
@@ -94,15 +95,17 @@ impl Directives {
 
 /// Directives that check the compiler or libstdc++, that ask for nothing on Linux, or whose part is played by
 /// the run on stock libgomp (expected failures) and by `--timeout`.
-const IGNORED: [&str; 18] = [
+const IGNORED: [&str; 20] = [
     "dg-add-options",
     "dg-bogus",
     "dg-error",
     "dg-excess-errors",
     "dg-final",
     "dg-ice",
+    "dg-line",
     "dg-message",
     "dg-note",
+    "dg-optimized",
     "dg-output-file",
     "dg-prune-output",
     "dg-regexp",
@@ -124,10 +127,12 @@ fn directive_on_line(line: &str) -> Option<&str> {
 }
 
 /// `dg-skip-if` may end with the option sets that it covers, then those that it exempts.
-fn skips_our_optimization(option_lists: &[&str]) -> Result<bool> {
+fn skips_our_options(option_lists: &[&str], build: Build) -> Result<bool> {
+    let is_ours =
+        |set: &str| ["*", OPTIMIZATION].contains(&set) || build.interface.options().contains(&set);
     let lists_ours = |index: usize, default| -> Result<bool> {
         let options = tcl::words(option_lists.get(index).copied().unwrap_or(default))?;
-        Ok(options.iter().any(|set| set == "*" || set == OPTIMIZATION))
+        Ok(options.iter().any(|set| is_ours(set)))
     };
     Ok(lists_ours(0, "*")? && !lists_ours(1, "")?)
 }

@@ -5,6 +5,7 @@
 mod build;
 mod device;
 mod directives;
+mod interface;
 mod language;
 mod release;
 mod selector;
@@ -13,6 +14,7 @@ mod tcl;
 mod trial;
 
 pub use device::Device;
+pub use interface::Interface;
 pub use release::Release;
 
 use crate::comparison::{Comparison, Job};
@@ -20,15 +22,17 @@ use anyhow::Result;
 use std::{path::Path, sync::Arc};
 
 pub const SAMPLE: &str = include_str!("sample.txt");
+pub const OPENACC_SAMPLE: &str = include_str!("openacc_sample.txt");
 
 pub fn jobs<'a>(
     comparison: &'a Comparison,
     cache: &Path,
     release: Release,
+    interface: Interface,
     device: Option<Device>,
 ) -> Result<Vec<Job<'a>>> {
     let tree = suite::unpack(&release.tarball()?, cache)?;
-    let mut tests = suite::list(&tree, device)?;
+    let mut tests = suite::list(&tree, interface, device)?;
     for test in &mut tests {
         release.allow_differences(test);
     }

@@ -1,6 +1,6 @@
 //! Evaluates target selectors, such as `{ lp64 && { ! offload_device } }`, for this machine.
 
-use super::{device::Device, language::Language, tcl};
+use super::{device::Device, interface::Interface, language::Language, tcl};
 use anyhow::{Result, bail};
 use std::env::consts::ARCH;
 
@@ -8,13 +8,17 @@ use std::env::consts::ARCH;
 #[derive(Clone, Copy)]
 pub struct Build {
     pub language: Language,
+    pub interface: Interface,
     pub device: Option<Device>,
 }
 
 impl From<Language> for Build {
     fn from(language: Language) -> Self {
-        let device = None;
-        Self { language, device }
+        Self {
+            language,
+            interface: Interface::OpenMp,
+            device: None,
+        }
     }
 }
 
@@ -48,6 +52,7 @@ fn effective_target(name: &str, language: Language) -> Result<bool> {
         "offload_device_shared_as" | "omp_usm" => true,
         _ if name.starts_with("offload") => false,
         "omp_managedmem" => false,
+        "openacc_host_selected" | "weak_undefined" => true,
         _ if name.starts_with("openacc_") || name.starts_with("gomp_") => false,
         "bitint" | "exceptions" | "fopenmp" | "init_priority" | "native" => true,
         "fd_truncate" | "fpic" | "large_long_double" | "lp64" | "lto" | "shared" | "size32plus"

@@ -3,6 +3,7 @@
 use super::{
     device::{self, Device},
     directives::Directives,
+    interface::Interface,
     language::Language,
     selector::Build,
 };
@@ -19,14 +20,14 @@ const TESTSUITE: &str = "libgomp/testsuite";
 /// GCC's internal headers, which some tests include.
 pub const HEADERS: [&str; 2] = ["libgomp/libgomp_g.h", "include/gomp-constants.h"];
 
-/// Each folder of tests, its tests' extensions, their language and what is added to their names.
+/// The end of each folder's name, its tests' extensions, their language and what is added to their names.
 const GROUPS: [(&str, &[&str], Language, &str); 5] = [
-    ("libgomp.c", &["c"], Language::C, ""),
-    ("libgomp.c-c++-common", &["c"], Language::C, ":c"),
-    ("libgomp.c-c++-common", &["c"], Language::Cxx, ":c++"),
-    ("libgomp.c++", &["C"], Language::Cxx, ""),
+    ("c", &["c"], Language::C, ""),
+    ("c-c++-common", &["c"], Language::C, ":c"),
+    ("c-c++-common", &["c"], Language::Cxx, ":c++"),
+    ("c++", &["C"], Language::Cxx, ""),
     (
-        "libgomp.fortran",
+        "fortran",
         &["f", "F", "f90", "F90", "f95", "f03"],
         Language::Fortran,
         "",
@@ -38,6 +39,7 @@ pub struct Test {
     pub name: String,
     pub source: PathBuf,
     pub language: Language,
+    pub interface: Interface,
     pub directives: Directives,
 }
 
@@ -63,10 +65,11 @@ pub fn unpack(tarball: &Path, cache: &Path) -> Result<PathBuf> {
 
 /// Every test under `tree`, or for a device every target test, skipped ones included, in a fixed
 /// order.
-pub fn list(tree: &Path, device: Option<Device>) -> Result<Vec<Test>> {
+pub fn list(tree: &Path, interface: Interface, device: Option<Device>) -> Result<Vec<Test>> {
     let testsuite = tree.join(TESTSUITE);
     let mut tests = Vec::new();
     for (folder, extensions, language, suffix) in GROUPS {
+        let folder = format!("{}{folder}", interface.folder_prefix());
         let folder = glob::Pattern::escape(&testsuite.join(folder).to_string_lossy());
         for extension in extensions {
             for source in glob::glob(&format!("{folder}/**/*.{extension}"))? {
@@ -77,8 +80,15 @@ pub fn list(tree: &Path, device: Option<Device>) -> Result<Vec<Test>> {
                 if device.is_some() && !device::is_target_test(&name, &text) {
                     continue;
                 }
-                let mut directives = Directives::parse(&text, Build { language, device })
-                    .with_context(|| format!("cannot read the directives of {name}"))?;
+                let mut directives = Directives::parse(
+                    &text,
+                    Build {
+                        language,
+                        interface,
+                        device,
+                    },
+                )
+                .with_context(|| format!("cannot read the directives of {name}"))?;
                 if device.is_some_and(|device| device.excuses(&name)) {
                     directives.skip = Some("needs code built for a device".to_owned());
                 }
@@ -86,6 +96,7 @@ pub fn list(tree: &Path, device: Option<Device>) -> Result<Vec<Test>> {
                     name,
                     source,
                     language,
+                    interface,
                     directives,
                 });
             }
