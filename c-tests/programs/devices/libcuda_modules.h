@@ -60,6 +60,7 @@ int cuLinkAddData_v2(struct linker *linker, int type, void *text, size_t size, c
 }
 
 int cuLinkComplete(struct linker *linker, void **binary, size_t *size) {
+  if (!linker->text) return INVALID_VALUE;
   unsigned long digest = 0;
   for (size_t i = 0; i < linker->length; i++) digest = digest * 31 + linker->text[i];
   note("link %zu bytes, digest %lx", linker->length, digest);
