@@ -1,5 +1,6 @@
 //! A trace that is open for analysis.
 
+use crate::siblings::Siblings;
 use crate::sites::Sites;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -15,6 +16,7 @@ pub struct Input {
     pub path: PathBuf,
     pub trace: Trace,
     pub sites: Sites,
+    pub siblings: Siblings,
     pub shows_progress: bool,
     /// The only part of the run that is measured, in nanoseconds.
     pub window: Option<Range<u64>>,
@@ -29,6 +31,7 @@ impl Input {
         Self {
             path: path.into(),
             sites: Sites::new(&trace),
+            siblings: Siblings::load(&trace),
             trace,
             shows_progress: true,
             window: None,

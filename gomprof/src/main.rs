@@ -8,9 +8,10 @@
 //! | `view` | renders for the browser |
 //! | `text`, `export` | render for the terminal and for other tools |
 //! | `install`, `calibrate`, `tune` | the commands that make no report of a trace |
-//! | `analysis`, `job` | make the report of a trace, and of an MPI job; each has its `findings` |
+//! | `analysis`, `job` | make the report of a run, and of an MPI job; each has its `findings` |
 //! | `events` | the pass over a trace's records, which listens to `instr::time` |
-//! | `input` | an open trace, with its sites |
+//! | `tree` | the traces of all the processes of a run |
+//! | `input`, `siblings` | an open trace, with its sites; the other processes on its CPUs |
 //! | `sites` | numbers and names the places in a program |
 //! | `stacks` | turns call stacks into functions and lines |
 //! | `symbols` | finds an address's function and line |
@@ -30,10 +31,12 @@ mod install;
 mod job;
 mod relay;
 mod report;
+mod siblings;
 mod sites;
 mod stacks;
 mod symbols;
 mod text;
+mod tree;
 mod tune;
 mod units;
 mod view;

@@ -6,14 +6,18 @@
 pub mod devices;
 mod findings;
 mod functions;
+mod histogram;
+mod processes;
 mod sites;
 mod studies;
 
 pub use findings::{Finding, FindingKind, FindingSite, Verdict};
 pub use functions::{Function, KernelUse, LineTime, Samples, SiteFunction};
+pub use histogram::Histogram;
+pub use processes::{Process, ProcessEnd, ProcessNotices, Stretch};
 pub use sites::{
-    Bucket, Construct, DynamicSite, Edge, Location, LockSite, LoopSite, Site, SiteKind, TaskDepth,
-    TaskSite, TaskTimes, TeamSize,
+    Bucket, Construct, DynamicSite, Edge, Latency, Location, LockSite, LoopSite, Site, SiteKind,
+    TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion,
 };
 pub use studies::{Diff, Scale, ScaleRow, SiteDiff};
 
@@ -68,7 +72,17 @@ pub struct Report {
     /// T × P, which `books` adds up to.
     pub thread_seconds: f64,
     pub books: TimeBreakdown,
-    /// One for each lane of the trace, in its order.
+    /// In the order in which they started.
+    pub processes: Vec<Process>,
+    /// How many ran at once, on average. See [`Report::side_by_side`].
+    #[serde(skip)]
+    pub processes_side_by_side: f64,
+    /// For one process: when it was in regions, and the time that T and the serial time lie in.
+    #[serde(skip)]
+    pub in_regions: Vec<Stretch>,
+    #[serde(skip)]
+    pub measured: Option<[f64; 2]>,
+    /// One for each lane of each trace, in their order.
     pub lanes: Vec<Lane>,
     pub region_count: u64,
     /// The first of the outermost regions.
@@ -87,7 +101,7 @@ pub struct Report {
     pub sites: Vec<Site>,
     pub findings: Vec<Finding>,
     pub verdict: Verdict,
-    /// Whether the process ended normally.
+    /// Whether every process ended normally.
     pub finished: bool,
     /// The threads that were inside an event when the trace ended.
     pub unfinished: Vec<Unfinished>,
@@ -112,6 +126,27 @@ impl Report {
     /// Whether that changed the figures enough to mention.
     pub fn is_slowed_by_recording(&self) -> bool {
         self.recording.delay_seconds >= (0.03 * self.run_seconds()).max(1e-3)
+    }
+
+    /// What a sum of the processes' elapsed times is divided by to be the run's.
+    pub fn side_by_side(&self) -> f64 {
+        self.processes_side_by_side.max(1.0)
+    }
+
+    /// The largest P of any one process.
+    pub fn threads_per_process(&self) -> u32 {
+        let each = self.processes.iter().map(|it| it.threads);
+        each.max().unwrap_or(self.threads)
+    }
+
+    /// Changes every number that stands for a lane.
+    pub fn renumber_lanes(&mut self, new: impl Fn(usize) -> usize) {
+        let threads = self.unfinished.iter_mut().flat_map(|it| {
+            let others = it.awaited_lanes.iter_mut().chain(&mut it.holder_lane);
+            others.chain([&mut it.lane])
+        });
+        let queues = self.devices.iter_mut().flat_map(|it| &mut it.lanes);
+        (threads.chain(queues).chain(&mut self.deadlock)).for_each(|lane| *lane = new(*lane));
     }
 
     pub fn has_tasks(&self) -> bool {
@@ -288,6 +323,8 @@ pub struct Unfinished {
     pub event: &'static str,
     pub site: SiteId,
     pub since_seconds: f64,
+    /// When its process's trace ends.
+    pub until_seconds: f64,
     /// Of its innermost task or region.
     pub task_site: Option<SiteId>,
     /// `barrier`, `children`, `taskgroup`, `dependences`, `event`, or a [`LockSite::kind`].
@@ -301,8 +338,8 @@ pub struct Unfinished {
 
 impl Unfinished {
     /// Lanes are written up to a flush apart, so a younger event may in truth have ended.
-    pub fn has_settled(&self, end_seconds: f64) -> bool {
-        end_seconds - self.since_seconds >= 0.2
+    pub fn has_settled(&self) -> bool {
+        self.until_seconds - self.since_seconds >= 0.2
     }
 }
 

@@ -271,7 +271,8 @@ impl Sites {
     /// What kept sites from getting their lines.
     pub fn notices(&self) -> Vec<String> {
         let mut notices = self.symbols.notices();
-        let lacking = self.sites.iter().filter(|(_, at)| at.line.is_none());
+        let own = self.ids.values().map(|&id| &self.sites[id as usize]);
+        let lacking = own.filter(|(_, at)| at.line.is_none());
         let mut modules: Vec<_> = lacking.filter_map(|(_, at)| at.module.as_deref()).collect();
         modules.retain(|module| !self.symbols.is_unusable(module));
         modules.sort_unstable();

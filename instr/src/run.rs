@@ -43,6 +43,16 @@ impl Run {
         self.pattern.expand(0, Launch::current().rank)
     }
 
+    /// What [`Member::find`] takes for all of the run's traces.
+    pub fn name(&self) -> PathBuf {
+        match self.pattern.has_pid() {
+            true => self
+                .folder()
+                .join(self.pattern.as_path().file_name().unwrap_or_default()),
+            false => self.path(),
+        }
+    }
+
     /// Where this process's traces go.
     pub fn folder(&self) -> PathBuf {
         let path = self.path();

@@ -8,6 +8,8 @@ use std::path::Path;
 
 /// The attachment that holds a [`Baseline`], as JSON.
 const BASELINE_TAG: &str = "gomprof.baseline.1";
+/// The same for a run of several processes, which is no baseline of the one that has it.
+const RUN_BASELINE_TAG: &str = "gomprof.run-baseline.1";
 /// How much the time outside regions differs from run to run: a share of it, and a least time.
 const SERIAL_NOISE: (f64, f64) = (0.05, 2e-3);
 /// Regions with less of the work than this change no figure if they are taken to scale.
@@ -70,8 +72,21 @@ impl Baseline {
         instr::append_attachment(trace, BASELINE_TAG, &serde_json::to_vec(self)?)
     }
 
+    /// For a run of several processes, in any of their traces.
+    pub fn store_for_run(&self, trace: &Path) -> std::io::Result<()> {
+        instr::append_attachment(trace, RUN_BASELINE_TAG, &serde_json::to_vec(self)?)
+    }
+
     pub(super) fn load(trace: &Trace) -> Option<Self> {
-        let baseline: Self = serde_json::from_slice(trace.attachment(BASELINE_TAG)?).ok()?;
+        Self::parse(trace.attachment(BASELINE_TAG)?)
+    }
+
+    pub(super) fn load_for_run(trace: &Trace) -> Option<Self> {
+        Self::parse(trace.attachment(RUN_BASELINE_TAG)?)
+    }
+
+    fn parse(json: &[u8]) -> Option<Self> {
+        let baseline: Self = serde_json::from_slice(json).ok()?;
         let off_cpu = baseline.cpu.map(|it| it.off_cpu_seconds);
         let sites = baseline.sites.iter().flatten();
         let parts = sites.flat_map(|it| [it.seconds, it.whole_region_seconds]);

@@ -7,7 +7,7 @@ use instr::time::{Interval, Marks};
 use instr::{LaneInfo, Period, Serial};
 
 /// How many executions of outermost regions a report lists.
-const LISTED_REGIONS: usize = 1000;
+pub const LISTED_REGIONS: usize = 1000;
 
 pub struct Breakdown {
     pub totals: Totals,

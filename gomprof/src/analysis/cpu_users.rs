@@ -1,8 +1,8 @@
 //! Who had a process's CPUs.
 
-use super::kernel::Kernel;
-use super::siblings::Siblings;
+use super::pass::Pass;
 use crate::report::seconds;
+use crate::siblings::Siblings;
 use crate::units::duration;
 use instr::Trace;
 
@@ -31,8 +31,8 @@ pub struct CpuUsers {
 
 impl CpuUsers {
     /// `None` for a trace that does not say.
-    pub fn of(trace: &Trace, kernel: &Kernel) -> Option<Self> {
-        let (resources, siblings) = (trace.resources(), Siblings::load(trace));
+    pub fn of(trace: &Trace, pass: &Pass) -> Option<Self> {
+        let (resources, siblings, kernel) = (trace.resources(), pass.siblings, &pass.kernel);
         resources.sampling?;
         let elapsed = seconds(resources.elapsed_nanoseconds);
         let [own, busy] = [resources.cpu_nanoseconds, resources.busy_nanoseconds].map(seconds);

@@ -118,7 +118,7 @@ impl Owners {
     }
 }
 
-pub fn unfinished(input: &mut Input) -> Vec<Unfinished> {
+pub fn unfinished(input: &mut Input, until_seconds: f64) -> Vec<Unfinished> {
     let stacks: Vec<_> = input
         .trace
         .open_events()
@@ -140,6 +140,7 @@ pub fn unfinished(input: &mut Input) -> Vec<Unfinished> {
             event: EventKind::of(record.kind).map(EventKind::name)?,
             site: sites.of(*origin),
             since_seconds: seconds(record.nanoseconds),
+            until_seconds,
             task_site: stack.task().map(|task| sites.of(task.1)),
             awaits: stack.wait().and_then(what_is_awaited),
             awaited_lanes: owners.awaited(lane, stack).unwrap_or_default(),
@@ -168,8 +169,8 @@ fn what_is_awaited(wait: &Record) -> Option<&'static str> {
 }
 
 /// Lanes of which each has long waited for the next, and the last for the first.
-pub fn deadlock(unfinished: &[Unfinished], end_seconds: f64) -> Vec<usize> {
-    let settled = unfinished.iter().filter(|it| it.has_settled(end_seconds));
+pub fn deadlock(unfinished: &[Unfinished]) -> Vec<usize> {
+    let settled = unfinished.iter().filter(|it| it.has_settled());
     let mut unvisited: FxHashMap<_, _> = settled
         .map(|it| (it.lane, it.awaited_lanes.iter()))
         .collect();

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-const FUNCTIONS_PER_SITE: usize = 5;
+pub const FUNCTIONS_PER_SITE: usize = 5;
 /// One construct among a site's must have this share, of this much time, to stand for all.
 const DOMINANT_SHARE: f64 = 0.8;
 const LEAST_NANOSECONDS: f64 = 20e6;
@@ -42,6 +42,13 @@ pub struct Functions {
 fn largest<K: Copy + Ord + Hash>(values: &FxHashMap<K, f64>) -> Option<(K, f64)> {
     let pairs = values.iter().map(|(&key, &value)| (key, value));
     pairs.max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0)))
+}
+
+/// The order of a report's functions.
+pub fn by_time(a: &Function, b: &Function) -> std::cmp::Ordering {
+    let by_time = (b.self_seconds.total_cmp(&a.self_seconds))
+        .then(b.total_seconds.total_cmp(&a.total_seconds));
+    by_time.then_with(|| (&a.name, &a.file).cmp(&(&b.name, &b.file)))
 }
 
 fn makes_tasks(stack: &Stack, sites: &Sites) -> bool {
@@ -138,11 +145,7 @@ impl Functions {
         let mut list: Vec<_> = (self.times.iter())
             .map(|(&id, times)| (id, times.describe(id, report.threads, sites)))
             .collect();
-        list.sort_by(|(_, a), (_, b)| {
-            let by_time = (b.self_seconds.total_cmp(&a.self_seconds))
-                .then(b.total_seconds.total_cmp(&a.total_seconds));
-            by_time.then_with(|| (&a.name, &a.file).cmp(&(&b.name, &b.file)))
-        });
+        list.sort_by(|a, b| by_time(&a.1, &b.1));
         let indices: FxHashMap<_, _> = list.iter().map(|it| it.0).zip(0..).collect();
         for (&site, frames) in &self.by_site {
             report.sites[site as usize].functions = site_functions(frames, &indices);

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// The attachment that holds a [`Lifetime`], as JSON.
 const TAG: &str = "gomprof.lifetime.1";
+/// That which holds the command's words, if its own process has no trace.
+const COMMAND_TAG: &str = "gomprof.command.1";
 /// Less than this outside the regions may be just the start of a process and of its trace.
 const LEAST_OUTSIDE_SECONDS: f64 = 0.1;
 const LEAST_OUTSIDE_SHARE: f64 = 0.1;
@@ -28,6 +30,14 @@ impl Lifetime {
     pub fn store(&self, trace: &Path) -> std::io::Result<()> {
         instr::append_attachment(trace, TAG, &serde_json::to_vec(self)?)
     }
+}
+
+pub fn store_command(words: &[String], trace: &Path) -> std::io::Result<()> {
+    instr::append_attachment(trace, COMMAND_TAG, &serde_json::to_vec(words)?)
+}
+
+pub fn stored_command(trace: &Trace) -> Option<Vec<String>> {
+    serde_json::from_slice(trace.attachment(COMMAND_TAG)?).ok()
 }
 
 pub fn stored_seconds(trace: &Trace) -> Option<f64> {
@@ -52,10 +62,15 @@ fn left_out(report: &Report) -> Option<(f64, f64)> {
 pub fn notice(report: &Report) -> Option<String> {
     let (whole, outside) = left_out(report)?;
     Some(format!(
-        "Of the run's {}, {} came before the first region or after the last. More threads do not \
+        "Of the run's {}, {} came before {} first region or after the last. More threads do not \
          shorten that, and the findings and predictions leave it out.",
         duration(whole),
         duration(outside),
+        if report.processes.len() > 1 {
+            "each process's"
+        } else {
+            "the"
+        },
     ))
 }
 

@@ -335,6 +335,7 @@ impl Loops {
                 barrier: totals.barrier,
                 imbalance: ratio(totals.imbalance as f64, totals.longest as f64).unwrap_or(0.0),
                 imbalance_seconds: seconds(totals.imbalance),
+                longest_seconds: seconds(totals.longest),
             });
         }
     }

@@ -21,10 +21,11 @@ pub fn fill(report: &mut Report, pass: &mut Pass, trace: &Trace, change: &Change
     fill_task_metrics(report, pass);
     fill_span(report, pass, change);
     fill_rates(report);
+    calibrate_predictions(report);
 }
 
 /// The figures that follow from the report's own totals.
-fn fill_rates(report: &mut Report) {
+pub fn fill_rates(report: &mut Report) {
     let share = |term: f64| ratio(term, report.thread_seconds).unwrap_or(0.0);
     report.sync_overhead = SyncOverhead {
         global_queue: share(report.books.global_queue),
@@ -41,7 +42,6 @@ fn fill_rates(report: &mut Report) {
         let extra = ratio(report.work_seconds - sequential, sequential);
         report.extra_parallel_computation = report.speedup.and(extra);
     }
-    calibrate_predictions(report);
 }
 
 /// The model knows nothing of what made this run slower than it predicts, or the work longer than
@@ -86,6 +86,10 @@ fn fill_sequential(report: &mut Report, pass: &Pass, trace: &Trace) {
     } else if let Some(baseline) = Baseline::load(trace) {
         baseline.compare(report);
     }
+    split_extra_computation(report);
+}
+
+pub fn split_extra_computation(report: &mut Report) {
     let Some(sequential) = report.sequential_seconds else {
         return;
     };
@@ -109,12 +113,15 @@ pub fn scheduling_seconds(report: &Report, pass: &Pass) -> f64 {
 }
 
 fn fill_task_metrics(report: &mut Report, pass: &Pass) {
-    let tasks = report.tasks;
-    report.average_task_seconds = ratio(tasks.total_seconds, tasks.created as f64);
     report.task_cost_seconds = ratio(
         scheduling_seconds(report, pass),
-        tasks.visibly_scheduled() as f64,
+        report.tasks.visibly_scheduled() as f64,
     );
+    fill_task_rates(report);
+}
+
+pub fn fill_task_rates(report: &mut Report) {
+    report.average_task_seconds = ratio(report.tasks.total_seconds, report.tasks.created as f64);
     if let (Some(cost), Some(average)) = (report.task_cost_seconds, report.average_task_seconds) {
         report.task_overhead = ratio(cost, cost + average);
     }

@@ -11,7 +11,6 @@ mod diff;
 mod ending;
 mod findings;
 mod functions;
-mod histogram;
 mod idle;
 mod kernel;
 mod lifetime;
@@ -19,12 +18,13 @@ mod locks;
 mod loops;
 mod metrics;
 mod notices;
+mod occupancy;
 mod options;
 mod pass;
+mod processes;
 mod remainder;
 mod sample_log;
 mod samples;
-mod siblings;
 mod span;
 pub mod study;
 mod tally;
@@ -35,10 +35,10 @@ pub mod whatif;
 
 pub use baseline::Baseline;
 pub use diff::diff;
-pub use lifetime::Lifetime;
+pub use lifetime::{Lifetime, store_command};
 pub use options::{Change, Options};
+pub use processes::combine;
 pub use sample_log::{SampleLog, TimedSample};
-pub use siblings::Siblings;
 pub use span::PathStep;
 
 use crate::events::{Observer, walk};
@@ -46,11 +46,18 @@ use crate::input::Input;
 use crate::report::{FindingKind, Report, ratio, seconds};
 use crate::sites::Sites;
 use crate::stacks::Stack;
+use crate::tree::ProcessTree;
 use cpu_users::CpuUsers;
 use functions::Functions;
 use pass::Pass;
 use remainder::Handover;
 
+/// Of all the processes of a run.
+pub fn report_of_run(tree: &mut ProcessTree, options: &Options) -> std::io::Result<Report> {
+    combine(tree, |_, input| analyse(input, options).0)
+}
+
+/// Of one process.
 pub fn report(input: &mut Input) -> Report {
     analyse(input, &Options::default()).0
 }
@@ -115,7 +122,7 @@ fn run_logged_pass(
 }
 
 fn conclude(mut pass: Pass, input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {
-    let unfinished = ending::unfinished(input);
+    let unfinished = ending::unfinished(input, elapsed_seconds(input));
     let mut report = describe_pass(&mut pass, input, options);
     let mut growth = 1.0;
     if remainder::lacks_causes(input) && input.window.is_none() {
@@ -134,7 +141,7 @@ fn conclude(mut pass: Pass, input: &mut Input, options: &Options) -> (Report, Ve
             Vec::new()
         };
     }
-    report.deadlock = ending::deadlock(&unfinished, report.elapsed_seconds);
+    report.deadlock = ending::deadlock(&unfinished);
     report.unfinished = unfinished;
     if !report.deadlock.is_empty() {
         // Those waits never end, so they measure only how long the program was left to hang.
@@ -160,6 +167,13 @@ fn describe_pass(pass: &mut Pass, input: &mut Input, options: &Options) -> Repor
         site.whole_region.work_seconds = seconds(tally.work_within);
     }
     pass.breakdown.fill(&mut report, input.trace.lanes());
+    let limit = input.trace.totals().filter(|_| input.window.is_none());
+    let limit = limit.map(|_| input.trace.duration_nanoseconds());
+    pass.occupancy.fill(&mut report, limit);
+    for (id, durations) in pass.durations.iter() {
+        let site = &mut report.sites[id as usize];
+        (site.latency, site.durations) = (durations.latency(), durations.clone());
+    }
     std::mem::take(&mut pass.tasks).fill(&mut report, &pass.span.outcome.depends_on);
     pass.loops.fill(&mut report);
     pass.locks.fill(&mut report);
@@ -170,7 +184,7 @@ fn describe_pass(pass: &mut Pass, input: &mut Input, options: &Options) -> Repor
     metrics::fill(&mut report, pass, &input.trace, &options.change);
     let notices = notices::all(&report, pass, &input.trace);
     report.notices.extend(notices);
-    let users = CpuUsers::of(&input.trace, &pass.kernel);
+    let users = CpuUsers::of(&input.trace, pass);
     (report.notices).extend(
         users
             .filter(|_| report.samples.is_some())
@@ -180,14 +194,18 @@ fn describe_pass(pass: &mut Pass, input: &mut Input, options: &Options) -> Repor
     report
 }
 
+fn elapsed_seconds(input: &Input) -> f64 {
+    let totals = input.trace.totals().filter(|_| input.window.is_none());
+    let past_limit = totals.map_or(0, instr::Totals::elapsed);
+    seconds(input.trace.duration_nanoseconds()) + seconds(past_limit)
+}
+
 fn describe_run(input: &Input) -> Report {
     let process = input.trace.process();
     let notices = input.trace.notices().iter().copied();
     let notices = notices
         .chain(input.trace.late_notice())
         .map(|it| it.to_string());
-    let totals = input.trace.totals().filter(|_| input.window.is_none());
-    let past_limit = totals.map_or(0, instr::Totals::elapsed);
     Report {
         file: input.path.to_string_lossy().into(),
         command: process.command.clone(),
@@ -195,7 +213,7 @@ fn describe_run(input: &Input) -> Report {
         pid: process.pid,
         rank: process.rank,
         scheduler: process.scheduler.clone(),
-        elapsed_seconds: seconds(input.trace.duration_nanoseconds()) + seconds(past_limit),
+        elapsed_seconds: elapsed_seconds(input),
         window_seconds: (input.window.as_ref()).map(|it| [it.start, it.end].map(seconds)),
         process_seconds: lifetime::stored_seconds(&input.trace),
         finished: input.trace.is_finished(),

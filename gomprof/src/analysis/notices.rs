@@ -7,15 +7,23 @@ use instr::Trace;
 
 pub fn all(report: &Report, pass: &Pass, trace: &Trace) -> Vec<String> {
     let unended = "The trace ends between set_sequential_start and set_sequential_end.";
-    let notices = [
-        too_few_cpus(report, trace),
-        folded_tasks(report),
-        recording(report),
-        window(report, trace),
+    let rest = [
         report.samples.as_ref().and_then(|_| pass.coverage.notice()),
         pass.ends_in_sequential.then(|| unended.into()),
     ];
-    notices.into_iter().flatten().collect()
+    let first = too_few_cpus(report, trace).into_iter();
+    let notices = first.chain(of_figures(report, !trace.stacks().early.is_empty()));
+    notices.chain(rest.into_iter().flatten()).collect()
+}
+
+/// Those that follow from the report. `has_start_up` says that samples came before time 0.
+pub fn of_figures(report: &Report, has_start_up: bool) -> impl Iterator<Item = String> + use<> {
+    let notices = [
+        folded_tasks(report),
+        recording(report),
+        window(report, has_start_up),
+    ];
+    notices.into_iter().flatten()
 }
 
 fn too_few_cpus(report: &Report, trace: &Trace) -> Option<String> {
@@ -55,13 +63,13 @@ fn recording(report: &Report) -> Option<String> {
     })
 }
 
-fn window(report: &Report, trace: &Trace) -> Option<String> {
+fn window(report: &Report, has_start_up: bool) -> Option<String> {
     let [from, to] = report.window_seconds?.map(duration);
     let folded = match report.tasks.folded {
         0 => "",
         _ => " Folded tasks may be counted up to 50 ms late.",
     };
-    let start_up = match report.window_seconds?[0] == 0.0 && !trace.stacks().early.is_empty() {
+    let start_up = match report.window_seconds?[0] == 0.0 && has_start_up {
         true => " Time 0 is the first OpenMP call, so the code before that is left out.",
         false => "",
     };

@@ -44,7 +44,7 @@ pub(super) fn whole_breakdown(report: &Report, threads: u32) -> TimeBreakdown {
 /// The same over any `seconds` that include T. The rest of them is serial code.
 fn breakdown_over(report: &Report, threads: u32, seconds: f64) -> TimeBreakdown {
     let mut breakdown = report.books;
-    breakdown.work += (seconds - report.parallel_seconds).max(0.0);
+    breakdown.work += (seconds - report.parallel_seconds).max(0.0) * report.side_by_side();
     breakdown.serial_idle += (seconds * f64::from(threads) - breakdown.total()).max(0.0);
     breakdown
 }
@@ -101,9 +101,12 @@ pub fn scale(runs: &[(u32, Report)]) -> Scale {
         predictions.find(|it| it.threads == threads)
     };
     let speedup = |before: f64, after: f64| ratio(before * f64::from(*fewest), after);
-    let first_work = breakdown_over(first, *fewest, time(first)).work;
+    // Each process has that many.
+    let in_all =
+        |threads, report: &Report| (f64::from(threads) * report.side_by_side()).round() as u32;
+    let first_work = breakdown_over(first, in_all(*fewest, first), time(first)).work;
     let row = |&(threads, ref report): &(u32, Report)| {
-        let breakdown = unrecorded_breakdown(report, threads, time(report));
+        let breakdown = unrecorded_breakdown(report, in_all(threads, report), time(report));
         let predictions = predicted(*fewest).zip(predicted(threads));
         ScaleRow {
             threads,
@@ -141,12 +144,14 @@ fn doubts(runs: &[(u32, Report)], is_by_process: bool) -> impl Iterator<Item = S
     let assumed = assumed.map(|(fewest, _)| {
         format!("No run had one thread, so the speedup on {fewest} is taken to be {fewest}.")
     });
-    let ignored = runs.iter().find(|(asked, run)| run.threads != *asked);
+    let ignored = runs
+        .iter()
+        .find(|(asked, run)| run.threads_per_process() != *asked);
     let ignored = ignored.map(|(asked, run)| {
         format!(
             "Asked for {}, the program used {}. It may set the number itself.",
             plural((*asked).into(), "thread"),
-            run.threads
+            run.threads_per_process()
         )
     });
     let by_process = is_by_process.then(|| {

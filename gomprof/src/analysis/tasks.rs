@@ -1,9 +1,8 @@
 //! Counts and times of tasks, by site and depth.
 
-use super::histogram::Histogram;
 use super::tally::{BySite, add_to_list, slot};
 use crate::report::{
-    Edge, Report, SiteId, TaskCounts, TaskDepth, TaskSite, TaskTimes, ratio, seconds,
+    Edge, Histogram, Report, SiteId, TaskCounts, TaskDepth, TaskSite, TaskTimes, ratio, seconds,
 };
 use instr::event::{FOLDED_DEFERRED, InPlace};
 use rustc_hash::FxHashMap;
@@ -198,22 +197,15 @@ impl Row {
     }
 
     fn times(&self) -> TaskTimes {
-        let created = self.enqueued + self.immediate;
-        TaskTimes {
-            counts: TaskCounts {
-                created,
-                enqueued: self.enqueued,
-                immediate: self.immediate,
-                cut_off: self.cut_off,
-                folded: self.folded,
-                folded_deferred: self.folded_deferred,
-                total_seconds: (seconds(self.sample.sum) + self.unsampled / 1e9).max(0.0),
-            },
-            cutoff_rate: ratio(self.cut_off as f64, created as f64).unwrap_or(0.0),
-            median_seconds: self.sample.quantile_seconds(0.5),
-            p90_seconds: self.sample.quantile_seconds(0.9),
-            p99_seconds: self.sample.quantile_seconds(0.99),
-            max_seconds: self.sample.quantile_seconds(1.0),
-        }
+        let counts = TaskCounts {
+            created: self.enqueued + self.immediate,
+            enqueued: self.enqueued,
+            immediate: self.immediate,
+            cut_off: self.cut_off,
+            folded: self.folded,
+            folded_deferred: self.folded_deferred,
+            total_seconds: (seconds(self.sample.sum) + self.unsampled / 1e9).max(0.0),
+        };
+        TaskTimes::new(counts, self.sample.clone())
     }
 }

@@ -14,11 +14,20 @@ const LEAST_SECONDS: f64 = 10e-3;
 
 /// `gain_factor` says how much longer the run is than the part that the findings cover.
 pub fn of(report: &Report, gain_factor: f64) -> Verdict {
+    with_loss(report, gain_factor, visible_loss(report))
+}
+
+/// How much longer a process's run is than its needed work over P.
+pub fn visible_loss(report: &Report) -> f64 {
+    let needed = whole_breakdown(report, report.threads).work - extra_seconds(report);
+    (report.unrecorded_run_seconds() - needed / f64::from(report.threads)).max(0.0)
+}
+
+/// As [`of`], where `seen` is the loss that the time breakdown shows.
+pub fn with_loss(report: &Report, gain_factor: f64, seen: f64) -> Verdict {
     let (run, threads) = (report.unrecorded_run_seconds(), f64::from(report.threads));
     let gains = (joint_gain(report) * gain_factor).min(run) + 0.0;
-    let needed = whole_breakdown(report, report.threads).work - extra_seconds(report);
     // Some faults, such as tiny tasks, lose time that looks like work.
-    let seen = (run - needed / threads).max(0.0);
     let mut lost = seen.max(gains);
     // Threads that outnumber their CPUs could not all have worked.
     if (report.findings.iter()).any(|it| it.kind == FindingKind::Oversubscribed) {
@@ -97,7 +106,7 @@ fn blocked_work(report: &Report) -> Option<String> {
     })
 }
 
-fn extra_seconds(report: &Report) -> f64 {
+pub fn extra_seconds(report: &Report) -> f64 {
     let sequential = report.sequential_seconds.unwrap_or(report.work_seconds);
     (report.work_seconds - sequential).max(0.0)
 }

@@ -1,11 +1,12 @@
 //! Predicts the run with one site's code changed.
 
-use super::{Change, Options, analyse, report};
-use crate::input::Input;
+use super::{Change, Options, report_of_run};
 use crate::report::{Report, Site, SiteId, SiteKind, Source, ratio, seconds};
 use crate::symbols::plain_name;
+use crate::tree::ProcessTree;
 use crate::units::{duration, percent};
 use anyhow::{Result, bail};
+use instr::Notice;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -32,8 +33,9 @@ pub struct Comparison {
     pub predicted_seconds: f64,
 }
 
-pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Result<WhatIf> {
-    let measured = report(input);
+pub fn predict(tree: &mut ProcessTree, query: &str, speedup: f64, split: u64) -> Result<WhatIf> {
+    let measured = report_of_run(tree, &Options::default())?;
+    let threads = measured.threads_per_process();
     let change = Change {
         sites: select(&measured, query)?,
         speedup,
@@ -41,12 +43,13 @@ pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Resu
     };
     let [before, after] = [Change::default(), change.clone()].map(|change| {
         let options = Options {
-            thread_counts: vec![measured.threads],
+            thread_counts: vec![threads],
             change,
             keeps_path: false,
         };
-        analyse(input, &options).0
+        report_of_run(tree, &options)
     });
+    let (before, after) = (before?, after?);
     let between = |change: &Change, threads: u32| -> f64 {
         let serial = measured.sites.iter().filter(|site| {
             site.kind == SiteKind::SerialBefore && measured.parallel_source != Source::Marks
@@ -55,15 +58,15 @@ pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Resu
             true => site.work_seconds / speedup / split.min(threads.into()) as f64,
             false => site.work_seconds,
         };
-        serial.map(time).sum()
+        serial.map(time).sum::<f64>() / measured.side_by_side()
     };
     let pairs = || before.predictions.iter().zip(&after.predictions);
     // The model's ratio is applied to the measured time, so that most of its error cancels.
-    let here = pairs().find(|(it, _)| it.threads == measured.threads);
+    let here = pairs().find(|(it, _)| it.threads == threads);
     let factor = here.and_then(|(before, after)| ratio(after.seconds, before.seconds));
-    let predicted_seconds = (measured.parallel_seconds - measured.recording.delay_seconds)
-        * factor.unwrap_or(1.0)
-        + between(&change, measured.threads);
+    let in_regions = measured.parallel_seconds - measured.recording.delay_seconds;
+    let serial_gain = between(&Change::default(), threads) - between(&change, threads);
+    let gain_seconds = in_regions * (1.0 - factor.unwrap_or(1.0)) + serial_gain;
     let predictions = pairs().map(|(before, after)| Comparison {
         threads: before.threads,
         seconds: before.seconds + between(&Change::default(), before.threads),
@@ -80,12 +83,12 @@ pub fn predict(input: &mut Input, query: &str, speedup: f64, split: u64) -> Resu
             .iter()
             .map(|&id| measured.site(id))
             .filter_map(|site| folding_notice(site).or_else(|| user_region_notice(site)))
-            .chain(limit_notice(input))
+            .chain(limit_notice(tree))
             .collect(),
-        threads: measured.threads,
+        threads,
         seconds: measured.unrecorded_run_seconds(),
-        predicted_seconds,
-        gain_seconds: measured.unrecorded_run_seconds() - predicted_seconds,
+        predicted_seconds: measured.unrecorded_run_seconds() - gain_seconds,
+        gain_seconds,
         span_seconds: before.span_seconds,
         predicted_span_seconds: after.span_seconds,
         predictions: predictions.collect(),
@@ -105,12 +108,14 @@ fn folding_notice(site: &Site) -> Option<String> {
     ))
 }
 
-fn limit_notice(input: &Input) -> Option<String> {
-    input.trace.totals().map(|_| {
+fn limit_notice(tree: &ProcessTree) -> Option<String> {
+    let is_limit = |it: &Notice| matches!(it, Notice::Limited { has_totals, .. } if *has_totals);
+    let limited = (tree.members.iter()).find(|it| it.notices.iter().any(is_limit));
+    limited.map(|member| {
         format!(
             "The trace reached its size limit after {}. The prediction takes the rest of the run to \
              be like that part, and so misses a site that has its time later.",
-            duration(seconds(input.trace.duration_nanoseconds())),
+            duration(seconds(member.time.end)),
         )
     })
 }

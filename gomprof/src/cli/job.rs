@@ -21,7 +21,7 @@ pub fn list_events(folder: &Path) -> Result<()> {
     output::to_stdout(|out: &mut Out| -> io::Result<()> {
         job.for_each_rank(|member, input| {
             writeln!(out, "Rank {} on {}", member.rank, printable(&member.host))?;
-            text::events::write(input, out)
+            text::events::write(input, 0, out)
         })?;
         Ok(())
     })

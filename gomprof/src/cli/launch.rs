@@ -45,6 +45,13 @@ impl Program {
         self.words[0].as_ref()
     }
 
+    pub fn words(&self) -> Vec<String> {
+        self.words
+            .iter()
+            .map(|it| it.to_string_lossy().into())
+            .collect()
+    }
+
     pub fn command(&self) -> Result<Command> {
         let mut command = Command::new(self.name());
         command.args(&self.words[1..]);

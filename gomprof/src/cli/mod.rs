@@ -1,5 +1,6 @@
 //! The command line.
 
+mod complete;
 mod condition;
 mod install;
 mod job;
@@ -9,6 +10,7 @@ mod output;
 mod rank;
 mod read;
 mod record;
+mod selection;
 mod sigpipe;
 mod tune;
 mod values;

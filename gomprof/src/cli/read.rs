@@ -2,17 +2,23 @@
 
 use super::condition::Condition;
 use super::output::{self, Out};
+use super::selection::Selection;
 use super::values::{count, nanoseconds, positive, window};
 use super::{job, say};
-use crate::analysis::{self, whatif};
-use crate::input::Input;
+use crate::analysis::{self, Options, whatif};
 use crate::job::Job;
+use crate::report::Report;
+use crate::tree::ProcessTree;
 use crate::{export, text, view};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+fn report_of(tree: &mut ProcessTree) -> std::io::Result<Report> {
+    analysis::report_of_run(tree, &Options::default())
+}
 
 #[derive(Args)]
 pub struct ReportArgs {
@@ -39,6 +45,8 @@ pub struct ReportArgs {
     /// Exit with status 1 if this holds, such as 'speedup < 3' or 'findings > 0'
     #[arg(long, value_name = "CONDITION")]
     fail_if: Vec<Condition>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl ReportArgs {
@@ -52,25 +60,21 @@ impl ReportArgs {
             !(self.functions && self.file.is_dir()),
             "functions are listed for one process: name a rank's trace in place of the folder"
         );
-        match (self.file.is_dir(), self.events) {
+        match (self.selection.is_job(&self.file)?, self.events) {
             (true, true) => return job::list_events(&self.file).map(|()| ExitCode::SUCCESS),
             (true, _) => return self.check(&job::report(&self.file, self.json, self.sites)?),
             _ => {}
         }
-        let mut input = Input::open(&self.file)?;
+        let mut tree = self.selection.open(&self.file)?;
         if has_window {
-            input.window = Some(window(
-                self.from,
-                self.to,
-                input.trace.duration_nanoseconds(),
-            )?);
+            tree.window = Some(window(self.from, self.to, tree.duration_nanoseconds())?);
         }
         if self.events {
-            input.trace.notices().iter().for_each(say);
-            output::to_stdout(|out| text::events::write(&mut input, out))?;
+            tree.trace_notices().iter().for_each(say);
+            output::to_stdout(|out| text::events::write_run(&mut tree, out))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let report = analysis::report(&mut input);
+        let report = report_of(&mut tree)?;
         output::print_as(self.json, &report, text::summary::render)?;
         if self.sites {
             output::print(&text::sites::render(&report))?;
@@ -110,14 +114,15 @@ pub struct WhatIfArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl WhatIfArgs {
     pub fn run(&self) -> Result<()> {
-        let mut input = Input::open(&self.file)?;
-        input.trace.notices().iter().for_each(say);
+        let mut tree = self.selection.open_and_warn(&self.file)?;
         let (speedup, split) = (self.speedup.unwrap_or(1.0), self.split.unwrap_or(1));
-        let result = whatif::predict(&mut input, &self.site, speedup, split.into())?;
+        let result = whatif::predict(&mut tree, &self.site, speedup, split.into())?;
         output::print_as(self.json, &result, text::study::what_if)
     }
 }
@@ -138,9 +143,9 @@ pub struct DiffArgs {
 
 impl DiffArgs {
     pub fn run(&self) -> Result<()> {
-        let inputs = [Input::open(&self.a)?, Input::open(&self.b)?];
-        let reports = inputs.map(|mut input| analysis::report(&mut input));
-        let diff = analysis::diff(reports.each_ref());
+        let open = |path| ProcessTree::open(path, None);
+        let (mut before, mut after) = (open(&self.a)?, open(&self.b)?);
+        let diff = analysis::diff([&report_of(&mut before)?, &report_of(&mut after)?]);
         output::print_as(self.json, &diff, text::study::diff)?;
         output::save_page(self.html.as_deref(), &[&self.a, &self.b], || {
             view::diff_page(&diff)
@@ -173,21 +178,22 @@ pub struct ExportArgs {
     /// The file to write [default: stdout]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl ExportArgs {
     pub fn run(&self) -> Result<()> {
-        if self.file.is_dir() || self.format == Format::Otf2 {
+        if self.selection.is_job(&self.file)? || self.format == Format::Otf2 {
             return self.export_job();
         }
-        let mut input = Input::open(&self.file)?;
-        input.trace.notices().iter().for_each(say);
+        let tree = &mut self.selection.open_and_warn(&self.file)?;
         self.write(&[&self.file], |out| match self.format {
-            Format::Perfetto => export::perfetto::write(&mut input, out),
-            Format::Folded => export::folded::write(&mut input, out),
-            Format::Csv => export::csv::write_events(&mut input, out),
-            Format::SitesCsv => export::csv::write_sites(&analysis::report(&mut input), out),
-            _ => export::dot::write(&analysis::report(&mut input), out),
+            Format::Perfetto => export::perfetto::write(tree, out),
+            Format::Folded => export::folded::write(tree, out),
+            Format::Csv => export::csv::write_events(tree, out),
+            Format::SitesCsv => export::csv::write_sites(&report_of(tree)?, out),
+            _ => export::dot::write(&report_of(tree)?, out),
         })
     }
 
@@ -202,13 +208,13 @@ impl ExportArgs {
             if self.file.is_dir() {
                 return export::otf2::write(&job::open_and_warn(&self.file)?, folder);
             }
-            // What a job lacks, such as MPI calls, is no fault in one process.
-            Input::open(&self.file)?
-                .trace
-                .notices()
-                .iter()
-                .for_each(say);
-            return export::otf2::write(&Job::open(&self.file)?, folder);
+            // What a job lacks, such as MPI calls, is no fault in a run.
+            let tree = self.selection.open_and_warn(&self.file)?;
+            let job = match tree.has_several() {
+                true => Job::of_processes(&tree),
+                false => Job::open(&tree.main().path)?,
+            };
+            return export::otf2::write(&job, folder);
         }
         let job = job::open_and_warn(&self.file)?;
         self.write(&job.paths(), |out| match self.format {

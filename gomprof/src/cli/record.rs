@@ -1,18 +1,17 @@
 //! The commands that record a program: `run` and `scale`.
 
+use super::complete::store_names;
 use super::launch::{Program, TIMED_OUT};
 use super::rank::Rank;
 use super::values::{count, time_limit};
 use super::{output, say};
-use crate::analysis::{self, Baseline, Lifetime, Options, Siblings, study};
-use crate::input::Input;
+use crate::analysis::{self, Baseline, Lifetime, Options, study};
 use crate::report::Report;
+use crate::tree::ProcessTree;
 use crate::units::plural;
 use crate::{text, view};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use instr::event::Kind;
-use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::os::fd::AsFd;
@@ -75,10 +74,52 @@ struct Recorder<'a> {
 
 struct Recording {
     code: u8,
-    has_started: bool,
+    /// `None` if the command did not start.
+    pid: Option<u32>,
     lifetime: Lifetime,
-    /// Each process's, the most important first.
-    traces: Vec<PathBuf>,
+    /// The name that stands for all its traces.
+    name: PathBuf,
+    /// In the order in which they started.
+    members: Vec<instr::Member>,
+}
+
+impl Recording {
+    fn open(&self) -> Result<ProcessTree> {
+        let traces = Vec::from_iter(self.members.iter().map(|it| it.path.clone()));
+        match &traces[..] {
+            [only] => ProcessTree::of(&only.clone(), traces),
+            _ => ProcessTree::of(&self.name, traces),
+        }
+    }
+
+    /// Stores what only the launcher knows in the trace of its own process, or else the first.
+    fn store(&self, program: &Program, baseline: Option<&Baseline>) -> std::io::Result<()> {
+        let own = self
+            .members
+            .iter()
+            .find(|it| Some(it.process.pid) == self.pid);
+        let (trace, is_alone) = (
+            &own.unwrap_or(&self.members[0]).path,
+            self.members.len() == 1,
+        );
+        self.lifetime.store(trace)?;
+        if own.is_none() && !is_alone {
+            analysis::store_command(&program.words(), trace)?;
+        }
+        match baseline {
+            Some(baseline) if is_alone => baseline.store(trace),
+            Some(baseline) => baseline.store_for_run(trace),
+            None => Ok(()),
+        }
+    }
+
+    /// Analyses the new traces, and stores in them what they need to read the same anywhere.
+    fn complete(&self, program: &Program, baseline: Option<&Baseline>) -> Result<Report> {
+        if let Err(error) = self.store(program, baseline) {
+            say(format!("cannot add to {}: {error}", self.name.display()));
+        }
+        store_names(&mut self.open()?)
+    }
 }
 
 impl<'a> Recorder<'a> {
@@ -103,6 +144,7 @@ impl<'a> Recorder<'a> {
         if let Some((file, start)) = &self.input {
             (&*file).seek(SeekFrom::Start(*start))?;
         }
+        let replaced = run.predecessors();
         let started = Instant::now();
         let exit = self.program.supervise(&mut command, self.timeout)?;
         let lifetime = Lifetime::new(started.elapsed());
@@ -114,21 +156,25 @@ impl<'a> Recorder<'a> {
         for (trace, error) in instr::settle(&members, exit.code < TIMED_OUT) {
             say(format!("cannot complete {}: {error}", trace.display()));
         }
-        let mut traces: Vec<_> = members.into_iter().map(|it| it.path).collect();
-        Siblings::store(&traces);
-        traces.sort_by_cached_key(|trace| Reverse(importance(trace, exit.pid)));
+        // A run replaces the one before it as a whole, as a trace does.
+        for earlier in replaced.iter().filter(|_| !members.is_empty()) {
+            if let Err(error) = earlier.remove() {
+                say(format!("cannot remove {}: {error}", earlier.path.display()));
+            }
+        }
         Ok(Recording {
             code: exit.code,
-            has_started: exit.pid.is_some(),
+            pid: exit.pid,
             lifetime,
-            traces,
+            name: run.name(),
+            members,
         })
     }
 
     /// Records the program as the user gave it, and says why if that leaves no trace.
     fn record_as_given(&self, path: &Path) -> Result<Recording> {
         let recording = self.record(path, self.program.command()?)?;
-        if recording.traces.is_empty() && recording.has_started {
+        if recording.members.is_empty() && recording.pid.is_some() {
             say(format!(
                 "nothing was recorded: {}",
                 self.program.why_no_trace()
@@ -156,7 +202,7 @@ impl<'a> Recorder<'a> {
             std::process::exit(code.into());
         }
         ensure!(code == 0, "the run on {run} failed with status {code}");
-        let Some(trace) = recording.traces.first() else {
+        if recording.members.is_empty() {
             ensure!(
                 threads == 1,
                 "the run on {run} left no trace: {}",
@@ -168,19 +214,10 @@ impl<'a> Recorder<'a> {
                 process_seconds: Some(recording.lifetime.seconds),
                 ..Report::default()
             });
-        };
-        recording.lifetime.store(trace)?;
-        Ok(analysis::analyse(&mut Input::open(trace)?, options).0)
+        }
+        recording.store(self.program, None)?;
+        Ok(analysis::report_of_run(&mut recording.open()?, options)?)
     }
-}
-
-/// The launched process's trace matters most if it opened a region, and otherwise the largest.
-fn importance(path: &Path, launched: Option<u32>) -> (bool, u64) {
-    let is_launched = instr::Trace::open(path).is_ok_and(|trace| {
-        Some(trace.process().pid) == launched
-            && trace.records().any(|record| record.kind == Kind::Parallel)
-    });
-    (is_launched, path.metadata().map_or(0, |it| it.len()))
 }
 
 /// The program may be a script, whose children would otherwise stay hung.
@@ -226,22 +263,6 @@ fn why_unwritable(trace: &Path) -> Option<String> {
     })
 }
 
-/// Analyses a new trace, and stores in it what it needs to read the same anywhere.
-fn complete(
-    trace: &Path,
-    lifetime: Option<Lifetime>,
-    baseline: Option<&Baseline>,
-) -> Result<Report> {
-    let stored = lifetime.map_or(Ok(()), |lifetime| lifetime.store(trace));
-    let stored = stored.and_then(|()| baseline.map_or(Ok(()), |baseline| baseline.store(trace)));
-    let mut input = Input::open(trace)?;
-    let report = analysis::report(&mut input);
-    if let Err(error) = stored.and_then(|()| input.sites.store(trace)) {
-        say(format!("cannot add names to {}: {error}", trace.display()));
-    }
-    Ok(report)
-}
-
 impl RunArgs {
     /// A job's folder has another default than a trace, so that neither is in the other's way.
     fn output(&self, extension: &str) -> PathBuf {
@@ -273,25 +294,13 @@ impl RunArgs {
         for _ in 0..self.repeat {
             let recording = recorder.record_as_given(&path)?;
             code = recording.code;
-            let Some((main, others)) = recording.traces.split_first() else {
+            if recording.members.is_empty() {
                 break;
-            };
+            }
             // The program has run, so its status stands whatever becomes of the report.
-            match complete(main, Some(recording.lifetime), baseline.as_ref()) {
+            match recording.complete(&self.program, baseline.as_ref()) {
                 Ok(report) => reports.push(report),
                 Err(error) => say(format!("{error:#}")),
-            }
-            for other in others {
-                match complete(other, None, None) {
-                    Ok(report) if !report.deadlock.is_empty() => {
-                        say(format!(
-                            "another process deadlocked: see {}",
-                            other.display()
-                        ));
-                    }
-                    Ok(_) => say(format!("another process wrote {}", other.display())),
-                    Err(error) => say(format!("{error:#}")),
-                }
             }
             if code != 0 {
                 break;
@@ -313,16 +322,15 @@ impl RunArgs {
         );
         ensure_writable(&rank.pattern)?;
         let recording = recorder.record_as_given(&rank.pattern)?;
-        for trace in &recording.traces {
-            Rank::store_exit(trace, recording.code);
-            if let Err(error) = complete(trace, Some(recording.lifetime), None) {
+        for member in &recording.members {
+            Rank::store_exit(&member.path, recording.code);
+        }
+        if let Some(first) = recording.members.first() {
+            if let Err(error) = recording.complete(&self.program, None) {
                 say(format!("{error:#}"));
             }
+            rank.say_what_next(&first.path);
         }
-        recording
-            .traces
-            .first()
-            .inspect(|it| rank.say_what_next(it));
         Ok(recording.code.into())
     }
 }

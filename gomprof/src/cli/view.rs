@@ -1,8 +1,8 @@
 //! `gomprof view`.
 
+use super::selection::Selection;
 use super::values::{nanoseconds, window};
 use super::{output, say};
-use crate::input::Input;
 use crate::job::Job;
 use crate::view;
 use anyhow::Result;
@@ -27,22 +27,24 @@ pub struct View {
     /// Leave the program's source lines out of the page
     #[arg(long)]
     no_source: bool,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl View {
     pub fn run(self) -> Result<ExitCode> {
         let path = self.output.clone().unwrap_or_else(|| self.default_page());
-        if self.file.is_dir() {
+        if self.selection.is_job(&self.file)? {
             let job = Job::open(&self.file)?;
             let window = window(self.from, self.to, job.duration_nanoseconds())?;
             output::to_file(&path, &job.paths(), |out| {
                 out.write_all(view::job_page(&job, window, !self.no_source)?.as_bytes())
             })?;
         } else {
-            let mut input = Input::open(&self.file)?;
-            let window = window(self.from, self.to, input.trace.duration_nanoseconds())?;
+            let mut tree = self.selection.open(&self.file)?;
+            let window = window(self.from, self.to, tree.duration_nanoseconds())?;
             output::to_file(&path, &[&self.file], |out| {
-                out.write_all(view::run_page(&mut input, window, !self.no_source).as_bytes())
+                out.write_all(view::run_page(&mut tree, window, !self.no_source)?.as_bytes())
             })?;
         }
         if self.output.is_none() {

@@ -1,10 +1,10 @@
 //! Events and sites as CSV.
 
 use crate::events::{Event, EventKind, try_for_each_event};
-use crate::input::Input;
 use crate::job::Job;
 use crate::report::{Report, Site, SiteId, json_name, seconds};
 use crate::sites::Sites;
+use crate::tree::ProcessTree;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -47,11 +47,20 @@ fn event_row<'a>(sites: &'a Sites, event: &Event) -> impl Serialize + use<'a> {
     (who, times, event.folded, site)
 }
 
-pub fn write_events(input: &mut Input, out: impl Write) -> io::Result<()> {
-    let mut out = csv::Writer::from_writer(out);
-    out.write_record(EVENT_COLUMNS).map_err(io_error)?;
-    try_for_each_event(input, |sites, event| {
-        out.serialize(event_row(sites, event)).map_err(io_error)
+/// With several processes, a last column has their ids.
+pub fn write_events(tree: &mut ProcessTree, out: impl Write) -> io::Result<()> {
+    let (mut out, has_several) = (csv::Writer::from_writer(out), tree.has_several());
+    let columns = EVENT_COLUMNS
+        .into_iter()
+        .chain(has_several.then_some("pid"));
+    out.write_record(columns).map_err(io_error)?;
+    tree.for_each(|member, input| {
+        let pid = Vec::from_iter(has_several.then_some(member.process.pid));
+        try_for_each_event(input, |sites, event| {
+            let lane = member.lanes.start + event.lane;
+            let row = (event_row(sites, &Event { lane, ..*event }), &pid);
+            out.serialize(row).map_err(io_error)
+        })
     })?;
     out.flush()
 }
@@ -114,7 +123,7 @@ struct SiteRow<'a> {
 }
 
 fn site_row(site: &Site) -> SiteRow<'_> {
-    let tasks = site.tasks.as_ref().map(|tasks| tasks.all);
+    let tasks = site.tasks.as_ref().map(|tasks| &tasks.all);
     SiteRow {
         id: site.id,
         kind: json_name(site.kind),

@@ -6,6 +6,7 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::sites::function_name;
 use crate::stacks::RUNTIME_NAME;
+use crate::tree::ProcessTree;
 use crate::units::printable;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -13,9 +14,12 @@ use std::io::{self, Write};
 /// Nanoseconds by stack.
 type Folded = BTreeMap<String, f64>;
 
-pub fn write(input: &mut Input, out: impl Write) -> io::Result<()> {
+pub fn write(tree: &mut ProcessTree, out: impl Write) -> io::Result<()> {
     let mut folded = Folded::new();
-    fold(input, None, &mut folded);
+    tree.for_each(|_, input| {
+        fold(input, None, &mut folded);
+        Ok(())
+    })?;
     write_lines(&folded, out)
 }
 

@@ -6,10 +6,11 @@ mod callstacks;
 
 use crate::events::{Event, EventKind, Observer, State, sample_of, walk};
 use crate::input::Input;
-use crate::job::{Job, Member, Numbering};
+use crate::job::{Job, Numbering};
 use crate::report::SiteId;
 use crate::sites::{function_name, short_function_name};
 use crate::stacks::RUNTIME_NAME;
+use crate::tree::ProcessTree;
 use callstacks::{Callstacks, InternedData};
 use instr::Record;
 use instr::event::Kind;
@@ -94,20 +95,44 @@ struct DebugAnnotation {
     name: String,
 }
 
-pub fn write(input: &mut Input, out: impl Write) -> io::Result<()> {
-    write_process(input, None, out)
+pub fn write(tree: &mut ProcessTree, mut out: impl Write) -> io::Result<()> {
+    let mut number = 0;
+    tree.for_each(|member, input| {
+        let it = &member.process;
+        let process = ProcessDescriptor {
+            pid: it.pid.max(1) as i32,
+            process_name: it.command.join(" "),
+        };
+        number += 1;
+        let numbers = [number - 1, it.rank.unwrap_or(0)];
+        write_process(input, process, numbers, member.lanes.start, &mut out)
+    })
 }
 
 /// Each rank is a process, and each message an arrow.
 pub fn write_job(job: &Job, mut out: impl Write) -> io::Result<()> {
-    job.for_each_rank(|member, input| write_process(input, Some(member), &mut out))?;
+    job.for_each_rank(|it, input| {
+        let process = ProcessDescriptor {
+            // Ranks on different hosts may have the same process id.
+            pid: it.rank.wrapping_add(1) as i32,
+            process_name: format!("rank {} on {}", it.rank, it.host),
+        };
+        write_process(input, process, [it.rank; 2], it.lanes.start, &mut out)
+    })?;
     Ok(())
 }
 
-fn write_process(input: &mut Input, member: Option<&Member>, out: impl Write) -> io::Result<()> {
+fn write_process(
+    input: &mut Input,
+    process: ProcessDescriptor,
+    [number, rank]: [u32; 2],
+    first_lane: usize,
+    out: impl Write,
+) -> io::Result<()> {
     let mut exporter = Exporter {
-        rank: member.map_or(0, |member| member.rank),
-        first_lane: member.map_or(0, |member| member.lanes.start),
+        number,
+        rank,
+        first_lane,
         messages: Numbering::default(),
         out,
         status: Ok(()),
@@ -119,21 +144,9 @@ fn write_process(input: &mut Input, member: Option<&Member>, out: impl Write) ->
         sequence_flags: CLEARS_INTERNED_DATA,
         ..TracePacket::default()
     });
-    let process = input.trace.process();
-    // Ranks on different hosts may have the same process id.
-    let (pid, process_name) = match member {
-        Some(it) => (
-            it.rank.wrapping_add(1),
-            format!("rank {} on {}", it.rank, it.host),
-        ),
-        None => (process.pid.max(1), process.command.join(" ")),
-    };
     exporter.describe(TrackDescriptor {
         uuid: exporter.process_track(),
-        process: Some(ProcessDescriptor {
-            pid: pid as i32,
-            process_name,
-        }),
+        process: Some(process),
         ..TrackDescriptor::default()
     });
     walk(input, &mut exporter);
@@ -141,8 +154,10 @@ fn write_process(input: &mut Input, member: Option<&Member>, out: impl Write) ->
 }
 
 struct Exporter<W> {
+    /// No other process has it.
+    number: u32,
     rank: u32,
-    /// Among the lanes of all ranks.
+    /// Among the lanes of all processes.
     first_lane: usize,
     messages: Numbering,
     out: W,
@@ -164,12 +179,12 @@ struct Slice {
 
 impl<W: Write> Exporter<W> {
     fn process_track(&self) -> u64 {
-        u64::from(self.rank) + 1
+        u64::from(self.number) + 1
     }
 
     fn emit(&mut self, packet: TracePacket) {
         let packet = Some(TracePacket {
-            trusted_packet_sequence_id: self.rank.saturating_add(1),
+            trusted_packet_sequence_id: self.number.saturating_add(1),
             ..packet
         });
         self.buffer.clear();

@@ -3,9 +3,9 @@
 mod samples;
 mod traces;
 
-use crate::analysis::{self, whatif};
-use crate::input::Input;
+use crate::analysis::{self, Options, whatif};
 use crate::job::Job;
+use crate::tree::ProcessTree;
 use crate::{export, text, view};
 use fuzzing::byte;
 use std::fmt::Debug;
@@ -24,13 +24,15 @@ fn analyse(mut input: &[u8]) {
 }
 
 fn read_traces(paths: &[PathBuf], command: u8) {
-    let input = &mut Input::open(&paths[0]).unwrap();
-    let last = || analysis::report(&mut Input::open(&paths[paths.len() - 1]).unwrap());
+    let open = |paths: &[PathBuf]| ProcessTree::of(&paths[0], paths.into()).unwrap();
+    let report = |tree: &mut _| analysis::report_of_run(tree, &Options::default()).unwrap();
+    let input = &mut open(paths);
+    let last = || report(&mut open(&paths[paths.len() - 1..]));
     match command {
-        0 => drop(view::run_page(input, 0..u64::MAX, false)),
+        0 => drop(view::run_page(input, 0..u64::MAX, false).unwrap()),
         1 => export::perfetto::write(input, sink()).unwrap(),
         2 => export::csv::write_events(input, sink()).unwrap(),
-        3 => text::events::write(input, &mut sink()).unwrap(),
+        3 => text::events::write_run(input, &mut sink()).unwrap(),
         4 => drop(export::folded::write(input, sink())),
         5 | 6 => {
             if let Ok(prediction) = whatif::predict(input, "1", 2.0, 2) {
@@ -38,11 +40,11 @@ fn read_traces(paths: &[PathBuf], command: u8) {
             }
         }
         7 => {
-            let diff = analysis::diff([&analysis::report(input), &last()]);
+            let diff = analysis::diff([&report(input), &last()]);
             check(&diff, text::study::diff);
         }
         _ => {
-            let report = analysis::report(input);
+            let report = report(input);
             let terms = report.books.terms().map(|(_, seconds)| seconds);
             assert!(terms.iter().all(|&term| term >= 0.0));
             check(&report, |it| {

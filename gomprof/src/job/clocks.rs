@@ -27,6 +27,14 @@ pub struct Clock {
 }
 
 impl Clock {
+    pub fn starting_at(start: u64) -> Self {
+        Self {
+            start: start.into(),
+            drift: 0.0,
+            error: None,
+        }
+    }
+
     fn measured(readings: &[Reading]) -> Option<Self> {
         let (first, last) = (readings.first()?, readings.last()?);
         let offset = |it: &Reading| i128::from(it.reference) - i128::from(it.own);

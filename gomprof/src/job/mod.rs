@@ -19,6 +19,7 @@ pub use survey::EXIT_TAG;
 use crate::input::Input;
 use crate::report::seconds;
 use crate::sites::Sites;
+use crate::tree::ProcessTree;
 use anyhow::Result;
 use clocks::Clock;
 use pass::Bounds;
@@ -40,6 +41,8 @@ pub struct Job {
 pub struct Member {
     pub path: PathBuf,
     pub rank: u32,
+    /// For a process of a run that MPI did not start.
+    pub pid: Option<u32>,
     pub host: String,
     /// Its lanes, among those of all ranks.
     pub lanes: std::ops::Range<usize>,
@@ -77,6 +80,7 @@ impl Job {
             members.push(Member {
                 path: survey.path.clone(),
                 rank: row.rank,
+                pid: None,
                 host: row.host.clone(),
                 lanes: first_lane..first_lane + survey.lanes,
                 end: clock.start().saturating_add(length),
@@ -88,6 +92,27 @@ impl Job {
         report.messages.early = clocks::count_early(&clocks, &messages);
         report.notices = [notices::all(&surveys, &report), left_out].concat();
         Ok(Self { report, members })
+    }
+
+    /// For a format that knows processes only as ranks. It has no report.
+    pub fn of_processes(tree: &ProcessTree) -> Self {
+        let mut processes = Vec::from_iter(&tree.members);
+        processes.sort_by_key(|it| it.process.rank);
+        let mut members = Vec::<Member>::new();
+        for (it, rank) in processes.into_iter().zip(0..) {
+            let first_lane = members.last().map_or(0, |member| member.lanes.end);
+            members.push(Member {
+                path: it.path.clone(),
+                rank,
+                pid: Some(it.process.pid),
+                host: it.process.host.clone(),
+                lanes: first_lane..first_lane + it.lanes.len(),
+                end: it.time.end,
+                clock: Clock::starting_at(it.time.start),
+            });
+        }
+        let report = JobReport::default();
+        Self { report, members }
     }
 
     pub fn duration_nanoseconds(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! The places in a program, and the figures of each.
 
-use super::{KernelUse, SiteFunction, SiteId, TaskCounts, devices};
+use super::{Histogram, KernelUse, SiteFunction, SiteId, TaskCounts, devices, ratio};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -88,6 +88,11 @@ pub struct Site {
     pub idle_caused_seconds: f64,
     /// Its part of the critical path.
     pub span_seconds: f64,
+    /// The elapsed times of a region, a user region or an MPI call.
+    #[serde(skip)]
+    pub durations: Histogram,
+    /// Their quantiles, if it ran often.
+    pub latency: Option<Latency>,
     pub kernel: Option<KernelUse>,
     /// Those with most of its samples.
     pub functions: Vec<SiteFunction>,
@@ -145,7 +150,7 @@ pub struct TaskSite {
     pub depends_on: Vec<Edge>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct TaskTimes {
     #[serde(flatten)]
     pub counts: TaskCounts,
@@ -154,9 +159,36 @@ pub struct TaskTimes {
     pub p90_seconds: Option<f64>,
     pub p99_seconds: Option<f64>,
     pub max_seconds: Option<f64>,
+    /// The tasks whose times are known.
+    #[serde(skip)]
+    pub sample: Histogram,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+impl TaskTimes {
+    pub fn new(counts: TaskCounts, sample: Histogram) -> Self {
+        Self {
+            counts,
+            cutoff_rate: ratio(counts.cut_off as f64, counts.created as f64).unwrap_or(0.0),
+            median_seconds: sample.quantile_seconds(0.5),
+            p90_seconds: sample.quantile_seconds(0.9),
+            p99_seconds: sample.quantile_seconds(0.99),
+            max_seconds: sample.quantile_seconds(1.0),
+            sample,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Latency {
+    /// The executions that have events.
+    pub count: u64,
+    pub median_seconds: f64,
+    pub p90_seconds: f64,
+    pub p99_seconds: f64,
+    pub max_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct TaskDepth {
     /// The last row also holds every deeper task.
     pub depth: u32,
@@ -209,6 +241,9 @@ pub struct LoopSite {
     pub imbalance: f64,
     /// What even shares would save: longest − mean, summed over the executions.
     pub imbalance_seconds: f64,
+    /// The sum of the longest shares.
+    #[serde(skip)]
+    pub longest_seconds: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

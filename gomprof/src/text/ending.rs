@@ -41,7 +41,7 @@ fn group_alike(threads: &[Unfinished]) -> Vec<Vec<&Unfinished>> {
 fn row(report: &Report, group: &[&Unfinished]) -> Vec<String> {
     let name = |site: SiteId| shorten(&report.site(site).name, NAME_WIDTH);
     let first = group[0];
-    let since = group.iter().map(|it| it.since_seconds).fold(0.0, f64::max);
+    let lengths = group.iter().map(|it| it.until_seconds - it.since_seconds);
     let mut awaited: Vec<_> = group
         .iter()
         .flat_map(|it| it.awaited_lanes.clone())
@@ -57,7 +57,7 @@ fn row(report: &Report, group: &[&Unfinished]) -> Vec<String> {
         ranges(&group.iter().map(|it| it.lane).collect::<Vec<_>>()),
         doing(first).into(),
         name(first.site),
-        duration((report.elapsed_seconds - since).max(0.0)),
+        duration(lengths.fold(f64::MAX, f64::min).max(0.0)),
         awaited,
     ]
 }
@@ -103,7 +103,7 @@ pub fn verdict(report: &Report) -> String {
         );
         return paragraph("", &text);
     }
-    let is_stuck = |it: &Unfinished| it.awaits.is_some() && it.has_settled(report.elapsed_seconds);
+    let is_stuck = |it: &Unfinished| it.awaits.is_some() && it.has_settled();
     if report.unfinished.iter().all(is_stuck) {
         let text = "Every thread was waiting. Look for a detached task whose event is never \
                     fulfilled, a lock that was never initialized, or a barrier or ordered section \

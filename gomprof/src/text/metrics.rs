@@ -27,9 +27,13 @@ pub fn overview(report: &Report) -> String {
         _ => "in regions".into(),
     };
     let parallel = format!(
-        "{} {parallel}; {}, scheduler {}",
+        "{} {parallel}; {}{}, scheduler {}",
         duration(report.parallel_seconds),
         plural(report.threads.into(), "thread"),
+        match report.processes.len() as u64 {
+            ..=1 => String::new(),
+            all => format!(" at once in {} processes", count(all)),
+        },
         report.scheduler,
     );
     let tasks = format!(
@@ -208,6 +212,7 @@ pub fn prediction_remarks(report: &Report) -> Vec<&'static str> {
         .map(|it| it.span_seconds)
         .sum();
     let remarks = [
+        (report.processes.len() > 1, "by threads in each process"),
         (is_bound, "folded tasks hide how much more"),
         (
             in_static_loops > report.span_seconds / 2.0,

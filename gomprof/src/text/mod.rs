@@ -6,6 +6,7 @@ pub mod events;
 pub mod functions;
 pub mod job;
 pub mod metrics;
+mod processes;
 pub mod sites;
 pub mod study;
 pub mod summary;

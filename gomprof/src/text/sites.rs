@@ -1,8 +1,12 @@
 //! The tables by site.
 
-use super::{NAME_WIDTH, devices, functions, kind_name, or_dash, shorten, table, team_sizes};
+use super::{
+    NAME_WIDTH, devices, functions, kind_name, or_dash, processes, shorten, table, team_sizes,
+};
 use crate::report::{Report, Site, TaskTimes, ratio};
 use crate::units::{count, duration, percent};
+
+pub(super) const LATENCY_HEADINGS: &str = "<Latency|count|median|90%|99%|longest";
 
 pub fn render(report: &Report) -> String {
     let mut sites: Vec<_> = report.sites.iter().filter(|it| it.has_run()).collect();
@@ -26,6 +30,10 @@ pub fn render(report: &Report) -> String {
         section(
             "<Tasks|depth|count|cut off|total|median|90%|99%|longest",
             sites.iter().flat_map(|site| task_rows(site)).collect(),
+        ),
+        section(
+            LATENCY_HEADINGS,
+            sites.iter().filter_map(|site| latency_row(site)).collect(),
         ),
         section(
             "<Loop|<schedule|executions|chunks|imbalance|to gain",
@@ -53,6 +61,10 @@ pub fn render(report: &Report) -> String {
         match report.devices.is_empty() {
             true => String::new(),
             false => "\n".to_string() + &devices::render(report, usize::MAX),
+        },
+        match report.processes.len() > processes::FEW {
+            true => "\n".to_string() + &processes::render(report, usize::MAX),
+            false => String::new(),
         },
     ]
     .concat()
@@ -92,6 +104,17 @@ fn task_rows(site: &Site) -> Vec<Vec<String>> {
         rows.extend(depths.map(|it| row(String::new(), it.depth.to_string(), &it.times)));
     }
     rows
+}
+
+pub(super) fn latency_row(site: &Site) -> Option<Vec<String>> {
+    let it = site.latency?;
+    let times = [
+        it.median_seconds,
+        it.p90_seconds,
+        it.p99_seconds,
+        it.max_seconds,
+    ];
+    Some([&[name(site), count(it.count)][..], &times.map(duration)].concat())
 }
 
 fn loop_row(site: &Site) -> Option<Vec<String>> {

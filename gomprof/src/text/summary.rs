@@ -2,7 +2,7 @@
 
 use super::{
     NAME_WIDTH, command_line, devices, ending, findings, functions, kind_name, line, metrics,
-    notes, shorten, table, team_sizes,
+    notes, processes, shorten, sites, table, team_sizes,
 };
 use crate::report::{Report, Site, SiteKind, TimeBreakdown, ratio};
 use crate::units::{count, duration, percent, printable};
@@ -31,10 +31,12 @@ pub fn render(report: &Report) -> String {
         },
         functions::hottest(report, functions::FEW),
         busiest_sites(report),
+        processes::render(report, processes::FEW),
         team_sizes::render(report, team_sizes::FEW),
         devices::render(report, devices::FEW),
         metrics::overview(report) + &metrics::render(report),
         regions(report),
+        latencies(report),
         bars(report),
         notes(&report.notices),
     ];
@@ -123,19 +125,33 @@ fn regions(report: &Report) -> String {
     table(&["<Region", "start", "end", "elapsed"], rows.chain(more))
 }
 
+/// Of the sites that run often, those that take longest in all.
+fn latencies(report: &Report) -> String {
+    let mut often = Vec::from_iter(report.sites.iter().filter(|it| it.latency.is_some()));
+    often.sort_by_key(|site| std::cmp::Reverse(site.durations.sum));
+    let rows = often.into_iter().filter_map(sites::latency_row);
+    let table = sites::section(sites::LATENCY_HEADINGS, rows.take(LISTED_REGIONS).collect());
+    table.trim_start_matches('\n').into()
+}
+
 fn bars(report: &Report) -> String {
     let lanes = report.lanes.iter().enumerate();
     let lanes: Vec<_> = lanes.filter(|(_, it)| it.books.total() > 0.0).collect();
     if lanes.is_empty() {
         return String::new();
     }
+    // Then T is not the time of any of them.
+    let take_turns = report.processes.len() > 1 || lanes.len() > 2 * report.threads as usize;
     let bar = |group: &[(usize, &crate::report::Lane)]| {
         let label = match group {
             [(first, _), .., (last, _)] => format!("threads {first}-{last}"),
             _ => format!("thread {}", group[0].0),
         };
         let breakdown: Vec<_> = group.iter().map(|(_, lane)| lane.books).collect();
-        let whole = report.parallel_seconds * group.len() as f64;
+        let whole = match take_turns {
+            true => breakdown.iter().map(TimeBreakdown::total).sum(),
+            false => report.parallel_seconds * group.len() as f64,
+        };
         let work = ratio(breakdown.iter().map(|it| it.work).sum(), whole).unwrap_or(0.0);
         let (bar, work) = (bar(&breakdown, whole), percent(work));
         format!("{label:<18}|{bar:<BAR_WIDTH$}| {work:>6} work\n")

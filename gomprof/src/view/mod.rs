@@ -11,22 +11,22 @@ mod kinds;
 mod listing;
 mod predecessors;
 mod profile;
+mod rows;
 mod site_work;
 mod source;
 mod timeline;
 
-use crate::analysis::{self, SampleLog};
-use crate::input::Input;
 use crate::job::{Job, report::JobReport};
 use crate::report::{Diff, Report, Scale};
 use crate::text;
-use instr::Trace;
-use profile::{MOST_SAMPLES, PackedProfile, Profile};
+use crate::tree::ProcessTree;
+use instr::{Process, Trace};
+use profile::PackedProfile;
 use serde::Serialize;
 use source::Sources;
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
-use timeline::{Gatherer, Timeline};
+use timeline::Timeline;
 
 /// What the pages of a run and of a job have in common.
 #[derive(Serialize)]
@@ -63,35 +63,36 @@ enum Page<'a> {
     },
 }
 
-fn start_of(trace: &Trace) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_nanos(trace.process().start_unix_nanoseconds)
+fn start_of(process: &Process) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_nanos(process.start_unix_nanoseconds)
 }
 
 /// The report is of the whole run, and the timeline of `window`, in nanoseconds.
-pub fn run_page(input: &mut Input, window: Range<u64>, with_source: bool) -> String {
-    let mut gatherer = Gatherer::new(&input.trace, window.clone());
-    let log = SampleLog::new(window, MOST_SAMPLES);
-    let (report, path, log) = analysis::report_in_detail(input, &mut gatherer, log);
-    let mut profile = Profile::new(input.trace.lanes().len());
-    profile.add(log, &input.sites, 0);
+pub fn run_page(
+    tree: &mut ProcessTree,
+    window: Range<u64>,
+    with_source: bool,
+) -> std::io::Result<String> {
+    let (timeline, report, mut profile) = Timeline::of_run(tree, window)?;
+    let (packed, start) = (profile.pack(), start_of(&tree.members[0].process));
     let wanted = source::around_sites(&report.sites).chain(profile.wanted_source());
-    render(Page::Run {
+    Ok(render(Page::Run {
         report: &report,
         ending: text::ending::verdict(&report),
         prediction_remarks: text::metrics::prediction_remarks(&report),
         recorded: Recorded {
             quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
-            timeline: gatherer.into_timeline(&input.trace, &report, &path),
-            profile: profile.pack(),
-            sources: with_source.then(|| source::excerpts(wanted, start_of(&input.trace))),
+            timeline,
+            profile: packed,
+            sources: with_source.then(|| source::excerpts(wanted, start)),
         },
-    })
+    }))
 }
 
 pub fn job_page(job: &Job, window: Range<u64>, with_source: bool) -> std::io::Result<String> {
-    let (timeline, sites, profile) = Timeline::of_job(job, window)?;
+    let (timeline, sites, mut profile) = Timeline::of_job(job, window)?;
     let first = job.paths().first().and_then(|path| Trace::open(path).ok());
-    let start = first.as_ref().map_or(SystemTime::now(), start_of);
+    let start = first.map_or(SystemTime::now(), |it| start_of(it.process()));
     Ok(render(Page::Job {
         job: &job.report,
         sites: &sites,

@@ -60,8 +60,8 @@ impl Profile {
         })
     }
 
-    /// Adds a trace whose lanes start at `first_lane`.
-    pub fn add(&mut self, log: SampleLog, sites: &Sites, first_lane: usize) {
+    /// Adds a trace, whose lanes are shown in `rows`.
+    pub fn add(&mut self, log: SampleLog, sites: &Sites, rows: &[usize]) {
         let (mut nodes, mut functions) = (vec![0], FxHashMap::default());
         for node in &log.nodes[1..] {
             let (parent, Frame(id, line)) = (nodes[node.parent as usize], node.frame);
@@ -83,12 +83,12 @@ impl Profile {
             self.nodes[ours].cpu += node.sum.nanoseconds;
             self.nodes[ours].idle += node.sum.all_idle(log.threads);
         }
-        for (lane, ours) in log.lanes.into_iter().zip(&mut self.lanes[first_lane..]) {
-            *ours = lane.samples;
-            for sample in ours {
+        for (mut lane, &row) in log.lanes.into_iter().zip(rows) {
+            for sample in &mut lane.samples {
                 sample.node = nodes[sample.node as usize] as u32;
                 sample.sum.idle = sample.sum.all_idle(log.threads);
             }
+            self.lanes[row].extend(lane.samples);
         }
         self.stride = self.stride.max(log.stride);
         self.untimed += log.untimed;
@@ -112,7 +112,9 @@ impl Profile {
         })
     }
 
-    pub fn pack(&self) -> PackedProfile {
+    pub fn pack(&mut self) -> PackedProfile {
+        // A row may have had several threads.
+        (self.lanes.iter_mut()).for_each(|row| row.sort_by_key(|sample| sample.time));
         let describe = |at: &Location| {
             let name = function_name(at);
             Function {

@@ -23,6 +23,8 @@ pub struct SiteWork {
     own_code: Vec<Vec<OwnCode>>,
     /// Over the part of the run that the report measures.
     measured: FxHashMap<SiteId, u64>,
+    /// The same of the run's earlier processes.
+    earlier: FxHashMap<SiteId, u64>,
 }
 
 impl SiteWork {
@@ -30,6 +32,14 @@ impl SiteWork {
         Self {
             own_code: vec![Vec::new(); lanes],
             measured: FxHashMap::default(),
+            earlier: FxHashMap::default(),
+        }
+    }
+
+    pub fn begin_trace(&mut self) {
+        for (site, time) in self.measured.drain() {
+            let all = self.earlier.entry(site).or_default();
+            *all = all.saturating_add(time);
         }
     }
 
@@ -83,7 +93,13 @@ impl SiteWork {
 
     /// By site: the report's work over the timeline's.
     pub fn factors(&self, report: &Report) -> Vec<f64> {
-        let ours = |site| seconds(self.measured.get(&site).copied().unwrap_or(0));
+        let all = [&self.measured, &self.earlier];
+        let ours = |site| {
+            all.iter()
+                .filter_map(|it| it.get(&site))
+                .map(|&it| seconds(it))
+                .sum()
+        };
         let sites = report.sites.iter();
         let factors = sites.map(|site| ratio(site.work_seconds, ours(site.id)).unwrap_or(1.0));
         factors.collect()

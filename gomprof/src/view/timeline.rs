@@ -7,13 +7,15 @@ use super::kinds::{self, Kind, PageKind};
 use super::listing::{Listing, NOTES, PackedEvents};
 use super::predecessors::Predecessors;
 use super::profile::{MOST_SAMPLES, Profile};
+use super::rows::{Row, Rows};
 use super::site_work::SiteWork;
 use crate::analysis::{self, PathStep, SampleLog};
 use crate::events::{Activity, Event, EventKind, Frame, Observer, State};
 use crate::job::{Job, Member, job_wide_id};
 use crate::report::Report;
+use crate::tree::ProcessTree;
+use instr::Record;
 use instr::event::{DependenceKind, Kind as RecordKind};
-use instr::{Record, Trace};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -31,7 +33,7 @@ pub struct Timeline {
     duration: u64,
     kinds: Vec<PageKind>,
     notes: &'static [&'static str],
-    lanes: Vec<Lane>,
+    lanes: Vec<Row>,
     shortest_listed: u64,
     activity: PackedActivities,
     events: PackedEvents,
@@ -39,16 +41,6 @@ pub struct Timeline {
     folds: PackedFolds,
     /// By site: what its work here is multiplied by to be the report's. Empty if that is unknown.
     work_factors: Vec<f64>,
-}
-
-/// Adjacent lanes of one group stand under its name, if there are several groups.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Lane {
-    label: String,
-    group: String,
-    /// Only threads count in the sums over lanes.
-    is_thread: bool,
 }
 
 #[derive(Serialize)]
@@ -59,6 +51,49 @@ struct PackedPath {
 }
 
 impl Timeline {
+    /// Has a group of rows for each process. The report is of the whole run, and its lanes are rows.
+    pub fn of_run(
+        tree: &mut ProcessTree,
+        window: Range<u64>,
+    ) -> std::io::Result<(Self, Report, Profile)> {
+        let (mut rows, lanes) = (Rows::of(tree)?, tree.lane_count());
+        let mut gatherer = Gatherer::new(rows.all.len(), window.clone());
+        let (mut profile, mut path) = (Profile::new(rows.all.len()), Vec::new());
+        let (has_several, mut has_totals) = (tree.has_several(), false);
+        let mut report = analysis::combine(tree, |member, input| {
+            gatherer.begin_trace(
+                member.lanes.start,
+                rows.of_lane[member.lanes.clone()].into(),
+            );
+            let most = MOST_SAMPLES * member.lanes.len() / lanes.max(1);
+            let log = SampleLog::new(window.clone(), most);
+            let (report, steps, log) = analysis::report_in_detail(input, &mut gatherer, log);
+            profile.add(log, &input.sites, &gatherer.rows);
+            path.extend(steps.into_iter().map(|step| PathStep {
+                lane: gatherer.rows[step.lane],
+                ..step
+            }));
+            for (row, label) in gatherer.queues.drain(..) {
+                let row = &mut rows.all[row];
+                (row.label, row.is_thread) = (label, false);
+                if !has_several {
+                    row.group = "Devices".into();
+                }
+            }
+            has_totals |= input.trace.totals().is_some();
+            report
+        })?;
+        rows.renumber(&mut report);
+        path.sort_by_key(|step| step.start);
+        // Past the size limit, the report has work that no event has.
+        let factors = (!has_totals).then(|| gatherer.site_work.factors(&report));
+        let timeline = Self {
+            work_factors: factors.unwrap_or_default(),
+            ..gatherer.pack(rows.all, tree.duration_nanoseconds(), &path)
+        };
+        Ok((timeline, report, profile))
+    }
+
     /// Has a group of lanes for each rank. Also gives the names of its sites, by id, and the samples.
     pub fn of_job(job: &Job, window: Range<u64>) -> std::io::Result<(Self, Vec<String>, Profile)> {
         let describe = |member: &Member| {
@@ -66,22 +101,21 @@ impl Timeline {
                 member.rank,
                 format!("Rank {} on {}", member.rank, member.host),
             );
-            (0..member.lanes.len()).map(move |thread| Lane {
+            (0..member.lanes.len()).map(move |thread| Row {
                 label: format!("Thread {rank}.{thread}"),
                 group: group.clone(),
                 is_thread: true,
             })
         };
         let lanes: Vec<_> = job.members.iter().flat_map(describe).collect();
-        let mut gatherer = Gatherer::for_lanes(lanes.len(), window.clone());
+        let mut gatherer = Gatherer::new(lanes.len(), window.clone());
         let mut profile = Profile::new(lanes.len());
         let sites = job.for_each_rank(|member, input| {
-            gatherer.first_lane = member.lanes.start;
-            gatherer.predecessors = Predecessors::default();
+            gatherer.begin_trace(member.lanes.start, member.lanes.clone().collect());
             let most = MOST_SAMPLES * member.lanes.len() / lanes.len().max(1);
             let log = SampleLog::new(window.clone(), most);
             let log = analysis::log_samples(input, &mut gatherer, log);
-            profile.add(log, &input.sites, member.lanes.start);
+            profile.add(log, &input.sites, &gatherer.rows);
             Ok(())
         })?;
         let sites = sites.map(|sites| sites.list()).unwrap_or_default();
@@ -107,63 +141,43 @@ fn pack_path(path: &[PathStep], window: &Range<u64>) -> PackedPath {
     }
 }
 
-pub struct Gatherer {
+struct Gatherer {
     window: Range<u64>,
     activities: Activities,
     listing: Listing,
     predecessors: Predecessors,
     folds: Folds,
     site_work: SiteWork,
-    /// Of the trace that is being read, among those of a job.
+    /// Of the trace that is being read, among those of all processes.
     first_lane: usize,
-    /// By lane, for devices' queues.
-    labels: Vec<Option<String>>,
+    /// By lane of that trace.
+    rows: Vec<usize>,
+    /// The rows of devices' queues, with their labels.
+    queues: Vec<(usize, String)>,
 }
 
 impl Gatherer {
-    pub fn new(trace: &Trace, window: Range<u64>) -> Self {
-        Self::for_lanes(trace.lanes().len(), window)
-    }
-
-    fn for_lanes(lanes: usize, window: Range<u64>) -> Self {
+    fn new(lanes: usize, window: Range<u64>) -> Self {
         Self {
             first_lane: 0,
+            rows: Vec::new(),
             activities: Activities::new(window.clone(), lanes, MOST_SHARES),
             listing: Listing::new(window.clone(), MOST_EVENTS),
             predecessors: Predecessors::default(),
             folds: Folds::new(window.clone(), lanes),
             site_work: SiteWork::new(lanes),
-            labels: Vec::new(),
+            queues: Vec::new(),
             window,
         }
     }
 
-    pub fn into_timeline(self, trace: &Trace, report: &Report, path: &[PathStep]) -> Timeline {
-        let describe = |lane: usize| match self.labels.get(lane) {
-            Some(Some(label)) => Lane {
-                label: label.clone(),
-                group: "Devices".into(),
-                is_thread: false,
-            },
-            _ => Lane {
-                label: format!("Thread {lane}"),
-                group: "Threads".into(),
-                is_thread: true,
-            },
-        };
-        let lanes = (0..trace.lanes().len()).map(describe).collect();
-        // Past the size limit, the report has work that no event has.
-        let factors = trace
-            .totals()
-            .is_none()
-            .then(|| self.site_work.factors(report));
-        Timeline {
-            work_factors: factors.unwrap_or_default(),
-            ..self.pack(lanes, trace.duration_nanoseconds(), path)
-        }
+    fn begin_trace(&mut self, first_lane: usize, rows: Vec<usize>) {
+        (self.first_lane, self.rows) = (first_lane, rows);
+        self.predecessors = Predecessors::default();
+        self.site_work.begin_trace();
     }
 
-    fn pack(self, lanes: Vec<Lane>, duration: u64, path: &[PathStep]) -> Timeline {
+    fn pack(self, lanes: Vec<Row>, duration: u64, path: &[PathStep]) -> Timeline {
         let (shortest_listed, events) = self.listing.pack(lanes.len());
         Timeline {
             from: self.window.start,
@@ -188,7 +202,7 @@ impl Gatherer {
                 true => Kind::Sequential,
                 false => Kind::Serial,
             };
-            self.activities.add(self.first_lane + lane, time, kind, 0);
+            self.activities.add(self.rows[lane], time, kind, 0);
         }
     }
 }
@@ -206,7 +220,7 @@ impl Observer for Gatherer {
             _ => lane.top.site,
         };
         let kind = Kind::Event(lane.top.kind);
-        let shown = self.first_lane + index;
+        let shown = self.rows[index];
         let in_window = self.activities.add(shown, time, kind, site);
         if activity == Activity::Work {
             let measured = u64::from(lane.measured) * nanoseconds;
@@ -226,7 +240,7 @@ impl Observer for Gatherer {
         {
             let time = idle.start..lane.top.start;
             self.activities.add(
-                self.first_lane + record.lane,
+                self.rows[record.lane],
                 time,
                 Kind::Event(idle.kind),
                 idle.site,
@@ -235,7 +249,7 @@ impl Observer for Gatherer {
         if record.kind == RecordKind::Taskwait {
             self.predecessors.finish(record.fields[2]);
         }
-        let shown = self.first_lane + record.lane;
+        let shown = self.rows[record.lane];
         // Below an outermost implicit task lie only the lane's base and its region.
         let is_outermost = lane.outer.len() <= 2;
         self.folds.begin(shown, record, is_outermost);
@@ -244,13 +258,13 @@ impl Observer for Gatherer {
 
     #[inline]
     fn end(&mut self, _: &mut State, record: &Record, frame: &Frame) {
-        self.folds.end(self.first_lane + record.lane, record, frame);
-        self.site_work.end(self.first_lane + record.lane, frame);
+        self.folds.end(self.rows[record.lane], record, frame);
+        self.site_work.end(self.rows[record.lane], frame);
     }
 
     #[inline]
     fn instant(&mut self, state: &mut State, record: &Record) {
-        self.folds.instant(self.first_lane + record.lane, record);
+        self.folds.instant(self.rows[record.lane], record);
         let [task, address, third, ..] = record.fields;
         if record.kind == RecordKind::Taskwait {
             self.predecessors.finish(third);
@@ -269,7 +283,7 @@ impl Observer for Gatherer {
             EventKind::BarrierWait | EventKind::InsufficientTasks => {
                 let (time, kind) = (event.start..event.end, Kind::Event(event.kind));
                 self.activities
-                    .add(self.first_lane + event.lane, time, kind, event.site);
+                    .add(self.rows[event.lane], time, kind, event.site);
             }
             kind if kind.runs_task() || kind == EventKind::ImplicitTask => {
                 predecessors = self.predecessors.finish(event.task);
@@ -281,7 +295,7 @@ impl Observer for Gatherer {
             .iter_mut()
             .for_each(|task| *task = widen(*task));
         let event = Event {
-            lane: self.first_lane + event.lane,
+            lane: self.rows[event.lane],
             task: widen(event.task),
             parent: widen(event.parent),
             ..*event
@@ -291,9 +305,8 @@ impl Observer for Gatherer {
 
     /// The first thread is taken to last as long as the process. Nothing says when others end.
     fn finish(&mut self, state: &mut State) {
-        self.labels = (0..state.lanes.len())
-            .map(|lane| state.context.devices.label(lane))
-            .collect();
+        let label = |(lane, &row)| Some((row, state.context.devices.label(lane)?));
+        self.queues = self.rows.iter().enumerate().filter_map(label).collect();
         if let Some(first) = state.lanes.first() {
             self.outside_regions(state, 0, first.accounted..state.now);
         }

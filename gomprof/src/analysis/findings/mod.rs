@@ -8,7 +8,8 @@
 //! its subject, and call that from [`find`]. Test it on a built trace in `tests/built/findings.rs`,
 //! and list it in `docs/profiler.md`. Give it a program in `c-tests/programs/gallery`, whose trace
 //! `tests/built/gallery/record` stores, and list that in the `gallery.rs` of both crates' tests.
-//! Those that compare a job's ranks are in `job/findings.rs`.
+//! Those that compare a job's ranks are in `job/findings.rs`, and a run's processes' in
+//! `processes/findings.rs`.
 
 mod devices;
 mod inflation;
@@ -23,12 +24,15 @@ mod serial;
 mod sum;
 mod tasks;
 
+pub use places::point_at_call;
+pub use sum::least_gain;
+
 use super::pass::Pass;
 use crate::report::{Finding, Report};
 use instr::Trace;
 use rules::Rules;
 
-const MOST_FINDINGS: usize = 5;
+pub const MOST_FINDINGS: usize = 5;
 
 pub fn find(report: &Report, pass: &Pass, trace: &Trace) -> Vec<Finding> {
     let mut rules = Rules::new(report, pass);

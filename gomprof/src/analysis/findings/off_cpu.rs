@@ -23,7 +23,7 @@ impl Crowding {
 
 impl Rules<'_> {
     pub(super) fn off_the_cpu(&mut self, trace: &Trace) {
-        let (users, cpus) = (CpuUsers::of(trace, &self.pass.kernel), trace.process().cpus);
+        let (users, cpus) = (CpuUsers::of(trace, self.pass), trace.process().cpus);
         let mut modules = trace.modules().iter();
         let other = modules.find(|it| it.has_started_threads);
         let mut crowding = self.crowding();

@@ -11,15 +11,17 @@ use super::idle::Idle;
 use super::kernel::Kernel;
 use super::locks::Locks;
 use super::loops::Loops;
+use super::occupancy::Occupancy;
 use super::options::Options;
 use super::samples::Samples;
 use super::span::Span;
-use super::tally::Tallies;
+use super::tally::{BySite, Tallies};
 use super::tasks::Tasks;
 use super::team_sizes::TeamSizes;
 use crate::events::{Activity, Event, EventKind, Frame, NO_TEAM, Observer, State};
 use crate::input::Input;
-use crate::report::{SiteId, SiteKind};
+use crate::report::{Histogram, SiteId, SiteKind};
+use crate::siblings::Siblings;
 use instr::event::Kind;
 use instr::time::Interval;
 use instr::{Record, Totals};
@@ -30,6 +32,9 @@ const COUNT_LIMIT: u64 = 1 << 40;
 pub struct Pass {
     pub breakdown: Breakdown,
     pub tallies: Tallies,
+    pub durations: BySite<Histogram>,
+    pub occupancy: Occupancy,
+    pub siblings: Siblings,
     pub tasks: Tasks,
     pub idle: Idle,
     pub loops: Loops,
@@ -60,6 +65,9 @@ impl Pass {
         Self {
             breakdown: Breakdown::new(lanes),
             tallies: Tallies::default(),
+            durations: BySite::default(),
+            occupancy: Occupancy::default(),
+            siblings: input.siblings,
             tasks: Tasks::default(),
             idle: Idle::new(lanes),
             loops: Loops::new(lanes),
@@ -166,6 +174,13 @@ impl Pass {
         }
     }
 
+    /// An event that the trace breaks off in has no duration.
+    fn add_duration(&mut self, state: &State, end: &Record, frame: &Frame) {
+        if !end.synthesized {
+            self.durations[frame.site].add(state.now.saturating_sub(frame.start), 1);
+        }
+    }
+
     fn acquire(&mut self, state: &State, record: &Record) {
         let [_, lock, kind, ..] = record.fields;
         let charged = self.idle.shared_clock(record.lane, state.now);
@@ -188,6 +203,7 @@ impl Observer for Pass {
 
     fn elapse(&mut self, state: &State, interval: Interval) {
         self.breakdown.elapse(state, interval);
+        self.occupancy.elapse(state.now, interval);
     }
 
     /// Forgets all but S.
@@ -200,7 +216,7 @@ impl Observer for Pass {
         self.span.restart();
         (self.tallies, self.tasks, self.idle.causes) = Default::default();
         (self.loops.totals, self.loops.shares, self.locks.totals) = Default::default();
-        self.team_sizes.totals = Default::default();
+        (self.team_sizes.totals, self.durations, self.occupancy) = Default::default();
         self.cost.restart();
     }
 
@@ -246,11 +262,13 @@ impl Observer for Pass {
                 self.kernel.count_team(state, frame, false);
                 if is_measured {
                     self.team_sizes.end_region(frame, state.now);
+                    self.add_duration(state, record, frame);
                 }
                 let is_counted = self.breakdown.close_region(state, frame);
                 self.tallies[frame.site].count +=
                     u64::from(is_counted && frame.start < self.window_start);
             }
+            EventKind::Mpi if is_measured => self.add_duration(state, record, frame),
             EventKind::ImplicitTask => self.loops.end_implicit_task(index),
             EventKind::Barrier => self.loops.leave_barrier(index),
             EventKind::Loop if is_measured => {
@@ -328,6 +346,7 @@ impl Observer for Pass {
                     let tally = &mut self.tallies[event.site];
                     (tally.count, tally.work) = (tally.count + 1, tally.work + event.elapsed());
                     tally.offer_example(event.start, event.end);
+                    self.durations[event.site].add(event.elapsed(), 1);
                 }
             }
             _ => {}

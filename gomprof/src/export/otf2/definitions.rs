@@ -123,7 +123,10 @@ impl Definitions<'_> {
                     let name = self.string(&member.host)?;
                     library.check((library.node)(writer, host, name, node, 0))?;
                 }
-                let name = self.string(&format!("MPI Rank {}", member.rank))?;
+                let name = self.string(&match member.pid {
+                    Some(pid) => format!("Process {pid}"),
+                    None => format!("MPI Rank {}", member.rank),
+                })?;
                 library.check((library.process)(
                     writer, process, name, PROCESS, host, UNDEFINED,
                 ))?;

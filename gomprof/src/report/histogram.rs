@@ -1,9 +1,10 @@
 //! Durations in buckets that are at most an eighth wider than their lower edge.
 
-use super::tally::slot;
-use crate::report::{Bucket, seconds};
+use super::{Bucket, Latency, seconds};
 
 const STEP_BITS: u32 = 3;
+/// Fewer durations than this have no quantiles worth the name.
+const LEAST_FOR_LATENCY: u64 = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Histogram {
@@ -26,19 +27,28 @@ fn lower_edge_seconds(bucket: usize) -> f64 {
 
 impl Histogram {
     #[inline]
+    fn bucket(&mut self, index: usize) -> &mut u64 {
+        if index >= self.buckets.len() {
+            std::hint::cold_path();
+            self.buckets.resize(index + 1, 0);
+        }
+        &mut self.buckets[index]
+    }
+
+    #[inline]
     pub fn add(&mut self, nanoseconds: u64, count: u64) {
-        *slot(&mut self.buckets, bucket_of(nanoseconds)) += count;
+        *self.bucket(bucket_of(nanoseconds)) += count;
         self.count += count;
-        self.sum += nanoseconds * count;
+        self.sum = self.sum.saturating_add(nanoseconds * count);
         self.max = self.max.max(nanoseconds);
     }
 
     pub fn merge(&mut self, other: &Self) {
         for (bucket, count) in other.buckets.iter().enumerate() {
-            *slot(&mut self.buckets, bucket) += count;
+            *self.bucket(bucket) += count;
         }
         self.count += other.count;
-        self.sum += other.sum;
+        self.sum = self.sum.saturating_add(other.sum);
         self.max = self.max.max(other.max);
     }
 
@@ -48,6 +58,16 @@ impl Histogram {
             from_seconds: lower_edge_seconds(bucket),
             to_seconds: lower_edge_seconds(bucket + 1),
             count,
+        })
+    }
+
+    pub fn latency(&self) -> Option<Latency> {
+        Some(Latency {
+            count: Some(self.count).filter(|&it| it >= LEAST_FOR_LATENCY)?,
+            median_seconds: self.quantile_seconds(0.5)?,
+            p90_seconds: self.quantile_seconds(0.9)?,
+            p99_seconds: self.quantile_seconds(0.99)?,
+            max_seconds: self.quantile_seconds(1.0)?,
         })
     }
 

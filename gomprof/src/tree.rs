@@ -1,0 +1,221 @@
+//! A run's process tree: the traces of all its processes, on one clock.
+
+use crate::input::Input;
+use crate::siblings::{Life, Siblings};
+use anyhow::{Result, ensure};
+use instr::{Notice, Process, Resources, Trace};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// No run is longer, so this keeps a damaged trace's times from overflowing.
+const LATEST_START: u64 = 1 << 60;
+
+/// Most runs have one process.
+pub struct ProcessTree {
+    /// The run's name. There is no such file if only workers were recorded.
+    pub path: PathBuf,
+    /// In the order in which they started, and never empty.
+    pub members: Vec<Member>,
+    /// The only part of the run that is measured, in nanoseconds.
+    pub window: Option<Range<u64>>,
+    /// About the files, and not about what is in them.
+    pub notices: Vec<String>,
+    /// The traces that stay open: an only one, and those that are still growing.
+    kept: Vec<Option<Trace>>,
+}
+
+/// A process's trace, and its place in the run.
+pub struct Member {
+    pub path: PathBuf,
+    pub process: Process,
+    pub resources: Resources,
+    /// When its trace starts and its events end, on the run's clock.
+    pub time: Range<u64>,
+    /// Its lanes, among those of all processes.
+    pub lanes: Range<usize>,
+    pub siblings: Siblings,
+    pub notices: Vec<Notice>,
+}
+
+impl ProcessTree {
+    /// All the processes that `path` stands for, or else those with the id `only`. It first
+    /// completes the traces of workers that were killed.
+    pub fn open(path: &Path, only: Option<u32>) -> Result<Self> {
+        let found = instr::Member::find(path);
+        let failures = instr::settle(&found, !has_crashed(&found));
+        let describe =
+            |(path, error): (&Path, _)| format!("Cannot complete {}: {error}.", path.display());
+        let notices: Vec<_> = failures.into_iter().map(describe).collect();
+        let mut paths: Vec<_> = found.into_iter().map(|it| it.path).collect();
+        // Opening it tells what is wrong.
+        paths.extend(paths.is_empty().then(|| path.into()));
+        let mut tree = Self::of(path, paths)?;
+        tree.notices.extend(notices);
+        if let [member] = &tree.members[..]
+            && let Some(run) = instr::without_pid(&member.path, member.process.pid)
+            && member.siblings.processes > 0
+        {
+            let run = run.display();
+            (tree.notices).push(format!(
+                "This is one process of several. Name {run} for all."
+            ));
+        }
+        only.map_or(Ok(()), |pid| tree.keep_only(pid))?;
+        Ok(tree)
+    }
+
+    /// `traces` are in the order in which they started. It fails only if none can be read.
+    pub fn of(path: &Path, traces: Vec<PathBuf>) -> Result<Self> {
+        let (mut members, mut kept, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let is_alone = traces.len() == 1;
+        for path in traces {
+            match Trace::open(&path) {
+                Ok(trace) => {
+                    members.push(Member::of(path, &trace));
+                    let is_growing = trace.notices().contains(&Notice::Growing);
+                    kept.push((is_alone || is_growing).then_some(trace));
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        if members.is_empty() {
+            return Err(errors.swap_remove(0).into());
+        }
+        if members.len() > 1 {
+            let lives = members.iter().map(|it| Life(&it.process, it.resources));
+            let siblings = Siblings::of_each(&Vec::from_iter(lives));
+            (members.iter_mut().zip(siblings)).for_each(|(it, siblings)| it.siblings = siblings);
+        }
+        let mut tree = Self {
+            path: path.into(),
+            members,
+            window: None,
+            notices: errors.iter().map(|it| format!("Left out {it}.")).collect(),
+            kept,
+        };
+        tree.place_members();
+        Ok(tree)
+    }
+
+    fn keep_only(&mut self, pid: u32) -> Result<()> {
+        let all = self.members.drain(..).zip(self.kept.drain(..));
+        (self.members, self.kept) = all.filter(|it| it.0.process.pid == pid).unzip();
+        let name = self.path.display();
+        ensure!(
+            !self.members.is_empty(),
+            "{name} has no process {pid}; `gomprof report --sites` lists those that it has"
+        );
+        self.place_members();
+        Ok(())
+    }
+
+    fn place_members(&mut self) {
+        let starts = self
+            .members
+            .iter()
+            .map(|it| it.process.start_unix_nanoseconds);
+        let (origin, mut lanes) = (starts.min().unwrap_or(0), 0);
+        for it in &mut self.members {
+            let start = (it.process.start_unix_nanoseconds - origin).min(LATEST_START);
+            it.time = start..start.saturating_add(it.time.end - it.time.start);
+            it.lanes = lanes..lanes + it.lanes.len();
+            lanes = it.lanes.end;
+        }
+    }
+
+    /// The process that has the run's name, or else the first.
+    pub fn main(&self) -> &Member {
+        let named = self.members.iter().find(|it| it.path == self.path);
+        named.unwrap_or(&self.members[0])
+    }
+
+    pub fn has_several(&self) -> bool {
+        self.members.len() > 1
+    }
+
+    pub fn duration_nanoseconds(&self) -> u64 {
+        self.members.iter().map(|it| it.time.end).max().unwrap_or(0)
+    }
+
+    pub fn lane_count(&self) -> usize {
+        self.members.last().map_or(0, |it| it.lanes.end)
+    }
+
+    /// What the traces lack, each thing once, for a command that prints no report.
+    pub fn trace_notices(&self) -> Vec<String> {
+        let mut notices = crate::report::ProcessNotices::default();
+        for it in &self.members {
+            notices.add(it.process.pid, it.notices.iter().map(Notice::to_string));
+        }
+        [self.notices.clone(), notices.list()].concat()
+    }
+
+    /// Calls `visit` with the trace of each process that `is_wanted`, on the run's clock.
+    pub fn for_each_trace(
+        &mut self,
+        is_wanted: impl Fn(&Member) -> bool,
+        mut visit: impl FnMut(&Member, &Trace),
+    ) -> io::Result<()> {
+        let all = self.members.iter().zip(&mut self.kept);
+        for (member, kept) in all.filter(|it| is_wanted(it.0)) {
+            let is_kept = kept.is_some();
+            let trace = member.open(kept.take())?;
+            visit(member, &trace);
+            *kept = is_kept.then_some(trace);
+        }
+        Ok(())
+    }
+
+    /// The same for all, ready for a pass. A site has the same id in all of them, and in every call.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut(&Member, &mut Input) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut sites = None;
+        for (member, kept) in self.members.iter().zip(&mut self.kept) {
+            let is_kept = kept.is_some();
+            let mut input = Input::of(&member.path, member.open(kept.take())?);
+            (input.window, input.siblings) = (self.window.clone(), member.siblings);
+            if let Some(earlier) = sites {
+                input.sites.keep_ids_of(earlier);
+            }
+            visit(member, &mut input)?;
+            (sites, *kept) = (Some(input.sites), is_kept.then_some(input.trace));
+        }
+        Ok(())
+    }
+}
+
+impl Member {
+    fn of(path: PathBuf, trace: &Trace) -> Self {
+        Self {
+            path,
+            process: trace.process().clone(),
+            resources: trace.resources(),
+            time: 0..trace.duration_nanoseconds(),
+            lanes: 0..trace.lanes().len(),
+            siblings: Siblings::load(trace),
+            notices: trace.notices().into(),
+        }
+    }
+
+    fn open(&self, kept: Option<Trace>) -> io::Result<Trace> {
+        let opened = kept.map_or_else(|| Trace::open(&self.path), Ok);
+        let mut trace = opened.map_err(io::Error::other)?;
+        if trace.lanes().len() != self.lanes.len() {
+            let message = format!("{} has changed meanwhile", self.path.display());
+            return Err(io::Error::other(message));
+        }
+        trace.retime(self.time.start, 0.0);
+        Ok(trace)
+    }
+}
+
+/// Whether the run's first process was killed, and so did not stop its workers on purpose.
+fn has_crashed(members: &[instr::Member]) -> bool {
+    let is_first = |it: &&instr::Member| it.plain_path().is_none() && !it.has_journal();
+    let is_cut = |trace: Trace| trace.notices().contains(&Notice::Truncated);
+    members.iter().any(instr::Member::has_journal)
+        && (members.iter().filter(is_first)).any(|it| Trace::open(&it.path).is_ok_and(is_cut))
+}
