@@ -170,7 +170,7 @@ fn another_gomprof_runs_a_linked_program_on_its_own_runtime_alone() {
     let printed = Path::new(outcome.assert_success().stdout.trim_end());
     assert_eq!(printed, c_tests::library().canonicalize().unwrap());
     assert_eq!(outcome.stderr.matches("ENVIRONMENT BEGIN").count(), 1);
-    for complaint in ["gomp-rs: ", "second OpenMP runtime", "another process"] {
+    for complaint in ["gomp-rs: ", "second OpenMP runtime", " processes"] {
         assert!(!outcome.stderr.contains(complaint), "{outcome}");
     }
     let report = c_tests::report(&installed.dir.path().join("app.gomptrace"));

@@ -45,13 +45,13 @@ fn run_reports_on_stderr_and_keeps_the_programs_output_and_status() {
 }
 
 #[test]
-fn run_reports_on_the_process_that_it_started() {
+fn run_reports_on_all_processes() {
     let dir = scratch_dir();
     let run = run_gomprof().current_dir(&dir).args(["run", "--"]);
     let outcome = run.arg(hosts().build().path()).arg("fork_a_child").run();
     let errors = &outcome.assert_success().stderr;
     assert!(
-        errors.contains("in 200 tasks") && errors.contains("another process"),
+        errors.contains("in 300 tasks") && errors.contains("in 2 processes"),
         "{outcome}"
     );
 }

@@ -26,12 +26,14 @@ fn each_way_to_have_too_many_threads_gets_its_own_remedy() {
         let run = run.current_dir(&dir).args(["run", "-o", "t.%p"]);
         run.arg(program.path()).arg(case).run().assert_success();
         let trace = std::fs::read_dir(&dir).unwrap().next().unwrap().unwrap();
-        let findings = report(&trace.path())["findings"].take();
-        let mut all = findings.as_array().unwrap().iter();
-        let finding = all.find(|it| it["kind"] == "oversubscribed");
-        assert!(
-            finding.is_some_and(|it| it.to_string().contains(remedy)),
-            "{case}: {findings:#}"
-        );
+        for trace in [trace.path(), dir.path().join("t.%p")] {
+            let findings = report(&trace)["findings"].take();
+            let mut all = findings.as_array().unwrap().iter();
+            let finding = all.find(|it| it["kind"] == "oversubscribed");
+            assert!(
+                finding.is_some_and(|it| it.to_string().contains(remedy)),
+                "{case}: {findings:#}"
+            );
+        }
     }
 }

@@ -23,6 +23,7 @@ mod sanitized;
 mod schedule;
 mod shapes;
 mod studies;
+mod trees;
 mod tune;
 mod unharmed;
 

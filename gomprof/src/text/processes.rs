@@ -6,7 +6,7 @@ use crate::units::{count, duration};
 
 /// How many rows the report has.
 pub const FEW: usize = 8;
-const COMMAND_WIDTH: usize = 28;
+const COMMAND_WIDTH: usize = 22;
 
 /// With more than `most`, it lists those that did not finish and those with most work.
 pub fn render(report: &Report, most: usize) -> String {

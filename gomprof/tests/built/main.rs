@@ -10,6 +10,7 @@ mod kernel;
 mod limit;
 mod made_up;
 mod past_limit;
+mod processes;
 mod random;
 mod recorded;
 mod script;

@@ -33,14 +33,18 @@ pub struct Task(pub [u64; 4]);
 
 impl Script {
     pub fn new(lanes: usize) -> Self {
-        let folder = TempDir::new().unwrap();
         let process = Process {
             cpus: 4,
             scheduler: "steal".into(),
             command: vec!["./app".into()],
             ..Process::default()
         };
-        let mut writer = Writer::create(folder.path().join("t.gomptrace"), &process).unwrap();
+        Self::of_process(lanes, &process)
+    }
+
+    pub fn of_process(lanes: usize, process: &Process) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut writer = Writer::create(folder.path().join("t.gomptrace"), process).unwrap();
         for _ in 0..lanes {
             writer.add_lane(&LaneInfo::default());
         }

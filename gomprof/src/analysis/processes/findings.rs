@@ -8,6 +8,10 @@ use crate::tree::ProcessTree;
 use crate::units::{count, duration, plural};
 use std::collections::BTreeMap;
 
+/// Serial code with this share of waiting is taken to be a wait for workers. Their start and end,
+/// which are in no trace, take up the rest.
+const WAITING_SHARE: f64 = 0.25;
+
 pub fn of_run(
     whole: &Report,
     parts: &[Part],
@@ -16,10 +20,19 @@ pub fn of_run(
 ) -> Vec<Finding> {
     use FindingKind::*;
     let mut kinds = Vec::<Vec<(u32, Finding)>>::new();
-    for part in parts {
-        for finding in &part.report.findings {
-            let own = (part.report.pid, without_waiting(finding, part));
-            match kinds.iter_mut().find(|it| it[0].1.kind == finding.kind) {
+    for (part, member) in parts.iter().zip(&tree.members) {
+        // A process alone cannot tell whether its siblings ran while its threads waited.
+        let is_crowded = part.report.threads > member.resources.usable_cpus;
+        let is_sure = |it: &Finding| match it.kind {
+            Oversubscribed => {
+                is_crowded || it.gain_seconds >= least_gain(part.report.run_seconds())
+            }
+            kind => it.gain_seconds > 0.0 || kind.is_always_listed(),
+        };
+        let findings = part.report.findings.iter();
+        for finding in findings.map(|it| without_waiting(it, part)).filter(is_sure) {
+            let (kind, own) = (finding.kind, (part.report.pid, finding));
+            match kinds.iter_mut().find(|it| it[0].1.kind == kind) {
                 Some(kind) => kind.push(own),
                 None => kinds.push(vec![own]),
             }
@@ -47,7 +60,10 @@ fn without_waiting(finding: &Finding, part: &Part) -> Finding {
         for it in &mut finding.sites {
             let site = part.serial.iter().find(|site| site.id == it.site);
             let waiting = site.and_then(|site| ratio(part.waiting_at(site), site.work));
-            it.gain_seconds *= (1.0 - waiting.unwrap_or(0.0)).max(0.0);
+            it.gain_seconds *= match waiting.unwrap_or(0.0) {
+                WAITING_SHARE.. => 0.0,
+                waiting => 1.0 - waiting,
+            };
         }
         finding.gain_seconds = finding.sites.iter().map(|it| it.gain_seconds).sum();
     }
