@@ -263,6 +263,20 @@ impl TimeBreakdown {
     }
 }
 
+impl std::ops::AddAssign for TimeBreakdown {
+    fn add_assign(&mut self, other: Self) {
+        self.work += other.work;
+        self.runtime += other.runtime;
+        self.global_queue += other.global_queue;
+        self.barrier += other.barrier;
+        self.insufficient_tasks += other.insufficient_tasks;
+        self.taskwait_pending += other.taskwait_pending;
+        self.locks += other.locks;
+        self.mpi += other.mpi;
+        self.serial_idle += other.serial_idle;
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Lane {
     pub thread_id: u32,

@@ -2,8 +2,10 @@
 
 mod callers;
 mod label;
+mod narrowing;
 
 pub use label::{file_name, function_name, short_function_name};
+pub use narrowing::ByConstruct;
 
 use crate::report::{Location, Site, SiteId, SiteKind};
 use crate::stacks::{FunctionId, Sample, Stack, Stacks};
@@ -41,6 +43,7 @@ pub struct Sites {
     sites: Vec<(SiteKind, Location)>,
     names: Vec<String>,
     stored: FxHashMap<Key, Location>,
+    wide: FxHashMap<SiteId, narrowing::WideSite>,
     user_names: Vec<String>,
     symbols: Symbols,
     stacks: Stacks,
@@ -63,6 +66,7 @@ impl Sites {
             sites: vec![Default::default()],
             names: vec![label(SiteKind::Program, &Location::default())],
             stored: stored.into_iter().flatten().collect(),
+            wide: FxHashMap::default(),
             user_names: user_names.collect(),
             symbols: Symbols::new(trace),
             stacks: Stacks::new(trace),
@@ -71,9 +75,12 @@ impl Sites {
         }
     }
 
-    /// Gives every site of another rank's trace the id that it has there. Call this first.
+    /// Gives every site of another process's trace the id that it has there. Call this first.
     pub fn keep_ids_of(&mut self, other: Self) {
         (self.by_location, self.sites, self.names) = (other.by_location, other.sites, other.names);
+        self.wide = other.wide;
+        self.wide.values_mut().for_each(|it| it.end_process());
+        self.symbols.keep_sources_of(other.symbols);
     }
 
     /// A site that its outlined function names: a task, a region, or serial code beside a region.
@@ -145,28 +152,6 @@ impl Sites {
     /// It has no line.
     pub fn function(&self, id: FunctionId) -> &Location {
         self.stacks.function(id)
-    }
-
-    pub fn location(&self, site: SiteId) -> &Location {
-        &self.sites[site as usize].1
-    }
-
-    /// The directive that a stack is under, among those of a site that spans several.
-    pub fn construct_within(&self, site: SiteId, stack: &Stack) -> Option<u32> {
-        let at = self.location(site);
-        let (file, lines) = (at.file.as_ref()?, at.first_line?..=at.line?);
-        let frames = stack.frames.iter();
-        let in_file = frames.filter(|it| self.function(it.0).file == at.file);
-        let mut constructs = in_file.filter_map(|it| self.symbols.construct_around(file, it.1?));
-        constructs.find(|line| lines.contains(line))
-    }
-
-    /// Makes such a site that of the directive on `line` alone.
-    pub fn narrow(&mut self, site: SiteId, line: u32) {
-        let (kind, at) = &mut self.sites[site as usize];
-        (at.line, at.first_line) = (Some(line), None);
-        at.construct = (at.file.as_ref()).and_then(|file| self.symbols.construct_at(file, line));
-        self.names[site as usize] = label(*kind, at);
     }
 
     pub fn user(&mut self, name: u64, caller: u64) -> SiteId {
@@ -287,13 +272,25 @@ impl Sites {
         notices
     }
 
-    /// Stores the names met so far in the trace, which then needs no binary to be read.
-    pub fn store(&self, trace: &Path) -> std::io::Result<()> {
-        let names = self.ids.iter();
-        let names: Vec<_> = names
-            .map(|(key, &id)| (key, &self.sites[id as usize].1))
-            .collect();
-        instr::append_attachment(trace, NAMES_TAG, &serde_json::to_vec(&names)?)?;
+    /// Stores the functions met so far in the trace. With its [`SiteKeys`] stored too, that needs no
+    /// binary to be read.
+    pub fn store_functions(&self, trace: &Path) -> std::io::Result<()> {
         self.stacks.store(trace)
+    }
+
+    pub fn keys(&self) -> SiteKeys {
+        SiteKeys(self.ids.iter().map(|(&key, &id)| (key, id)).collect())
+    }
+}
+
+/// The sites that one trace's records name.
+pub struct SiteKeys(Vec<(Key, SiteId)>);
+
+impl SiteKeys {
+    /// `sites` are those of the whole run, since a later process may have narrowed one.
+    pub fn store(&self, sites: &[Site], trace: &Path) -> std::io::Result<()> {
+        let name = |&(key, id): &(Key, SiteId)| Some((key, &sites.get(id as usize)?.location));
+        let names = Vec::from_iter(self.0.iter().filter_map(name));
+        instr::append_attachment(trace, NAMES_TAG, &serde_json::to_vec(&names)?)
     }
 }

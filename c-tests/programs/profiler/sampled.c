@@ -115,16 +115,29 @@ CASE(past_the_limit) {
   opener();
 }
 
-CASE(nowait) {
+OWN void two_loops(int has_work) {
 #pragma omp parallel num_threads(2)
   {
 #pragma omp for nowait /* the loop with the work */
     for (int i = 0; i < 2; i++)
-      if (i) in_worker();
+      if (i && has_work) in_worker();
 
 #pragma omp for
     for (int i = 0; i < 2; i++) churn(10);
     churn(10);
+  }
+}
+
+CASE(nowait) { two_loops(1); }
+
+/* Only the second of three processes has work. */
+CASE(nowait_in_a_child) {
+  for (int child = 0; child < 3; child++) {
+    if (fork() == 0) {
+      two_loops(child == 1);
+      _exit(0);
+    }
+    wait(NULL);
   }
 }
 

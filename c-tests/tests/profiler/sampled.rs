@@ -207,6 +207,20 @@ fn the_work_before_a_barrier_goes_to_the_nowait_loop_that_has_it() {
 }
 
 #[test]
+fn such_a_loop_is_one_site_in_all_processes() {
+    let dir = scratch_dir();
+    let run = run_gomprof().current_dir(&dir).args(["run", "-o", "t"]);
+    let run = run.arg(program().path()).arg("nowait_in_a_child");
+    run.run().assert_success();
+    let report = report(&dir.path().join("t"));
+    let sites = report["sites"].as_array().unwrap().iter();
+    let loops = sites.filter(|it| it["kind"] == "barrier");
+    let loops = Vec::from_iter(loops.map(|it| (it["line"].clone(), it["count"].clone())));
+    let line = line_of(SOURCE, "the loop with the work");
+    assert_eq!(loops, [(line.into(), 6.into())]);
+}
+
+#[test]
 fn a_wait_for_a_lock_is_charged_to_what_its_holder_ran() {
     let report = sampled("held_lock").record().report();
     assert!(number(function(&report, "holder"), "/idle_caused_seconds") > 0.1);

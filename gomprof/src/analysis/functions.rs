@@ -3,7 +3,7 @@
 use super::samples::{Samples, Sum};
 use crate::input::Input;
 use crate::report::{Function, LineTime, Report, SiteFunction, SiteId};
-use crate::sites::{Sites, function_name};
+use crate::sites::{ByConstruct, Sites, function_name};
 use crate::stacks::{Frame, FunctionId, Stack};
 use crate::symbols::COPY_FUNCTION;
 use instr::event::Sampling;
@@ -12,9 +12,6 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 pub const FUNCTIONS_PER_SITE: usize = 5;
-/// One construct among a site's must have this share, of this much time, to stand for all.
-const DOMINANT_SHARE: f64 = 0.8;
-const LEAST_NANOSECONDS: f64 = 20e6;
 
 #[derive(Default)]
 struct Times {
@@ -32,7 +29,7 @@ pub struct Functions {
     /// The nanoseconds of each site, by the innermost frame that is not the system's.
     by_site: FxHashMap<SiteId, FxHashMap<Frame, f64>>,
     /// Those of each site that spans several constructs, by the construct's line.
-    constructs: FxHashMap<SiteId, FxHashMap<Option<u32>, f64>>,
+    constructs: FxHashMap<SiteId, ByConstruct>,
     in_runtime: f64,
     overhead_in_work: f64,
     start_up: f64,
@@ -77,12 +74,7 @@ impl Functions {
             functions.add_to_site(key.site, &stack, sum.nanoseconds, sites);
         }
         for (&site, constructs) in &functions.constructs {
-            let all: f64 = constructs.values().sum();
-            if let Some((Some(line), most)) = largest(constructs)
-                && most >= (DOMINANT_SHARE * all).max(LEAST_NANOSECONDS)
-            {
-                sites.narrow(site, line);
-            }
+            sites.narrow(site, constructs);
         }
         functions
     }
@@ -130,7 +122,7 @@ impl Functions {
                 .entry(frame)
                 .or_default() += nanoseconds;
         }
-        if sites.location(site).first_line.is_some() {
+        if sites.spans_constructs(site) {
             let construct = sites.construct_within(site, stack);
             *self
                 .constructs

@@ -85,23 +85,19 @@ struct Recording {
 
 impl Recording {
     fn open(&self) -> Result<ProcessTree> {
-        let traces = Vec::from_iter(self.members.iter().map(|it| it.path.clone()));
-        match &traces[..] {
-            [only] => ProcessTree::of(&only.clone(), traces),
-            _ => ProcessTree::of(&self.name, traces),
-        }
+        let name = match &self.members[..] {
+            [only] => &only.path,
+            _ => &self.name,
+        };
+        let traces = self.members.iter().map(|it| it.path.clone());
+        ProcessTree::of(name, traces.collect())
     }
 
     /// Stores what only the launcher knows in the trace of its own process, or else the first.
     fn store(&self, program: &Program, baseline: Option<&Baseline>) -> std::io::Result<()> {
-        let own = self
-            .members
-            .iter()
-            .find(|it| Some(it.process.pid) == self.pid);
-        let (trace, is_alone) = (
-            &own.unwrap_or(&self.members[0]).path,
-            self.members.len() == 1,
-        );
+        let own = (self.members.iter()).find(|it| Some(it.process.pid) == self.pid);
+        let trace = &own.unwrap_or(&self.members[0]).path;
+        let is_alone = self.members.len() == 1;
         self.lifetime.store(trace)?;
         if own.is_none() && !is_alone {
             analysis::store_command(&program.words(), trace)?;

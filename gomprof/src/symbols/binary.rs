@@ -5,7 +5,7 @@ use super::dwarf::Debug;
 use super::files::ElfFile;
 use instr::Module;
 use object::{Object, ObjectSymbol, SymbolKind};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -20,6 +20,8 @@ pub struct Binary {
     symbols: Vec<Symbol>,
     addresses: HashMap<&'static str, u64>,
     pub debug: Debug,
+    /// By the unwind tables, once an address has no symbol.
+    pub function_starts: OnceCell<Vec<u64>>,
 }
 
 impl Binary {
@@ -61,6 +63,7 @@ impl Binary {
             addresses: addresses.collect(),
             symbols,
             debug: Debug::load(file, separate),
+            function_starts: OnceCell::new(),
         })
     }
 

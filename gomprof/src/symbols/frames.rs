@@ -1,5 +1,6 @@
 //! Names the code at an address of a call stack, with the functions that it was inlined into.
 
+use super::binary::Binary;
 use super::dwarf::Line;
 use super::files::ElfFile;
 use super::{Place, Symbols, names};
@@ -69,7 +70,10 @@ impl Symbols {
         };
         if lines.is_empty() {
             whole.function = symbol.map(|name| names::source_name(name, ""));
-            whole.offset = symbol.is_none().then(|| self.function_start(at)).flatten();
+            whole.offset = symbol
+                .is_none()
+                .then(|| self.function_start(binary, at))
+                .flatten();
             return vec![whole];
         }
         let outermost = lines.len() - 1;
@@ -89,9 +93,9 @@ impl Symbols {
     }
 
     /// Stripping a file leaves its unwind tables, which say where each function starts.
-    fn function_start(&mut self, at: Place) -> Option<u64> {
+    fn function_start(&self, binary: &Binary, at: Place) -> Option<u64> {
         let read = || function_starts(&self.modules.all[at.module].path).unwrap_or_default();
-        let starts = self.function_starts.entry(at.module).or_insert_with(read);
+        let starts = binary.function_starts.get_or_init(read);
         starts[..starts.partition_point(|&start| start <= at.address)]
             .last()
             .copied()

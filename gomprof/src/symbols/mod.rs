@@ -41,8 +41,6 @@ pub struct Symbols {
     binaries: BTreeMap<usize, Result<&'static Binary, String>>,
     /// Those of the source files that have been read.
     sources: RefCell<BTreeMap<String, Option<Rc<Directives>>>>,
-    /// By index in `modules`, for those that lack symbols.
-    function_starts: BTreeMap<usize, Vec<u64>>,
 }
 
 /// An address within a module's file.
@@ -59,8 +57,12 @@ impl Symbols {
             positions: Positions::of(trace),
             binaries: BTreeMap::new(),
             sources: RefCell::default(),
-            function_starts: BTreeMap::new(),
         }
+    }
+
+    /// Saves reading again the source files that were read for another process.
+    pub fn keep_sources_of(&mut self, other: Self) {
+        self.sources = other.sources;
     }
 
     /// The directive that the outlined function at `address` was made from.

@@ -2,12 +2,12 @@
 //!
 //! Where there are many threads or processes, one that starts takes the place of one that has ended.
 
-use crate::report::Report;
+use crate::report::{Lane, Report};
 use crate::tree::ProcessTree;
 use crate::units::count;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
 /// Up to this many threads of a process, and processes of a run, have places of their own.
@@ -91,21 +91,12 @@ impl Rows {
     /// So far, the rows of `lanes` count from the group's first.
     fn add_group(&mut self, group: String, lanes: impl Iterator<Item = usize>) {
         // By row: its first lane, and how many it has.
-        let (first_row, mut tenants) = (self.all.len(), Vec::new());
+        let (first_row, mut rows) = (self.all.len(), BTreeMap::new());
         for lane in lanes {
-            let row = self.of_lane[lane];
-            tenants.resize(tenants.len().max(row + 1), (lane, 0));
-            tenants[row] = (
-                if tenants[row].1 == 0 {
-                    lane
-                } else {
-                    tenants[row].0
-                },
-                tenants[row].1 + 1,
-            );
+            rows.entry(self.of_lane[lane]).or_insert((lane, 0)).1 += 1;
             self.of_lane[lane] += first_row;
         }
-        self.all.extend(tenants.into_iter().map(|(lane, all)| Row {
+        self.all.extend(rows.into_values().map(|(lane, all)| Row {
             label: match all {
                 1 => format!("Thread {lane}"),
                 _ => format!("Thread {lane} +{}", count(all - 1)),
@@ -118,6 +109,12 @@ impl Rows {
     /// The page takes a report's lanes for rows.
     pub fn renumber(&self, report: &mut Report) {
         report.renumber_lanes(|lane| self.of_lane[lane]);
+        let mut rows = vec![Lane::default(); self.all.len()];
+        for (lane, &row) in report.lanes.iter().zip(&self.of_lane) {
+            rows[row].thread_id = lane.thread_id;
+            rows[row].books += lane.books;
+        }
+        report.lanes = rows;
         for it in &mut report.processes {
             let rows = self.of_lane[it.first_lane..][..it.lane_count]
                 .iter()

@@ -300,6 +300,8 @@ fn timeline_rows(built: &Built) -> Vec<Value> {
     let (_, rows) = page.split_once(r#""lanes":[{"label""#).unwrap();
     let rows = format!(r#"[{{"label"{}]"#, rows.split_once(']').unwrap().0);
     let rows: Vec<Value> = serde_json::from_str(&rows).unwrap();
+    // The page labels the report's lanes by these.
+    assert_eq!(page.matches(r#""thread_id":"#).count(), rows.len());
     Vec::from_iter(rows.iter().map(|it| json!([it["label"], it["group"]])))
 }
 

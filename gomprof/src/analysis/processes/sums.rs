@@ -4,7 +4,7 @@ use crate::analysis::breakdown::LISTED_REGIONS;
 use crate::report::devices::{Copies, Device, DeviceWork, Hybrid, TargetSite};
 use crate::report::{
     CpuUse, DynamicSite, Edge, KernelUse, LockSite, LoopSite, Report, Samples, Site, TaskCounts,
-    TaskDepth, TaskSite, TaskTimes, TeamSize, TimeBreakdown, WholeRegion, ratio,
+    TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion, ratio,
 };
 use std::mem::take;
 
@@ -52,10 +52,6 @@ macro_rules! by_fields {
 }
 
 by_fields! {
-    TimeBreakdown {
-        work, runtime, global_queue, barrier, insufficient_tasks, taskwait_pending, locks, mpi,
-        serial_idle
-    }
     TaskCounts { created, enqueued, immediate, cut_off, folded, folded_deferred, total_seconds }
     CpuUse { off_cpu_seconds, cycles, instructions, cache_misses }
     KernelUse { seconds, page_faults, runnable_seconds, blocked_seconds }
@@ -148,7 +144,8 @@ impl Add for Site {
 
 /// Leaves `part` without its lists. Its sites have the ids that they have in `whole`.
 pub fn move_into(whole: &mut Report, part: &mut Report) {
-    add_fields!(whole, part: region_count, tasks, books, kernel, samples);
+    add_fields!(whole, part: region_count, tasks, kernel, samples);
+    whole.books += part.books;
     whole.recording.thread_seconds += part.recording.thread_seconds;
     whole.cpu.parallel.add(part.cpu.parallel);
     whole.cpu.sequential.add(part.cpu.sequential);
