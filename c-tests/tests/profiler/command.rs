@@ -51,7 +51,7 @@ fn run_reports_on_all_processes() {
     let outcome = run.arg(hosts().build().path()).arg("fork_a_child").run();
     let errors = &outcome.assert_success().stderr;
     assert!(
-        errors.contains("in 300 tasks") && errors.contains("in 2 processes"),
+        errors.contains("in 500 tasks") && errors.contains("in 2 processes"),
         "{outcome}"
     );
 }

@@ -78,7 +78,7 @@ fn is_wrapper(at: &Location) -> bool {
 }
 
 /// Inlining leaves some names without their scopes and parameters, and outlining with a suffix.
-fn is_same_function(a: &Location, b: &Location) -> bool {
+pub fn is_same_function(a: &Location, b: &Location) -> bool {
     let bare = |at: &Location| {
         let name = plain_name(at.function.as_ref()?);
         Some(name.rsplit("::").next()?.split('.').next()?.to_owned())

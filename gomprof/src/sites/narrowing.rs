@@ -1,5 +1,6 @@
 //! Narrows a site that spans several constructs to the one that has its samples.
 
+use super::callers::is_same_function;
 use super::{Sites, label};
 use crate::report::{Location, SiteId};
 use crate::stacks::Stack;
@@ -44,8 +45,9 @@ impl Sites {
         let at = self.whole(site);
         let (file, lines) = (at.file.as_ref()?, at.first_line?..=at.line?);
         let frames = stack.frames.iter();
-        let in_file = frames.filter(|it| self.function(it.0).file == at.file);
-        let mut constructs = in_file.filter_map(|it| self.symbols.construct_around(file, it.1?));
+        // A caller or callee further down the file would seem to lie in the last construct.
+        let own = frames.filter(|it| is_same_function(self.function(it.0), at));
+        let mut constructs = own.filter_map(|it| self.symbols.construct_around(file, it.1?));
         constructs.find(|line| lines.contains(line))
     }
 

@@ -22,6 +22,7 @@ use crate::text;
 use crate::tree::ProcessTree;
 use instr::{Process, Trace};
 use profile::PackedProfile;
+use rows::Rows;
 use serde::Serialize;
 use source::Sources;
 use std::ops::Range;
@@ -43,7 +44,10 @@ struct Recorded<'a> {
 #[serde(tag = "page", rename_all = "snake_case")]
 enum Page<'a> {
     Run {
+        /// Its lanes are the timeline's rows.
         report: &'a Report,
+        #[serde(skip)]
+        as_printed: &'a Report,
         /// What the terminal says of how the run ended, and of the predictions.
         ending: String,
         prediction_remarks: Vec<&'static str>,
@@ -73,11 +77,13 @@ pub fn run_page(
     window: Range<u64>,
     with_source: bool,
 ) -> std::io::Result<String> {
-    let (timeline, report, mut profile) = Timeline::of_run(tree, window)?;
+    let rows = Rows::of(tree)?;
+    let (timeline, report, mut profile) = Timeline::of_run(tree, &rows, window)?;
     let (packed, start) = (profile.pack(), start_of(&tree.members[0].process));
     let wanted = source::around_sites(&report.sites).chain(profile.wanted_source());
     Ok(render(Page::Run {
-        report: &report,
+        report: &rows.renumbered(report.clone()),
+        as_printed: &report,
         ending: text::ending::verdict(&report),
         prediction_remarks: text::metrics::prediction_remarks(&report),
         recorded: Recorded {
@@ -126,7 +132,7 @@ struct Data<'a> {
 
 fn render(page: Page) -> String {
     let (notices, text) = match page {
-        Page::Run { report, .. } => (&report.notices, text::summary::render(report)),
+        Page::Run { as_printed, .. } => (&as_printed.notices, text::summary::render(as_printed)),
         Page::Job { job, .. } => (&job.notices, text::job::render(job)),
         Page::Scale { scale } => (&scale.notices, text::study::scale(scale)),
         Page::Diff { diff } => (&diff.notices, text::study::diff(diff)),

@@ -15,7 +15,7 @@ const MOST_THREADS_APART: usize = 64;
 const MOST_PROCESSES_APART: usize = 16;
 
 /// Adjacent rows of one group stand under its name, if there are several groups.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     pub label: String,
@@ -107,7 +107,7 @@ impl Rows {
     }
 
     /// The page takes a report's lanes for rows.
-    pub fn renumber(&self, report: &mut Report) {
+    pub fn renumbered(&self, mut report: Report) -> Report {
         report.renumber_lanes(|lane| self.of_lane[lane]);
         let mut rows = vec![Lane::default(); self.all.len()];
         for (lane, &row) in report.lanes.iter().zip(&self.of_lane) {
@@ -122,6 +122,7 @@ impl Rows {
             it.first_lane = rows.clone().min().unwrap_or(0);
             it.lane_count = rows.max().map_or(0, |last| last + 1 - it.first_lane);
         }
+        report
     }
 }
 

@@ -51,16 +51,17 @@ struct PackedPath {
 }
 
 impl Timeline {
-    /// Has a group of rows for each process. The report is of the whole run, and its lanes are rows.
+    /// Has a group of rows for each process. The report is of the whole run.
     pub fn of_run(
         tree: &mut ProcessTree,
+        rows: &Rows,
         window: Range<u64>,
     ) -> std::io::Result<(Self, Report, Profile)> {
-        let (mut rows, lanes) = (Rows::of(tree)?, tree.lane_count());
+        let (mut labels, lanes) = (rows.all.clone(), tree.lane_count());
         let mut gatherer = Gatherer::new(rows.all.len(), window.clone());
         let (mut profile, mut path) = (Profile::new(rows.all.len()), Vec::new());
         let (has_several, mut has_totals) = (tree.has_several(), false);
-        let mut report = analysis::combine(tree, |member, input| {
+        let report = analysis::combine(tree, |member, input| {
             gatherer.begin_trace(
                 member.lanes.start,
                 rows.of_lane[member.lanes.clone()].into(),
@@ -74,7 +75,7 @@ impl Timeline {
                 ..step
             }));
             for (row, label) in gatherer.queues.drain(..) {
-                let row = &mut rows.all[row];
+                let row = &mut labels[row];
                 (row.label, row.is_thread) = (label, false);
                 if !has_several {
                     row.group = "Devices".into();
@@ -83,13 +84,12 @@ impl Timeline {
             has_totals |= input.trace.totals().is_some();
             report
         })?;
-        rows.renumber(&mut report);
         path.sort_by_key(|step| step.start);
         // Past the size limit, the report has work that no event has.
         let factors = (!has_totals).then(|| gatherer.site_work.factors(&report));
         let timeline = Self {
             work_factors: factors.unwrap_or_default(),
-            ..gatherer.pack(rows.all, tree.duration_nanoseconds(), &path)
+            ..gatherer.pack(labels, tree.duration_nanoseconds(), &path)
         };
         Ok((timeline, report, profile))
     }

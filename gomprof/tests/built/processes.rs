@@ -297,11 +297,15 @@ fn a_site_that_runs_often_has_the_latency_of_all_processes() {
 /// The label and group of each row of the page's timeline.
 fn timeline_rows(built: &Built) -> Vec<Value> {
     let page = built.text("view", &["-o", "-"]);
-    let (_, rows) = page.split_once(r#""lanes":[{"label""#).unwrap();
-    let rows = format!(r#"[{{"label"{}]"#, rows.split_once(']').unwrap().0);
-    let rows: Vec<Value> = serde_json::from_str(&rows).unwrap();
+    let (_, data) = page.split_once(r#"id="data">"#).unwrap();
+    let data: Value = serde_json::from_str(data.split_once('<').unwrap().0).unwrap();
+    let rows = data["recorded"]["timeline"]["lanes"].as_array().unwrap();
     // The page labels the report's lanes by these.
-    assert_eq!(page.matches(r#""thread_id":"#).count(), rows.len());
+    assert_eq!(
+        data["report"]["lanes"].as_array().unwrap().len(),
+        rows.len()
+    );
+    assert_eq!(data["text"], built.text("report", &[]));
     Vec::from_iter(rows.iter().map(|it| json!([it["label"], it["group"]])))
 }
 

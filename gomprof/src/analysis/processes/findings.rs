@@ -143,7 +143,7 @@ fn oversubscribed(
         false => "OMP_NUM_THREADS",
     };
     let remedy = match (threads > processes, cpus / processes) {
-        (false, _) => format!("Start fewer processes: {cpus} would keep every CPU busy"),
+        (false, _) => format!("Since {cpus} would keep every CPU busy, start fewer processes"),
         (true, 0) => format!("Set {variable}=1, and start fewer processes"),
         (true, each) => format!("Set {variable}={each}, or start fewer processes"),
     };
