@@ -215,6 +215,24 @@ CASE(show_devices) {
   SHOW(omp_get_device_from_uid(NULL));
 }
 
+/* GCC 16 crashes on the construct if it is written within a region. */
+static void destroy_nothing_after(int *ready) {
+  omp_interop_t object = omp_interop_none;
+#pragma omp interop destroy(object) depend(in : *ready) nowait
+  CHECK(*ready && object == omp_interop_none);
+}
+
+CASE(interop_without_a_stream_ignores_nowait) {
+#pragma omp parallel
+#pragma omp single
+  for (int round = 0; round < 100; round++) {
+    int ready = 0;
+#pragma omp task depend(out : ready) shared(ready)
+    ready = 1;
+    destroy_nothing_after(&ready);
+  }
+}
+
 CASE(show_interop) {
   static int ready;
   omp_interop_t object = (omp_interop_t)1;

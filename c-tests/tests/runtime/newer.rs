@@ -19,6 +19,7 @@ cases! { additions();
     a_target_region_calls_through_a_pointer.threads(&[2]).unrecorded(),
     doacross_takes_the_new_spelling.threads(&[1, 2]),
     the_allocate_directive_aligns,
+    interop_without_a_stream_ignores_nowait,
 }
 
 #[track_caller]

@@ -261,16 +261,13 @@ pub unsafe fn move_data(
     }
 }
 
-/// The construct is finished before its thread goes on, unless it has only tasks to order.
+/// The construct is finished before its thread goes on. Without a stream, OpenMP has `nowait` ignored.
 ///
 /// # Safety
 /// As for [`interop::Clauses::apply`].
 pub unsafe fn interop(thread: &'static Thread, directive: &Directive, clauses: &interop::Clauses) {
     let device = (!clauses.init.is_empty()).then(|| directive.device(thread, directive.caller));
-    match discovery::known().iter().any(|it| it.plugin().is_some()) {
-        true => task::wait_for_dependences(thread, &directive.dependences),
-        false => directive.pass(thread),
-    }
+    task::wait_for_dependences(thread, &directive.dependences);
     // SAFETY: the caller's contract.
     unsafe { clauses.apply(device.flatten()) }
 }
