@@ -126,10 +126,17 @@ export interface Site {
   span_seconds: number;
   functions: { function: number; share: number }[];
   latency: Latency | null;
+  dynamic: DynamicSite | null;
   tasks: TaskSite | null;
   loop: LoopSite | null;
   lock: LockSite | null;
   target: TargetSite | null;
+}
+
+export interface DynamicSite {
+  requested_threads: number;
+  is_measured: boolean;
+  sizes: { threads: number; count: number; elapsed_seconds: number }[];
 }
 
 export interface DeviceWork {

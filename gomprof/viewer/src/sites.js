@@ -14,7 +14,7 @@ import { numbers, table } from "#table";
 /** @import { Sources } from "#source" */
 /** @import { State } from "#state" */
 /** @import { Column } from "#table" */
-/** @import { Edge, Report, Site, TaskSite, TaskTimes } from "./report.d.ts" */
+/** @import { DynamicSite, Edge, Latency, Report, Site, TaskSite, TaskTimes } from "./report.d.ts" */
 
 /** src/view/source.rs keeps as many. */
 const LINES_AROUND = { before: 4, after: 8 };
@@ -172,6 +172,32 @@ function taskDetails(tasks) {
   ];
 }
 
+/** @param {Latency} latency */
+function latencyTable(latency) {
+  /** @type {Column<Latency>[]} */
+  const columns = [
+    numbers("Runs", (row) => row.count, count),
+    numbers("Median", (row) => row.median_seconds, seconds),
+    numbers("90%", (row) => row.p90_seconds, seconds, "Nine runs in ten took no longer"),
+    numbers("99%", (row) => row.p99_seconds, seconds),
+    numbers("Longest", (row) => row.max_seconds, seconds),
+  ];
+  return table("Latency", [latency], columns);
+}
+
+/** @param {DynamicSite} dynamic */
+function teamSizes({ requested_threads: asked, is_measured, sizes }) {
+  return [
+    html("h4", {}, `Teams under OMP_DYNAMIC, of at most ${count(asked)}`),
+    table("Team sizes", sizes, [
+      numbers("Threads", (row) => row.threads, count),
+      numbers("Runs", (row) => row.count, count),
+      numbers("Mean time", (row) => row.elapsed_seconds / row.count, seconds),
+    ]),
+    !is_measured && remark("It is never made smaller: it has sections, or shares no loop."),
+  ];
+}
+
 /**
  * @param {State} state
  * @param {Report} report
@@ -179,7 +205,7 @@ function taskDetails(tasks) {
  * @param {Sources} sources
  */
 function siteDetails(state, report, site, sources) {
-  const { tasks, loop, lock, latency } = site;
+  const { tasks, loop, lock, latency, dynamic } = site;
   const findings = report.findings.filter((it) => it.sites.some((at) => at.site === site.id));
   /** @param {Edge[]} edges */
   const links = (edges = []) =>
@@ -208,18 +234,8 @@ function siteDetails(state, report, site, sources) {
       ["Depends on", links(tasks?.depends_on)],
     ]),
     tasks && taskDetails(tasks),
-    latency &&
-      table(
-        "Latency",
-        [latency],
-        [
-          numbers("Runs", (row) => row.count, count),
-          numbers("Median", (row) => row.median_seconds, seconds),
-          numbers("90%", (row) => row.p90_seconds, seconds, "Nine runs in ten took no longer"),
-          numbers("99%", (row) => row.p99_seconds, seconds),
-          numbers("Longest", (row) => row.max_seconds, seconds),
-        ],
-      ),
+    latency && latencyTable(latency),
+    dynamic && teamSizes(dynamic),
   ];
 }
 
