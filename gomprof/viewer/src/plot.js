@@ -210,7 +210,6 @@ export class Plot {
   #draw() {
     const raster = this.#raster;
     if (!raster) return;
-    const start = performance.now();
     const { timeline, now } = this.#state;
     const [palette, boxes, offset] = [this.#palette, this.#boxes, this.#offset];
     const scene = { timeline, palette, raster, boxes, view: now.view, offset };
@@ -233,7 +232,6 @@ export class Plot {
     if (now.range) marks.range(now.range);
     if (now.event !== NO_EVENT)
       marks.withinLanes(() => marks.selection(now.event, this.#relatives));
-    performance.measure("draw", { start });
   }
 
   /**
