@@ -14,13 +14,30 @@ assert(CHROMIUM && FIREFOX, "run scripts/test-viewer, or set CHROMIUM and FIREFO
 // Reporting each module's load takes longer than the tests. The page's policy refuses any other
 // request, and the console then says so.
 const quiet = { networkEnabled: false };
+// Neither browser may look up a name or use a proxy, so that their own services reach nothing.
 const browsers = await Promise.all([
   launch({
     ...quiet,
     executablePath: CHROMIUM,
-    args: ["--no-sandbox", "--disable-gpu", "--disable-quic"],
+    args: [
+      "--no-sandbox",
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-component-update",
+      "--no-proxy-server",
+      "--host-resolver-rules=MAP * ~NOTFOUND",
+    ],
   }),
-  launch({ ...quiet, executablePath: FIREFOX, browser: "firefox" }),
+  launch({
+    ...quiet,
+    executablePath: FIREFOX,
+    browser: "firefox",
+    extraPrefsFirefox: {
+      "network.dns.disabled": true,
+      "network.proxy.type": 0,
+      "network.trr.mode": 5,
+    },
+  }),
 ]);
 
 /** Every visit uses these, since starting another takes longer than most tests. */
