@@ -19,6 +19,8 @@ pub struct ProcessTree {
     pub members: Vec<Member>,
     /// The only part of the run that is measured, in nanoseconds.
     pub window: Option<Range<u64>>,
+    /// The id of the only process that was asked for.
+    pub only: Option<u32>,
     /// About the files, and not about what is in them.
     pub notices: Vec<String>,
     /// The traces that stay open: an only one, and those that are still growing.
@@ -91,6 +93,7 @@ impl ProcessTree {
             path: path.into(),
             members,
             window: None,
+            only: None,
             notices: errors.iter().map(|it| format!("Left out {it}.")).collect(),
             kept,
         };
@@ -106,6 +109,7 @@ impl ProcessTree {
             !self.members.is_empty(),
             "{name} has no process {pid}; `gomprof report --sites` lists those that it has"
         );
+        self.only = Some(pid);
         self.place_members();
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 pub struct Selection {
     /// Take only this process of a run that has several
     #[arg(long, value_name = "PID")]
-    process: Option<u32>,
+    pub process: Option<u32>,
 }
 
 impl Selection {

@@ -62,15 +62,15 @@ impl View {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// A window's page has a name of its own, so that it does not replace the whole run's.
+    /// The page of a window or of one process has a name of its own, so that it does not replace the whole run's.
     fn default_page(&self) -> PathBuf {
         let name = |time: Option<u64>, otherwise: &str| {
             time.map_or(otherwise.into(), |time| format!("{}ms", time as f64 / 1e6))
         };
-        let extension = match self.from.or(self.to) {
-            Some(_) => format!("{}-{}.html", name(self.from, "start"), name(self.to, "end")),
-            None => "html".into(),
-        };
+        let process = self.selection.process.map(|pid| format!("process-{pid}."));
+        let window = (self.from.or(self.to))
+            .map(|_| format!("{}-{}.", name(self.from, "start"), name(self.to, "end")));
+        let extension = String::from_iter(process.into_iter().chain(window)) + "html";
         match self.file.file_name() {
             Some(_) => self.file.with_added_extension(extension),
             // A folder such as `.` has no name to add to.

@@ -31,9 +31,9 @@ use timeline::Timeline;
 
 /// What the pages of a run and of a job have in common.
 #[derive(Serialize)]
-struct Recorded<'a> {
-    /// The path of the trace or folder, as a word of a shell command.
-    quoted_file: &'a str,
+struct Recorded {
+    /// What `gomprof view` was given, as words of a shell command.
+    input: String,
     timeline: Timeline,
     profile: PackedProfile,
     /// `None` if they were left out on request.
@@ -51,13 +51,13 @@ enum Page<'a> {
         /// What the terminal says of how the run ended, and of the predictions.
         ending: String,
         prediction_remarks: Vec<&'static str>,
-        recorded: Recorded<'a>,
+        recorded: Recorded,
     },
     Job {
         job: &'a JobReport,
         /// The names of the timeline's sites.
         sites: &'a [String],
-        recorded: Recorded<'a>,
+        recorded: Recorded,
     },
     Scale {
         scale: &'a Scale,
@@ -69,6 +69,11 @@ enum Page<'a> {
 
 fn start_of(process: &Process) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_nanos(process.start_unix_nanoseconds)
+}
+
+fn input_words(path: &str, process: Option<u32>) -> String {
+    let flag = process.map(|pid| format!(" --process {pid}"));
+    shlex::try_quote(path).unwrap_or_default().into_owned() + &flag.unwrap_or_default()
 }
 
 /// The report is of the whole run, and the timeline of `window`, in nanoseconds.
@@ -87,7 +92,7 @@ pub fn run_page(
         ending: text::ending::verdict(&report),
         prediction_remarks: text::metrics::prediction_remarks(&report),
         recorded: Recorded {
-            quoted_file: &shlex::try_quote(&report.file).unwrap_or_default(),
+            input: input_words(&tree.path.to_string_lossy(), tree.only),
             timeline,
             profile: packed,
             sources: with_source.then(|| source::excerpts(wanted, start)),
@@ -103,7 +108,7 @@ pub fn job_page(job: &Job, window: Range<u64>, with_source: bool) -> std::io::Re
         job: &job.report,
         sites: &sites,
         recorded: Recorded {
-            quoted_file: &shlex::try_quote(&job.report.folder).unwrap_or_default(),
+            input: input_words(&job.report.folder, None),
             timeline,
             profile: profile.pack(),
             sources: with_source.then(|| source::excerpts(profile.wanted_source(), start)),

@@ -44,11 +44,14 @@ export function booksBar(terms, books, full) {
 /**
  * Bars on one scale, each between a label and a figure.
  * @param {Term[]} terms
- * @param {{label: string, books: Books, figure: string}[]} rows
+ * @param {{label: string, books: Books, figure: string, group?: string}[]} rows Groups are named if
+ *   there are several.
  */
 export function booksBars(terms, rows) {
   const full = Math.max(...rows.map(({ books }) => totalOf(books)));
-  const cells = rows.map(({ label, books, figure }) => [
+  const hasGroups = rows.some(({ group }) => group !== rows[0].group);
+  const cells = rows.map(({ label, books, figure, group }, at) => [
+    hasGroups && group !== rows[at - 1]?.group && html("b", {}, group),
     html("span", {}, label),
     booksBar(terms, books, full),
     html("span", { class: "number muted" }, figure),

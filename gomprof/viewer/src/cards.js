@@ -1,10 +1,18 @@
 // The list of findings, and the tiles of figures, which a run and the studies share.
 
-import { html, remark } from "#dom";
+import { html, prose, remark } from "#dom";
 import { baseName, seconds, words } from "#format";
 
 /** @import { Child } from "#dom" */
 /** @import { Advice, Verdict } from "./report.d.ts" */
+
+/** These have a site only to show an example. No change to its code would help. */
+const OF_WHOLE_RUN = ["busy_machine", "oversubscribed", "second_runtime", "shared_core"];
+
+/** @param {Advice} finding */
+export function isOfPlace({ kind }) {
+  return !OF_WHOLE_RUN.includes(kind);
+}
 
 /**
  * @template {Advice} Finding
@@ -26,14 +34,16 @@ export function findingList(findings, { verdict, interaction } = {}) {
       "h3",
       {},
       words(kind),
-      file && html("span", { class: "muted" }, ` at ${baseName(file)}${line ? `:${line}` : ""}`),
+      isOfPlace(finding) &&
+        file &&
+        html("span", { class: "muted" }, ` at ${baseName(file)}${line ? `:${line}` : ""}`),
     );
     const gain = gain_seconds > 0 && html("span", {}, `could save ${seconds(gain_seconds)}`);
     const body = html(
       "div",
       { class: click && "clickable", click },
       html("header", {}, title, gain),
-      html("p", {}, message),
+      html("p", {}, prose(message)),
     );
     return html("li", {}, body, actions && html("p", { class: "actions" }, actions));
   });
@@ -42,7 +52,7 @@ export function findingList(findings, { verdict, interaction } = {}) {
 
 /** @param {Verdict} verdict */
 export function verdictText({ message }) {
-  return message && html("p", { class: "verdict", "data-fact": "Verdict" }, message);
+  return message && html("p", { class: "verdict", "data-fact": "Verdict" }, prose(message));
 }
 
 /** @typedef {[title: string, value: string, meaning: string]} Tile */
@@ -55,7 +65,7 @@ export function tiles(figures) {
       {},
       html("dt", {}, title),
       html("dd", { class: "figure", "data-fact": title }, value),
-      html("dd", { class: "muted" }, meaning),
+      html("dd", { class: "muted" }, prose(meaning)),
     ),
   );
   return html("dl", { class: "tiles" }, items);

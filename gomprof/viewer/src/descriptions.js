@@ -68,13 +68,15 @@ export function foldRemark({ folds }, range, lanes) {
  */
 export function eventFacts({ events, kinds, notes, lanes }, event, showSite) {
   const { kind, site, note, elapsed, exclusive, folded, task, peer, bytes } = events.columns;
+  const lane = lanes[events.lane[event]];
   const title = `In exports: ${events.fullId(task[event])}`;
   return {
     heading: html("h3", {}, swatch(kinds[kind[event]]), kinds[kind[event]].label),
     rows: /** @type {[string, Child][]} */ ([
       ["Site", showSite(site[event])],
       ["Reason", notes[note[event]]],
-      ["Thread", lanes[events.lane[event]].label],
+      ["Thread", lane.label],
+      ["Group", lanes.some(({ group }) => group !== lanes[0].group) && lane.group],
       ["Start", moment(events.start[event], elapsed[event] / 100)],
       ["Elapsed", duration(elapsed[event])],
       ["Exclusive", duration(exclusive[event])],

@@ -8,6 +8,7 @@ import { functionLink, siteLink } from "#links";
 import { ROOT } from "#profile";
 
 /** @import { Choices, Range } from "#choices" */
+/** @import { Child } from "#dom" */
 /** @import { State } from "#state" */
 
 const MOST_RELATIVES = 12;
@@ -84,6 +85,14 @@ function rangeDetails(state) {
   const { timeline, now } = state;
   const [range, lanes] = [now.range ?? now.view, now.lanes.length ? now.lanes : timeline.threads];
   const { table, atWork, total, summarised } = timeByKind(timeline, range, lanes);
+  /** @type {Record<string, Child>} */
+  const parts = {
+    kind: [html("h4", {}, "Threads' time"), table, foldRemark(timeline, range, lanes)],
+    site: workBySite(state, range, lanes, total),
+    function: timeByFunction(state, range),
+  };
+  // What the colours stand for comes first.
+  const { [now.colour]: first, ...others } = parts;
   return [
     html(
       "h3",
@@ -93,10 +102,8 @@ function rangeDetails(state) {
     ),
     remark(`${interval(range.from, range.to)} · ${atWork}`),
     now.range && actions(state, now.range, { range: null }),
-    table,
-    foldRemark(timeline, range, lanes),
-    workBySite(state, range, lanes, total),
-    timeByFunction(state, range),
+    first,
+    Object.values(others),
     summarised && remark("A summary cut by either end counts in proportion."),
   ];
 }
@@ -193,7 +200,7 @@ export function detailsPanel(state) {
     const successor = panel.querySelector(`[data-step="${step}"]`);
     if (successor instanceof HTMLElement) successor.focus();
   };
-  state.watch(["event", "range", "lanes"], update);
+  state.watch(["event", "range", "lanes", "colour"], update);
   // Adding up the view takes as long as drawing it, so it waits for the view to settle.
   let timer = 0;
   state.watch(["view"], () => {

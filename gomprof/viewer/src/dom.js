@@ -98,6 +98,15 @@ export function menu(label, options, choose) {
   return select;
 }
 
+/**
+ * A message, in which no line ends within a flag such as `--baseline`.
+ * @param {string} text
+ */
+export function prose(text) {
+  const parts = text.split(/(?<= )(--?[a-z][\w-]*)/);
+  return parts.map((part, at) => (at % 2 ? html("span", { class: "unbroken" }, part) : part));
+}
+
 /** @param {Child[]} text */
 export function remark(...text) {
   return html("p", { class: "muted" }, text);

@@ -2,10 +2,10 @@
 
 import { NONE } from "#choices";
 import { fill, html } from "#dom";
-import { baseName, duration, percent } from "#format";
+import { duration, percent } from "#format";
+import { origin } from "#profile";
 
 /** @import { Branch, CallTree } from "#call-tree" */
-/** @import { Callee } from "#profile" */
 /** @import { State } from "#state" */
 /** @typedef {{branch: Branch, above: Frame | null, depth: number, left: number, width: number}} Frame */
 
@@ -46,11 +46,6 @@ function layOut(tree, path) {
  */
 function pathTo({ branch, above }) {
   return above ? [...pathTo(above), branch.function] : [];
-}
-
-/** @param {Callee} callee */
-export function origin({ file, module }) {
-  return baseName(file ?? module ?? "");
 }
 
 export class FlameGraph {
@@ -112,8 +107,8 @@ export class FlameGraph {
     fill(this.#frames, ...frames.map((frame) => this.#draw(frame, tree.root.time, matches)));
     this.#frames.style.height = `${(frames[frames.length - 1].depth + 1) * ROW_HEIGHT}px`;
     if (this.#state.now.function !== NONE) return;
-    // An interpreter's first dozens of frames all look alike.
-    const firstFork = frames.find(({ width }) => width < 0.7)?.depth ?? 0;
+    // A framework's first dozens of frames all look alike.
+    const firstFork = frames.findLast(({ width }) => width >= 0.7)?.depth ?? 0;
     requestAnimationFrame(() => {
       const below = firstFork * ROW_HEIGHT - this.element.clientHeight * 0.6;
       this.element.scrollTop = Math.max(below, 0);

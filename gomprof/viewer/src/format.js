@@ -113,6 +113,14 @@ export function commandLine(command) {
 }
 
 /**
+ * The same, without its program's folder.
+ * @param {string[]} command
+ */
+export function shortCommand(command) {
+  return commandLine(command.map((word, at) => (at === 0 ? baseName(word) : word)));
+}
+
+/**
  * Rising numbers as runs, such as "0-3" and "8".
  * @param {number[]} numbers
  */

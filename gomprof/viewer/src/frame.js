@@ -1,6 +1,6 @@
 // What every page has: its heading, the terminal's notices and text, and the choice of theme.
 
-import { fill, html } from "#dom";
+import { fill, html, prose } from "#dom";
 import { counted } from "#format";
 import { themeButton } from "#theme";
 
@@ -17,7 +17,7 @@ import { themeButton } from "#theme";
 const noticeList = html("details", { class: "notices", open: true });
 
 /**
- * Shuts the notices down to one line, on a tab that needs the room, or opens them.
+ * Cuts each notice to one line, on a tab that needs the room, or opens them.
  * @param {boolean} isOpen
  */
 export function openNotices(isOpen) {
@@ -31,10 +31,11 @@ export function openNotices(isOpen) {
 export function showPage({ title, navigation, content, notices = [] }, terminal) {
   document.title = `${title} · gomprof`;
   const all = [...terminal.notices, ...notices];
+  const starts = all.map((notice) => html("span", { title: notice }, notice));
   fill(
     noticeList,
-    html("summary", {}, html("b", {}, counted(all.length, "note")), html("span", {}, all[0])),
-    all.map((notice) => html("p", { role: "note" }, notice)),
+    html("summary", {}, html("b", {}, counted(all.length, "note")), html("span", {}, starts)),
+    all.map((notice) => html("p", { role: "note" }, prose(notice))),
   );
   const header = html(
     "header",

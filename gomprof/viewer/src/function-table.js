@@ -1,8 +1,8 @@
 // The table of functions. A row opens to what its function calls, or bottom-up to its callers.
 
 import { fill, html, link } from "#dom";
-import { origin } from "#flame";
 import { count, duration, percent } from "#format";
+import { origin } from "#profile";
 
 /** @import { Branch, CallTree } from "#call-tree" */
 /** @import { Times } from "#profile" */
@@ -28,10 +28,15 @@ export class FunctionTable {
   #shown = new Map();
   #redraw = () => {};
   #state;
+  #choose;
 
-  /** @param {State} state */
-  constructor(state) {
+  /**
+   * @param {State} state
+   * @param {(callee: number) => void} choose Called with the function whose name is clicked.
+   */
+  constructor(state, choose) {
     this.#state = state;
+    this.#choose = choose;
   }
 
   /**
@@ -85,7 +90,7 @@ export class FunctionTable {
       );
     fill(
       this.#head,
-      html("th", {}, "Function"),
+      html("th", { class: "name" }, "Function"),
       heading("own", "Self", "In the function's own code"),
       heading("total", "Total", "With all that it calls, and all that its regions run"),
     );
@@ -142,7 +147,7 @@ export class FunctionTable {
       "aria-label": isDown ? "What it calls" : "Its callers",
       click: () => this.#show(path, isOpen ? 0 : FIRST_ROWS),
     });
-    const name = link(callee.shortName, () => this.#state.jump({ function: branch.function }));
+    const name = link(callee.shortName, () => this.#choose(branch.function));
     name.title = callee.name;
     name.ariaCurrent = branch.function === this.#state.now.function ? "true" : null;
     const place = html("span", { class: "muted aside" }, ` ${origin(callee)}`);

@@ -4,10 +4,10 @@ import { CallTree } from "#call-tree";
 import { NONE } from "#choices";
 import { choiceMenu, laneMenu, searchBox } from "#controls";
 import { facts, fill, html, link, remark } from "#dom";
-import { FlameGraph, origin } from "#flame";
+import { FlameGraph } from "#flame";
 import { contains, count, duration, interval, percent } from "#format";
 import { FunctionTable } from "#function-table";
-import { ROOT } from "#profile";
+import { origin, ROOT } from "#profile";
 import { sourceLines } from "#source";
 
 /** @import { Profile, Times } from "#profile" */
@@ -43,7 +43,7 @@ function scope(state, { own, total }) {
       "That is few samples, so shares are rough.",
     isPart && stride > 1 && `A selection is estimated from one sample in ${count(stride)}.`,
     isPart && untimed > 0 && `${duration(untimed)} has no time or thread, so no selection has it.`,
-    !range && "To narrow it, select a range on the timeline.",
+    !range && "For a part of the run, select a range on the timeline.",
   ];
   return [
     html("b", { "data-fact": "Sampled time" }, duration(total[ROOT])),
@@ -109,7 +109,13 @@ function functionDetails(state, sources, { byNode, byFunction }) {
  */
 function body(state, sources) {
   const { profile } = state.timeline;
-  const [graph, table] = [new FlameGraph(state), new FunctionTable(state)];
+  /** @param {number} callee */
+  const choose = (callee) => {
+    state.jump({ function: callee });
+    // In a narrow window the panel lies below the table.
+    panel.scrollIntoView({ block: "nearest" });
+  };
+  const [graph, table] = [new FlameGraph(state), new FunctionTable(state, choose)];
   const [hint, panel] = [
     html("span", { class: "muted" }),
     html("aside", { "aria-label": "Function" }),

@@ -3,7 +3,7 @@
 import { html, section } from "#dom";
 import { baseName, duration, percent, seconds, words } from "#format";
 import { functionLink, siteLink } from "#links";
-import { ROOT, WHOLE_RUN } from "#profile";
+import { origin, ROOT, WHOLE_RUN } from "#profile";
 import { names, numbers, table } from "#table";
 
 /** @import { State } from "#state" */
@@ -11,7 +11,8 @@ import { names, numbers, table } from "#table";
 
 /** These are the terminal's limits too. */
 const MOST_ROWS = 5;
-const LEAST_SHARE = 0.01;
+const LEAST_FUNCTION_SHARE = 0.005;
+const LEAST_SITE_SHARE = 0.01;
 const LEAST_SAMPLED_NANOSECONDS = 20e6;
 
 /** @param {State} state */
@@ -22,11 +23,17 @@ function hotFunctions(state) {
   if (whole < LEAST_SAMPLED_NANOSECONDS) return null;
   /** @param {number} callee */
   const place = (callee) => {
-    const { file, module } = profile.functions[callee];
+    const caller = profile.namedCaller(byNode, callee);
+    if (caller) return `from ${caller.shortName}`;
+    const { file } = profile.functions[callee];
     const [hottest] = profile.byLine(byNode, callee).sort((a, b) => b.own - a.own);
-    return file && hottest ? `${baseName(file)}:${hottest.line}` : baseName(module ?? "");
+    return file && hottest
+      ? `${baseName(file)}:${hottest.line}`
+      : origin(profile.functions[callee]);
   };
-  const rows = profile.hottest(own, MOST_ROWS).filter((at) => own[at] >= LEAST_SHARE * whole);
+  const rows = profile
+    .hottest(own, MOST_ROWS)
+    .filter((at) => own[at] >= LEAST_FUNCTION_SHARE * whole);
   const places = new Map(rows.map((callee) => [callee, place(callee)]));
   return table("Hot functions", rows, [
     names("Function", (callee) => [
@@ -54,14 +61,14 @@ function busiestSites(state, { sites }) {
   const own = sites.filter(({ kind }) => kind !== "user");
   const whole = own.reduce((sum, site) => sum + time(site), 0);
   const rows = own
-    .filter((site) => time(site) > LEAST_SHARE * whole)
+    .filter((site) => time(site) > LEAST_SITE_SHARE * whole)
     .sort((a, b) => time(b) - time(a))
     .slice(0, MOST_ROWS);
   return (
     rows.length > 0 &&
     table("Busiest sites", rows, [
       names("Site", (site) => [
-        siteLink(state, site.id) || site.name,
+        siteLink(state, site.id, site.name) || site.name,
         html("span", { class: "muted" }, ` ${words(site.kind).toLowerCase()}`),
       ]),
       numbers("Work", (site) => site.work_seconds, seconds),

@@ -2,7 +2,16 @@
 
 import { findingList, tiles } from "#cards";
 import { facts, html, section } from "#dom";
-import { baseName, commandLine, count, counted, percent, seconds, words } from "#format";
+import {
+  baseName,
+  commandLine,
+  count,
+  counted,
+  percent,
+  seconds,
+  shortCommand,
+  words,
+} from "#format";
 import { functionsTab } from "#functions-tab";
 import { hotSpots } from "#hot-spots";
 import { State } from "#state";
@@ -81,7 +90,7 @@ function sitesTab(job) {
 /** @param {JobData} data */
 export async function jobPage({ job, sites, recorded }) {
   const state = new State(await unpackTimeline(recorded, ["", ...sites.slice(1)]));
-  return tabbedPage(state, baseName(job.command[0] ?? job.folder), {
+  return tabbedPage(state, shortCommand(job.command) || baseName(job.folder), {
     Overview: () => overviewTab(state, job),
     Timeline: () => timelineTab(state, recorded),
     Functions: () => functionsTab(state, recorded.sources),

@@ -1,7 +1,7 @@
 // The Overview tab: the report that the terminal prints.
 
 import { booksBar, booksBars, termsUsed, totalOf } from "#books";
-import { findingList, tiles, verdictText } from "#cards";
+import { findingList, isOfPlace, tiles, verdictText } from "#cards";
 import { deviceSections } from "#devices";
 import { facts, html, link, remark, section } from "#dom";
 import { commandLine, count, counted, moment, percent, seconds, times } from "#format";
@@ -110,20 +110,25 @@ function runFacts(report) {
     remark && html("span", { class: "muted" }, ` ${remark}`),
   ];
   const place = [report.host, report.rank !== null && `rank ${report.rank}`];
+  const { length: processes } = report.processes;
+  const team = [
+    processes > 1 && `at once in ${counted(processes, "process")}`,
+    report.scheduler && `with the ${report.scheduler} scheduler`,
+  ];
   const run = facts([
     ["Command", report.command.length > 0 && html("code", {}, commandLine(report.command))],
     ["Trace", html("code", {}, report.file)],
     ["Ran on", place.filter(Boolean).join(", ")],
-    [
-      "Threads",
-      noted(count(report.threads), report.scheduler && `with the ${report.scheduler} scheduler`),
-    ],
+    ["Threads", noted(count(report.threads), team.filter(Boolean).join(", "))],
   ]);
   const made = `${count(tasks.enqueued)} queued, ${count(tasks.immediate)} in place`;
+  const bound = report.parallelism_is_lower_bound ? "at most " : "";
+  const span = `of which ${bound}${seconds(report.span_seconds)} is on the critical path`;
   const timing = facts([
     ["Sequential time", source && noted(seconds(report.sequential_seconds), how[source])],
     ["Parallel time", noted(seconds(report.parallel_seconds), how[report.parallel_source])],
     ["Serial code", report.serial_seconds > 0 && seconds(report.serial_seconds)],
+    ["Work", report.parallelism !== null && noted(seconds(report.work_seconds), span)],
     ["Tasks", tasks.created > 0 && noted(count(tasks.created), `(${made})`)],
     ["Total task time", tasks.created > 0 && seconds(tasks.total_seconds)],
   ]);
@@ -136,13 +141,16 @@ function runFacts(report) {
  */
 function findings(state, report) {
   /** @param {Report["findings"][number]} finding */
-  const interaction = ({ site, from_seconds, to_seconds }) => {
+  const interaction = (finding) => {
+    const { site, from_seconds, to_seconds } = finding;
     const range = rangeOfSeconds(from_seconds, to_seconds);
     const click =
       range.from < range.to && state.reaches(range) ? () => state.showRange(range) : undefined;
     const actions = [
       click && link("Show an example on the timeline", click),
-      site > 0 && link("Show the site", () => state.jump({ tab: "sites", site })),
+      site > 0 &&
+        isOfPlace(finding) &&
+        link("Show the site", () => state.jump({ tab: "sites", site })),
     ];
     return { click, actions };
   };
@@ -161,6 +169,7 @@ function whereTimeWent({ timeline }, { books, lanes, thread_seconds: total }, te
   const threads = lanes
     .map((lane, at) => ({
       label: timeline.lanes[at].label,
+      group: timeline.lanes[at].group,
       books: lane.books,
       figure: `${percent(lane.books.work / totalOf(lane.books))} work`,
     }))
@@ -187,7 +196,8 @@ function whereTimeWent({ timeline }, { books, lanes, thread_seconds: total }, te
 function regions(state, report) {
   const shortest = report.regions.reduce((least, row) => Math.min(least, row.elapsed_seconds), 1);
   /** @param {number} time */
-  const at = (time) => moment(time * 1e9, shortest * 1e7, report.elapsed_seconds * 1e9);
+  const at = (time) =>
+    moment(time * 1e9, Math.max(shortest * 1e7, 1e3), report.elapsed_seconds * 1e9);
   /** @param {Report["regions"][number]} region */
   const show = (region) => {
     const range = rangeOfSeconds(region.start_seconds, region.end_seconds);

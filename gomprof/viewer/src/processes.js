@@ -1,7 +1,7 @@
 // The processes of a run that has several.
 
 import { html, link, section } from "#dom";
-import { commandLine, count, counted, seconds, words } from "#format";
+import { commandLine, count, counted, seconds, shortCommand, words } from "#format";
 import { names, numbers, table } from "#table";
 
 /** @import { State } from "#state" */
@@ -14,14 +14,15 @@ import { names, numbers, table } from "#table";
 export function processSection(state, { processes = [] }) {
   if (processes.length < 2) return null;
   /** @param {Report["processes"][number]} process */
-  const show = ({ start_seconds: start, elapsed_seconds: elapsed }) => {
+  const show = ({ start_seconds: start, elapsed_seconds: elapsed, first_lane, lane_count }) => {
+    const lanes = Array.from({ length: lane_count }, (_, at) => first_lane + at);
     const range = { from: start * 1e9, to: (start + elapsed) * 1e9 };
-    return elapsed > 0 && state.reaches(range) && link("Show", () => state.showRange(range));
+    return elapsed > 0 && state.reaches(range) && link("Show", () => state.showRange(range, lanes));
   };
   const list = table("Processes", processes, [
     numbers("Process", (row) => row.pid, String),
     names("Command", ({ command }) =>
-      html("code", { class: "command", title: commandLine(command) }, commandLine(command)),
+      html("code", { class: "command", title: commandLine(command) }, shortCommand(command)),
     ),
     numbers("Start", (row) => row.start_seconds, seconds),
     numbers("Elapsed", (row) => row.elapsed_seconds, seconds),

@@ -4,6 +4,7 @@
 // its exact time in the whole run, and the listed samples say when and on which lane it was seen.
 
 import { firstAbove, offsets, unpackColumns } from "#columns";
+import { baseName } from "#format";
 
 /** @import { PackedColumn } from "#columns" */
 /** @import { Range } from "#choices" */
@@ -26,6 +27,22 @@ import { firstAbove, offsets, unpackColumns } from "#columns";
 export const ROOT = 0;
 /** @type {Scope} */
 export const WHOLE_RUN = { range: null, lanes: [] };
+
+/**
+ * A function with no symbol is called by its module and an offset.
+ * @param {Callee} callee
+ */
+function isUnnamed({ name, module }) {
+  return name.startsWith(`${baseName(module ?? "")}+0x`);
+}
+
+/**
+ * Its file or else its module, unless its name says that.
+ * @param {Callee} callee
+ */
+export function origin(callee) {
+  return isUnnamed(callee) ? "" : baseName(callee.file ?? callee.module ?? "");
+}
 
 export class Profile {
   #whole;
@@ -176,6 +193,23 @@ export class Profile {
       if (isSame && this.line[caller] === this.line[node]) return true;
     }
     return false;
+  }
+
+  /**
+   * For a function with no symbol, the nearest caller with one on its path with most time.
+   * @param {Times} byNode
+   * @param {number} wanted
+   */
+  namedCaller({ own }, wanted) {
+    if (!isUnnamed(this.functions[wanted])) return null;
+    let node = ROOT;
+    for (let other = 1; other < own.length; other++) {
+      const isMore = node === ROOT || own[other] > own[node];
+      if (this.function[other] === wanted && isMore) node = other;
+    }
+    while (node !== ROOT && isUnnamed(this.functions[this.function[node]]))
+      node = this.parent[node];
+    return node === ROOT ? null : this.functions[this.function[node]];
   }
 
   /**

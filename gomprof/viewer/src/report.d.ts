@@ -71,6 +71,8 @@ export interface Process {
   threads: number;
   region_count: number;
   work_seconds: number;
+  first_lane: number;
+  lane_count: number;
 }
 
 export interface Latency {
@@ -215,7 +217,7 @@ export interface Finding {
   message: string;
   from_seconds: number;
   to_seconds: number;
-  sites: { site: number }[];
+  sites: { site: number; gain_seconds: number }[];
 }
 
 export interface Unfinished {

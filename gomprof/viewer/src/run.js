@@ -1,6 +1,6 @@
 // The page of one run.
 
-import { baseName } from "#format";
+import { baseName, shortCommand } from "#format";
 import { functionsTab } from "#functions-tab";
 import { overviewTab } from "#overview";
 import { sitesTab } from "#sites";
@@ -34,7 +34,7 @@ function siteNames({ sites }) {
 export async function runPage(data, terms) {
   const { report, recorded } = data;
   const state = new State(await unpackTimeline(recorded, siteNames(report)));
-  return tabbedPage(state, baseName(report.command[0] ?? report.file), {
+  return tabbedPage(state, shortCommand(report.command) || baseName(report.file), {
     Overview: () => overviewTab(state, data, terms),
     Timeline: () => timelineTab(state, recorded),
     Functions: () => functionsTab(state, recorded.sources),

@@ -29,7 +29,7 @@ function predictionTable(predictions) {
  * @param {Prediction[]} predictions
  */
 function limit({ parallelism, parallelism_is_lower_bound: isBound, ...report }, predictions) {
-  if (predictions.some((it) => it.calibrated_speedup > (parallelism ?? 0))) return null;
+  if (predictions.some((it) => isBound || it.calibrated_speedup > (parallelism ?? 0))) return null;
   const figure = html("b", { "data-fact": "Parallelism" }, times(parallelism));
   return html(
     "p",

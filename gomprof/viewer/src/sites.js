@@ -1,6 +1,6 @@
 // The Sites tab: the places in the program, and the figures and source of the chosen one.
 
-import { findingList } from "#cards";
+import { findingList, isOfPlace } from "#cards";
 import { NONE } from "#choices";
 import { facts, fill, html, link, remark, section } from "#dom";
 import { count, duration, percent, seconds, words } from "#format";
@@ -9,7 +9,7 @@ import { functionLink, siteLink } from "#links";
 import { labelled } from "#palette";
 import { WHOLE_RUN } from "#profile";
 import { sourceLines } from "#source";
-import { numbers, table } from "#table";
+import { names, numbers, table } from "#table";
 
 /** @import { Sources } from "#source" */
 /** @import { State } from "#state" */
@@ -31,10 +31,24 @@ function weight(site) {
 }
 
 /**
+ * What the findings could save at each site that they name.
+ * @param {Report} report
+ */
+function gainsOf({ findings }) {
+  /** @type {Map<number, number>} */
+  const gains = new Map();
+  for (const { site, gain_seconds } of findings.filter(isOfPlace).flatMap((it) => it.sites)) {
+    gains.set(site, (gains.get(site) ?? 0) + gain_seconds);
+  }
+  return gains;
+}
+
+/**
  * @param {State} state
  * @param {Site[]} sites
+ * @param {Map<number, number>} gains
  */
-function siteTables(state, sites) {
+function siteTables(state, sites, gains) {
   /** @type {Column<Site>} */
   const name = {
     title: "Site",
@@ -52,6 +66,8 @@ function siteTables(state, sites) {
   /** @type {(title: string, keep: (site: Site) => unknown, columns: Column<Site>[]) => HTMLElement | false} */
   const group = (title, keep, columns) =>
     sites.some(keep) && section(title, table(title, sites.filter(keep), [name, ...columns]));
+  /** @type {Column<Site>} */
+  const gain = numbers("Could save", ({ id }) => gains.get(id) ?? null, seconds, "By its findings");
   const decades = decadesOf(sites.flatMap((site) => site.tasks?.histogram ?? []));
   return [
     group("Tasks", (site) => site.tasks, [
@@ -88,6 +104,7 @@ function siteTables(state, sites) {
       numbers("Work", (site) => site.work_seconds, seconds, "Exclusive time in its code"),
       numbers("Wait", waited, seconds, "Threads' time idle or blocked at it"),
       numbers("Idle caused", (site) => site.idle_caused_seconds, seconds, IDLE_CAUSED),
+      ...(gains.size > 0 ? [gain] : []),
     ]),
   ];
 }
@@ -116,7 +133,7 @@ function siteEvents(state, { id }) {
   }).sort((a, b) => b.time - a.time);
   /** @param {(typeof rows)[number]} row */
   const show = ({ kind, all, longest }) =>
-    link(all.length > 1 ? "Go through" : "Show", () => {
+    link(all.length > 1 ? "Step through" : "Show", () => {
       state.jump({ range: null, lanes: [], filter: "", type: kinds[kind].name, table: true });
       state.showEvent(longest);
     });
@@ -143,10 +160,15 @@ function siteFunctions(state, report, site) {
     const callee = functions.findIndex(
       (it) => it.name === name && it.file === file && it.module === module,
     );
-    const label = callee < 0 ? name : functionLink(state, callee, WHOLE_RUN);
-    return html("div", {}, label, ` ${percent(share)}`);
+    return { label: callee < 0 ? name : functionLink(state, callee, WHOLE_RUN), share };
   });
-  return rows.length > 0 && rows;
+  return (
+    rows.length > 0 &&
+    table("Sampled in", rows, [
+      names("Sampled in", (row) => row.label),
+      numbers("Of its CPU time", (row) => row.share, percent),
+    ])
+  );
 }
 
 /** @param {TaskSite} tasks */
@@ -182,7 +204,7 @@ function latencyTable(latency) {
     numbers("99%", (row) => row.p99_seconds, seconds),
     numbers("Longest", (row) => row.max_seconds, seconds),
   ];
-  return table("Latency", [latency], columns);
+  return [html("h4", {}, "Elapsed time of a run"), table("Latency", [latency], columns)];
 }
 
 /** @param {DynamicSite} dynamic */
@@ -206,7 +228,9 @@ function teamSizes({ requested_threads: asked, is_measured, sizes }) {
  */
 function siteDetails(state, report, site, sources) {
   const { tasks, loop, lock, latency, dynamic } = site;
-  const findings = report.findings.filter((it) => it.sites.some((at) => at.site === site.id));
+  const findings = report.findings.filter(
+    (it) => isOfPlace(it) && it.sites.some((at) => at.site === site.id),
+  );
   /** @param {Edge[]} edges */
   const links = (edges = []) =>
     edges.length > 0 &&
@@ -223,7 +247,6 @@ function siteDetails(state, report, site, sources) {
     siteSource(site, sources),
     facts([
       ["Work", time(site.work_seconds)],
-      ["Sampled in", siteFunctions(state, report, site)],
       ["Waited here", time(waited(site))],
       ["Others idle meanwhile", time(site.idle_caused_seconds)],
       ["On the critical path", time(site.span_seconds)],
@@ -233,6 +256,7 @@ function siteDetails(state, report, site, sources) {
       ["Created by", links(tasks?.created_by)],
       ["Depends on", links(tasks?.depends_on)],
     ]),
+    siteFunctions(state, report, site),
     tasks && taskDetails(tasks),
     latency && latencyTable(latency),
     dynamic && teamSizes(dynamic),
@@ -245,13 +269,17 @@ function siteDetails(state, report, site, sources) {
  * @param {Sources} sources
  */
 export function sitesTab(state, report, sources) {
+  const gains = gainsOf(report);
+  // A taskwait may be the cause of a finding, and have no time of its own.
+  /** @param {Site} site */
+  const importance = (site) => weight(site) + (gains.get(site.id) ?? 0);
   const sites = report.sites
-    .filter((site) => site.count > 0 || weight(site) > 0)
-    .sort((a, b) => weight(b) - weight(a));
+    .filter((site) => site.count > 0 || importance(site) > 0)
+    .sort((a, b) => importance(b) - importance(a));
   if (sites.length === 0) {
     return html("div", { class: "document" }, html("p", {}, "The trace names no sites."));
   }
-  const tables = html("div", {}, siteTables(state, sites));
+  const tables = html("div", {}, siteTables(state, sites, gains));
   const panel = html("aside", { "aria-label": "Site" });
   state.watch(["site"], () => {
     const id = state.now.site === NONE ? sites[0].id : state.now.site;
@@ -261,7 +289,7 @@ export function sitesTab(state, report, sources) {
     }
     panel.scrollTop = 0;
     if (state.now.site !== NONE)
-      requestAnimationFrame(() => panel.firstElementChild?.scrollIntoView({ block: "nearest" }));
+      requestAnimationFrame(() => panel.scrollIntoView({ block: "nearest" }));
   });
   return html("div", { class: "document wide split" }, tables, panel);
 }

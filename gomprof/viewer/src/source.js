@@ -36,8 +36,7 @@ export function sourceLines(sources, file, marked, { before, after }) {
     );
   });
   return [
-    rows.length > 0 &&
-      html("pre", { class: "source", "aria-label": "Source" }, html("div", {}, rows)),
+    rows.length > 0 && html("pre", { class: "source", "aria-label": "Source" }, rows),
     !sources && remark("The source was left out of this page."),
     sources && !excerpt && remark("The source could not be read when this page was made."),
     excerpt?.isNewer && remark("The file has changed since the run, so its lines may have moved."),

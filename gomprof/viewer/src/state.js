@@ -113,10 +113,11 @@ export class State {
   /**
    * Opens the timeline on a range, and selects as much of it as the page holds.
    * @param {Range} range
+   * @param {number[]} lanes To select as well.
    */
-  showRange({ from, to }) {
+  showRange({ from, to }, lanes = []) {
     const range = { from: Math.max(from, this.whole.from), to: Math.min(to, this.whole.to) };
-    this.jump({ tab: "timeline", range, event: NO_EVENT });
+    this.jump({ tab: "timeline", range, lanes, event: NO_EVENT });
     this.frame(range);
   }
 

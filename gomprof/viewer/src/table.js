@@ -63,8 +63,8 @@ export function table(label, rows, columns) {
   const signOf = ({ title }) => Number(recall(key) === title) - Number(recall(key) === `-${title}`);
   /** @type {(column: Column<Row>, at: number) => HTMLElement} */
   const header = (column, at) => {
-    const { title, hint, value } = column;
-    if (!value) return html("th", { title: hint }, title);
+    const { title, hint, value, isName } = column;
+    if (!value) return html("th", { class: isName && "name", title: hint }, title);
     const click = () => {
       remember(key, signOf(column) < 0 ? title : `-${title}`);
       update();

@@ -33,7 +33,7 @@ export function tabbedPage(state, title, builders) {
       panel.hidden = panel !== next.panel;
       anchor.ariaCurrent = panel.hidden ? null : "page";
     }
-    openNotices(next === tabs[0]);
+    openNotices(next.name !== "timeline");
     if (!next.panel.firstChild) next.panel.append(next.build());
     if (last) scrollTo(0, next.scrollY);
   };

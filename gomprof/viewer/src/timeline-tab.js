@@ -96,7 +96,7 @@ function foldNote({ timeline }) {
  * @param {State} state
  * @param {Recorded} recorded
  */
-function summaryNote(state, { quoted_file: file, sources }) {
+function summaryNote(state, { input, sources }) {
   const { timeline } = state;
   let omitted = 0;
   forEachOmission(timeline, (_from, _to, events) => (omitted += events));
@@ -110,7 +110,7 @@ function summaryNote(state, { quoted_file: file, sources }) {
       ((steps * step) / 1e6).toFixed(digits),
     );
     const flag = sources ? "" : " --no-source";
-    fill(command, `gomprof view ${file} --from ${first}ms --to ${last}ms${flag}`);
+    fill(command, `gomprof view ${input} --from ${first}ms --to ${last}ms${flag}`);
   });
   return html(
     "p",

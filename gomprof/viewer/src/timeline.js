@@ -43,7 +43,7 @@ import { Profile } from "#profile";
 
 /**
  * @typedef {object} Recorded What the pages of a run and of a job have in common.
- * @property {string} quoted_file As a word of a shell command.
+ * @property {string} input What `gomprof view` was given, as words of a shell command.
  * @property {PackedTimeline} timeline
  * @property {PackedProfile} profile
  * @property {Sources} sources

@@ -4,14 +4,10 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { fullTrees, gomprof, newPath, scratch, tryGomprof } from "./programs.js";
+import { fullTrees, gomprof, newPath, NO_DISPLAY, scratch, tryGomprof } from "./programs.js";
 
 test("with no -o, the page lands beside the trace", () => {
-  const { status, stderr } = tryGomprof(["view", fullTrees().trace], {
-    DISPLAY: "",
-    WAYLAND_DISPLAY: "",
-    BROWSER: "",
-  });
+  const { status, stderr } = tryGomprof(["view", fullTrees().trace], NO_DISPLAY);
   assert.equal(status, 0);
   assert(
     stderr.includes(`${fullTrees().trace}.html`) && existsSync(`${fullTrees().trace}.html`),

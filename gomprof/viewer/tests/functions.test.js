@@ -140,7 +140,8 @@ test("the functions follow the selected threads and range, and colour the timeli
     await press(page, "Timeline");
     const [from, to] = [report.regions[0].end_seconds, report.regions[1].start_seconds];
     await choose(page, "Colour", "Colour by function");
-    const [left, right] = [await pointAt(page, 0, from), await pointAt(page, 0, to)];
+    // The next function's first sample also colours a little of the time before it.
+    const [left, right] = [await pointAt(page, 0, from), await pointAt(page, 0, (from + to) / 2)];
     const colours = await coloursAt(page, { x: left.x + 2, y: left.top + 5 }, right.x - left.x - 4);
     assert(colours.includes(await legendColour(page, "prepare")));
     assert(!colours.includes(await legendColour(page, "two_lines")));
@@ -154,6 +155,21 @@ test("the functions follow the selected threads and range, and colour the timeli
     );
   });
 });
+
+test("in a narrow window, a click in the table brings the function's source into view", () =>
+  visit(
+    computing().file,
+    "functions",
+    async (page) => {
+      await click(page, ".calls .link", "two_lines");
+      const { top, bottom } = await page.$eval(".source .here", (line) => {
+        const { top, bottom } = line.getBoundingClientRect();
+        return { top, bottom: bottom - innerHeight };
+      });
+      assert(top > 0 && bottom < 0);
+    },
+    { width: 390 },
+  ));
 
 test("a template's name stays text", () =>
   visit(longNames().file, "functions", async (page) => {

@@ -9,11 +9,9 @@ import { pointAt, press, text, texts, tour, viewOf, visit } from "./browsers.js"
 import { listed } from "./events.js";
 import { assertShows, read } from "./figures.js";
 import { compile, FULL, fullTrees, gomprof, newPath, pageOf, record } from "./programs.js";
-import { reportOf, scratch, SHAPES, shapes, tryGomprof } from "./programs.js";
+import { NO_DISPLAY, reportOf, scratch, SHAPES, shapes, stripped, tryGomprof } from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
-
-const NO_DISPLAY = { DISPLAY: "", WAYLAND_DISPLAY: "", BROWSER: "" };
 
 test("a large trace is summarised, and the suggested command makes a new, full page", async () => {
   const trace = record([shapes(), "trees", "24"], { ...FULL, OMP_NUM_THREADS: "2" });
@@ -106,13 +104,14 @@ test("an empty trace says so", () =>
 
 test("a killed program's page says where its threads were, and has its notices on every tab", () => {
   const trace = newPath("gomptrace");
-  tryGomprof(["run", "-o", trace, "--", shapes(), "killed"]);
+  tryGomprof(["run", "-o", trace, "--", stripped(), "killed"]);
   const [report, printed] = [reportOf(trace), gomprof(["report", trace])];
   return visit(pageOf(trace), "overview", async (page) => {
     assert.equal((await cells(page, "Unfinished")).length, report.unfinished.length);
     assert.deepEqual(await texts(page, ".notices p"), report.notices);
     const tabs = await tour(page);
-    tabs.forEach((tab) => assert.match(tab, /truncated/));
+    assert(report.notices.length > 1 && report.notices.some((it) => it.includes("truncated")));
+    for (const tab of tabs) assert(report.notices.every((notice) => tab.includes(notice)));
     assert.match(tabs[1], /Region code/);
     await press(page, "Text");
     assert.equal((await text(page, "#text")).trim(), printed.trim());

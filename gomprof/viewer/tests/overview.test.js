@@ -4,7 +4,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { cells, click, fact, goBack, press, text, texts, viewOf, visit } from "./browsers.js";
 import { assertShows, read } from "./figures.js";
-import { computing, diamond, loops, recorded, shapes } from "./programs.js";
+import {
+  computing,
+  diamond,
+  loops,
+  pageOf,
+  record,
+  recorded,
+  shapes,
+  stripped,
+} from "./programs.js";
 
 test("the overview shows the report's values", () => {
   const { trace, report, file } = diamond();
@@ -48,6 +57,11 @@ test("it leads with the verdict and the hot spots, and has no cards for absent t
   });
 });
 
+test("a hot function with no symbol is given with its caller", () =>
+  visit(pageOf(record([stripped(), "computing"])), "", async (page) => {
+    assert.match((await cells(page, "Hot functions"))[0][0], /^\d+\.out\+0x\w+ from main$/);
+  }));
+
 test("no limit that it states for a loop program lies below a prediction", () => {
   const { report, file } = loops();
   const best = Math.max(...report.predictions.map((it) => it.calibrated_speedup));
@@ -85,6 +99,9 @@ test("a finding's site has the finding's total, and a way through its waits", ()
   return visit(file, "", async (page) => {
     await click(page, `.findings li:nth-child(${at + 1}) button`, "Show the site");
     assert((await text(page, "aside")).includes(report.findings[at].message));
+    const { site, gain_seconds: gain } = report.findings[at];
+    const listed = (await cells(page, "All sites")).find(([it]) => it === report.sites[site].name);
+    assertShows(listed?.at(-1) ?? "", gain);
     const rows = await cells(page, "On the timeline");
     const row = rows.findIndex(([kind]) => kind === "Taskwait call");
     assertShows(rows[row][1], 25);

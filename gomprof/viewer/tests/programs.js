@@ -109,6 +109,12 @@ export function once(make) {
 }
 
 export const shapes = once(() => compile(SHAPES, join(scratch, "shapes")));
+/** It has no lines, and of its functions only `main` has a symbol. */
+export const stripped = once(() => {
+  const program = newPath("out");
+  assert.equal(attempt("strip", ["--keep-symbol=main", shapes(), "-o", program], {}).status, 0);
+  return program;
+});
 
 /**
  * A run of one of the shapes, with its report and its page.
@@ -130,6 +136,13 @@ export function lineOf(comment) {
   return line;
 }
 
+/** The arguments that make `taskset` allow one CPU. */
+export function onOneCpu() {
+  const status = readFileSync("/proc/self/status", "utf8");
+  return ["-c", /Cpus_allowed_list:\s*(\d+)/.exec(status)?.[1] ?? ""];
+}
+
+export const NO_DISPLAY = { DISPLAY: "", WAYLAND_DISPLAY: "", BROWSER: "" };
 export const FULL = { GOMP_RS_TRACE_DETAIL: "full" };
 export const diamond = recorded(["diamond"], FULL);
 export const loops = recorded(["loops", "step"], { OMP_NUM_THREADS: "4" });

@@ -33,6 +33,17 @@ test("a site shows its figures, histogram and source, unless that is left out", 
   });
 });
 
+test("a region shows its teams under OMP_DYNAMIC", () => {
+  const { report, file } = recorded(["loops", "step"], { OMP_DYNAMIC: "true" })();
+  const site = report.sites.find(({ dynamic }) => dynamic);
+  return visit(file, `sites&site=${site?.id}`, async (page) => {
+    const [[threads, runs, time]] = await cells(page, "Team sizes");
+    const [size] = site?.dynamic?.sizes ?? [];
+    assert.deepEqual([threads, runs], [String(size.threads), "1"]);
+    assertShows(time, size.elapsed_seconds);
+  });
+});
+
 const foldedTrees = recorded(["trees", "27"], { OMP_NUM_THREADS: "2" });
 for (const [name, run] of Object.entries({ "folded tasks": foldedTrees, loops })) {
   test(`work by site is the same in Timeline and in Sites, for ${name}`, () => {
@@ -58,8 +69,7 @@ for (const width of [1280, 390]) {
       async (page) => {
         for (const name of ["Overview", "Timeline", "Functions", "Sites"]) {
           await press(page, name);
-          // A phone may scroll a table of many columns, but never for the sake of a name.
-          const boxes = width > 1000 ? "html, .table, aside" : "html, aside, .table .name";
+          const boxes = "html, aside, .source, .table:has(.name), .table td";
           const wide = await page.$$eval(boxes, (all) =>
             all
               .filter((it) => it.scrollWidth > Math.min(it.clientWidth + 1, innerWidth))

@@ -1,11 +1,10 @@
 // The pages of `scale` and `diff`.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { cells, fact, press, text, texts, visit } from "./browsers.js";
 import { assertShows } from "./figures.js";
-import { attempt, GOMPROF, gomprof, loops, newPath } from "./programs.js";
+import { attempt, GOMPROF, gomprof, loops, newPath, onOneCpu } from "./programs.js";
 import { record, shapes, tryGomprof } from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
@@ -44,10 +43,8 @@ test("scale's page plots each run against the ideal and the prediction", () => {
 
 test("scale's page says that a speedup is assumed, and that threads shared CPUs", () => {
   const file = newPath("html");
-  const [, cpu] =
-    /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8")) ?? [];
   const scale = ["scale", "--threads", "2,4", "--html", file, "--", shapes(), "loops", "step"];
-  const { stdout } = attempt("taskset", ["-c", cpu, GOMPROF, ...scale], {});
+  const { stdout } = attempt("taskset", [...onOneCpu(), GOMPROF, ...scale], {});
   return visit(file, "", async (page) => {
     const notices = (await texts(page, ".notices p")).join("\n");
     assert.match(notices, /speedup on 2 is taken to be 2/);
