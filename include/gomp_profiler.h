@@ -45,7 +45,8 @@ static __inline__ int gomp_rs_find_(void **cache, const char *symbol, void *func
     if (gomp_rs_find_(&cache, "gomp_rs_" #name, &function))                                        \
     function arguments
 
-/* Names the trace and starts recording. A file named by GOMP_RS_TRACE or `gomprof run` wins. */
+/* Names the trace and starts recording. Another name later finishes that trace and starts a new one.
+   A file named by GOMP_RS_TRACE or `gomprof run` wins. */
 static __inline__ void set_profiled_filename(const char *path) {
     GOMP_RS_FORWARD_(set_profiled_filename, (const char *), (path));
 }

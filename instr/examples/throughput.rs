@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         samples: Some(false),
         usable_cpus: 1,
         default_threads: 1,
+        block: None,
         path: path.clone(),
         scheduler: "steal",
         detail: Detail::Full,

@@ -53,12 +53,7 @@ impl Pattern {
         if path.is_absolute() {
             return Ok(Self(path.into()));
         }
-        let directory = std::env::current_dir()?.into_os_string().into_vec();
-        let escaped = directory
-            .split(|&byte| byte == b'%')
-            .collect::<Vec<_>>()
-            .join(&b"%%"[..]);
-        Ok(Self(PathBuf::from(OsString::from_vec(escaped)).join(path)))
+        Ok(Self(escape(&std::env::current_dir()?).join(path)))
     }
 
     pub fn as_path(&self) -> &Path {
@@ -119,6 +114,12 @@ pub fn without_pid(path: &Path, pid: u32) -> Option<PathBuf> {
         (parts.len().saturating_sub(2).max(1)..parts.len()).find(|&at| is_label(parts[at]))?;
     parts.remove(label);
     Some(path.with_file_name(OsString::from_vec(parts.join(&b'.'))))
+}
+
+/// A pattern that stands for `path` itself.
+pub fn escape(path: &Path) -> PathBuf {
+    let parts = Vec::from_iter(path.as_os_str().as_bytes().split(|&byte| byte == b'%'));
+    OsString::from_vec(parts.join(&b"%%"[..])).into()
 }
 
 fn before_extension(path: &Path, label: &str) -> PathBuf {

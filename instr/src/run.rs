@@ -22,8 +22,13 @@ pub struct Run {
 impl Run {
     /// `path` may hold `%p` in its file name, and `%r` and `%%` anywhere.
     pub fn new(path: impl AsRef<Path>) -> io::Result<Self> {
+        Self::with_id(path, naming::new_run_id())
+    }
+
+    /// One that has begun already.
+    pub fn with_id(path: impl AsRef<Path>, id: u64) -> io::Result<Self> {
         Ok(Self {
-            id: naming::new_run_id(),
+            id,
             pattern: Pattern::new(path.as_ref())?,
         })
     }

@@ -51,6 +51,19 @@ CASE(start_after_a_region) {
   make_tasks(10);
 }
 
+/* Trace i gets 10 * (i + 1) tasks. A name that is given again goes on with its trace. */
+CASE(several_traces) {
+  for (int i = 0; case_arguments[i]; i++) {
+    set_profiled_filename(case_arguments[i]);
+    make_tasks(10 * i);
+    set_profiled_filename(case_arguments[i]);
+    int id = get_event_id("last tasks");
+    instr_event_start(id);
+    make_tasks(10);
+    instr_event_end(id);
+  }
+}
+
 CASE(flush_and_die) {
   make_tasks(10);
   instr_profile_all_write();

@@ -42,6 +42,25 @@ fn assert_every_call_is_recorded(source: Source) {
 }
 
 #[test]
+fn each_new_name_starts_a_whole_trace_of_its_own() {
+    let dir = scratch_dir();
+    let paths = ["a", "b", "c"].map(|name| dir.path().join(name));
+    let run = calls().build().on(Runtime::Steal).threads(3);
+    run.arg("several_traces").args(&paths).run().assert_clean();
+
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), paths.len());
+    for (path, tasks) in paths.iter().zip([10, 20, 30]) {
+        let (trace, report) = (open(path), report(path));
+        assert!(trace.is_finished());
+        assert_eq!((trace.lanes().len(), trace.stacks().callers.len()), (3, 2));
+        assert_eq!(report["region_count"], 2);
+        assert_eq!(report["tasks"]["created"], tasks);
+        let name = starts(&trace, Kind::UserBegin)[0].fields[0];
+        assert_eq!(trace.name(name), Some("last tasks"));
+    }
+}
+
+#[test]
 fn preloaded() {
     assert_every_call_is_recorded(calls());
 }

@@ -316,6 +316,6 @@ impl Drainer {
 
 impl Drop for Drainer {
     fn drop(&mut self) {
-        self.remove_journal();
+        self.common.journal.as_deref().inspect(|it| it.end());
     }
 }

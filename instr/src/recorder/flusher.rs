@@ -52,6 +52,11 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
             session.finish_without_look();
             break;
         }
+        if session.block.is_some_and(|block| block.has_ended()) {
+            session.module_watcher.look();
+            session.finish_without_look();
+            break;
+        }
         if session.exec.is_wanted() {
             session.allow_exec();
         }
@@ -70,6 +75,7 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
         }
     }
     session.module_watcher.set_has_flusher(false);
+    session.module_watcher.forget();
     null_mut()
 }
 

@@ -41,8 +41,19 @@ pub struct Journal {
 #[derive(Default)]
 struct Slots {
     count: u64,
-    /// They stay mapped for good.
+    /// They stay mapped until the trace has ended.
     free: Vec<&'static Slot>,
+    has_ended: bool,
+}
+
+impl Slots {
+    /// A worker may write any number of traces, one after another.
+    fn unmap_if_ended(&mut self) {
+        for slot in self.free.extract_if(.., |_| self.has_ended) {
+            // SAFETY: no ring refers to a free slot.
+            unsafe { libc::munmap(std::ptr::from_ref(slot).cast_mut().cast(), size_of::<Slot>()) };
+        }
+    }
 }
 
 impl Journal {
@@ -67,6 +78,14 @@ impl Journal {
         let _ = std::fs::remove_file(&self.path);
     }
 
+    /// The trace has ended.
+    pub fn end(&self) {
+        self.remove();
+        let mut slots = lock(&self.slots);
+        slots.has_ended = true;
+        slots.unmap_if_ended();
+    }
+
     fn take_slot(&self) -> io::Result<&'static Slot> {
         let mut slots = lock(&self.slots);
         if let Some(slot) = slots.free.pop() {
@@ -88,7 +107,7 @@ impl Journal {
             },
         )?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: the mapping is new, is never removed, and any bytes are a `Slot`.
+        // SAFETY: the mapping is new, stays while a ring has it, and any bytes are a `Slot`.
         unsafe {
             match libc::mmap(
                 null_mut(),
@@ -185,7 +204,9 @@ impl Drop for LaneRing {
         match &self.slot {
             Some((slot, journal)) => {
                 slot.close();
-                lock(&journal.slots).free.push(slot);
+                let mut slots = lock(&journal.slots);
+                slots.free.push(slot);
+                slots.unmap_if_ended();
             }
             // SAFETY: the type's invariant.
             None => drop(unsafe { Box::from_raw(self.ring.as_ptr()) }),

@@ -123,6 +123,11 @@ impl Lane {
         })
     }
 
+    /// Whether its trace takes no more records.
+    pub fn has_ended(&self) -> bool {
+        !self.session.is_recording()
+    }
+
     /// Opens an interval now, and returns the stamp.
     #[inline]
     pub fn begin<const N: usize>(&self, kind: Kind, fields: [u64; N]) -> u64 {

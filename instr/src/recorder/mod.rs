@@ -1,4 +1,4 @@
-//! Records the calling process into one trace.
+//! Records the calling process, into one trace at a time.
 //!
 //! Each thread fills a ring through its [`Lane`](crate::Lane). Every few milliseconds it makes
 //! chunks of what is in it. Whoever holds the session's lock does so for all lanes, and writes the
@@ -23,6 +23,7 @@ mod journal;
 pub(crate) mod lane;
 mod lane_drainer;
 mod lineage;
+mod leader;
 mod module_watcher;
 mod modules;
 mod multiplexing;
@@ -41,6 +42,7 @@ mod wake_up;
 
 pub use crashes::note_child_killed;
 pub use lineage::note_run;
+pub use leader::{Block, Leader};
 pub use names::name_id;
 pub use other_runtimes::watch_other_runtime;
 pub use positions::note_position;
@@ -55,8 +57,10 @@ use host_process::fork::{Inherited, PerProcess};
 use host_process::signals::Undisturbed;
 use lineage::Lineage;
 use session::Session;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 /// What to record, and where.
 #[derive(Clone, Debug)]
@@ -75,6 +79,8 @@ pub struct Options {
     pub usable_cpus: u32,
     /// The size of a team unless the program asks for another.
     pub default_threads: u32,
+    /// The block that the trace is of. It gives the run, and the trace ends with it.
+    pub block: Option<Block>,
 }
 
 /// What a forked child inherits.
@@ -83,34 +89,79 @@ struct Settings {
     pattern: std::io::Result<Pattern>,
     sampling: Sampling,
     lineage: Lineage,
+    is_stopped: AtomicBool,
+    /// This process's session, or `None` if it never will have one.
+    session: PerProcess<OnceLock<Option<&'static Session>>>,
 }
 
+/// Those of the latest trace.
 static SETTINGS: Inherited<Settings> = Inherited::new();
-/// This process's session, or `None` if it never will have one.
-static SESSION: PerProcess<OnceLock<Option<&'static Session>>> = PerProcess::new();
+/// Grows (Release) after each change of `SETTINGS`.
+static TRACE_NUMBER: AtomicU32 = AtomicU32::new(0);
 
-/// Starts recording; later calls are ignored. A failure costs one warning on stderr.
+/// Starts a trace, unless one is started. A failure costs one warning on stderr.
+///
+/// Calls of this and of [`stop`] must not overlap.
 pub fn start(options: Options) {
     if is_started() {
         return;
     }
     let _undisturbed = Undisturbed::enter();
     clock::init();
-    let settings = SETTINGS.get_or_init(|| Settings {
+    let settings = Box::leak(Box::new(Settings {
         pattern: Pattern::new(&options.path),
         sampling: sampling::decide(options.samples),
+        lineage: (options.block).map_or_else(Lineage::current, Block::lineage),
         options,
-        lineage: Lineage::current(),
-    });
+        is_stopped: AtomicBool::new(false),
+        session: PerProcess::new(),
+    }));
     if let Ok(pattern) = &settings.pattern {
         crashes::expect_workers(pattern, settings.lineage.run);
     }
+    SETTINGS.set(settings);
+    TRACE_NUMBER.fetch_add(1, Release);
     open_session();
 }
 
-/// Whether [`start`] was called, with or without success, here or before a fork.
+/// Finishes the trace, so that another may start. Its lanes take no more records.
+pub fn stop() {
+    let Some(settings) = started() else { return };
+    settings.is_stopped.store(true, Relaxed);
+    TRACE_NUMBER.fetch_add(1, Release);
+    // This waits for a thread that is opening the session, and keeps any other from doing so.
+    let _undisturbed = Undisturbed::enter();
+    let session = settings.session.get().get_or_init(|| None);
+    session.inspect(|session| session.finish());
+}
+
+/// Changes whenever a trace starts or stops. A lane that was opened before that is of no more use.
+#[inline]
+pub fn trace_number() -> u32 {
+    TRACE_NUMBER.load(Acquire)
+}
+
+fn started() -> Option<&'static Settings> {
+    SETTINGS.get().filter(|it| !it.is_stopped.load(Relaxed))
+}
+
+/// Whether [`start`] was called since the last [`stop`], with or without success, here or before a fork.
 pub fn is_started() -> bool {
-    SETTINGS.get().is_some()
+    started().is_some()
+}
+
+/// What the started trace was given.
+pub fn options() -> Option<&'static Options> {
+    Some(&started()?.options)
+}
+
+/// The file that this process's trace is being written to, and the nanoseconds since it began.
+pub fn position() -> Option<(&'static Path, u64)> {
+    let session = current_session().filter(|it| it.is_recording())?;
+    Some((
+        &session.path,
+        clock::since(session.common.start).nanoseconds,
+    ))
 }
 
 /// Writes all that has been recorded so far.
@@ -152,12 +203,12 @@ pub fn around_exec<T>(exec: impl FnOnce() -> T) -> T {
 }
 
 fn current_session() -> Option<&'static Session> {
-    *SESSION.existing()?.get()?
+    *SETTINGS.get()?.session.existing()?.get()?
 }
 
 fn open_session() -> Option<&'static Session> {
-    let settings = SETTINGS.get()?;
-    *SESSION.get().get_or_init(|| {
+    let settings = started()?;
+    *settings.session.get().get_or_init(|| {
         let session = Session::open(settings)?;
         if let Err(error) = flusher::spawn(session) {
             diagnostic::warn(format_args!(

@@ -67,6 +67,12 @@ impl ModuleWatcher {
         }
     }
 
+    /// Frees what it knows, once the trace has ended.
+    pub fn forget(&self) {
+        *lock(&self.seen) = Seen::default();
+        self.take_found().for_each(drop);
+    }
+
     pub fn take_found(&self) -> impl Iterator<Item = Module> {
         std::iter::from_fn(|| self.found.pop())
     }

@@ -11,7 +11,7 @@ use super::size_limit::SizeLimit;
 use super::switches::Switches;
 use super::usage::ProcessUsage;
 use super::wake_up::WakeUp;
-use super::{Settings, process};
+use super::{Block, Settings, process};
 use crate::event::Sampling;
 use crate::{LaneInfo, Process, clock};
 use crossbeam_queue::SegQueue;
@@ -32,8 +32,9 @@ pub struct Session {
     pub sampling: Sampling,
     pub is_finish_wanted: AtomicBool,
     pub exec: Exec,
+    pub block: Option<Block>,
     pid: u32,
-    path: PathBuf,
+    pub path: PathBuf,
     recording: AtomicBool,
     /// Lanes that the drainer has yet to see. A new thread thus never waits for the disk.
     arrivals: SegQueue<(Arc<Shared>, Option<u32>, LaneInfo)>,
@@ -56,6 +57,7 @@ impl Session {
             sampling: settings.sampling,
             is_finish_wanted: AtomicBool::new(false),
             exec: Exec::default(),
+            block: settings.options.block,
             pid: std::process::id(),
             path,
             recording: AtomicBool::new(true),
@@ -191,6 +193,8 @@ impl Session {
         if !go_on || status.is_err() {
             self.recording.store(false, Relaxed);
             *slot = None;
+            // The session itself stays, since lanes refer to it.
+            *lock(&self.common.collector) = Collector::new(self.common.start.ticks);
         }
         slot.is_some()
     }

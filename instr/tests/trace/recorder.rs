@@ -32,6 +32,7 @@ fn record_in(folder: TempDir, name: &str, program: fn()) -> Recorded {
             samples: Some(false),
             usable_cpus: 1,
             default_threads: 1,
+            block: None,
             path: trace_path(),
             scheduler: "steal",
             detail: Detail::Full,

@@ -23,6 +23,7 @@ mod mpi;
 mod openacc;
 mod other_runtimes;
 mod profiler;
+mod python;
 mod routines;
 mod sanitizer;
 mod shadowed;

@@ -28,7 +28,8 @@ unsafe extern "C" fn set_profiled_filename(path: *const c_char) {
         return host_process::diagnostic::warn("set_profiled_filename got a null pointer");
     }
     // SAFETY: the header asks for a C string.
-    trace::start(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into());
+    let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+    trace::start_named(path.into(), thread.open_tracer());
     thread.refresh_recording();
 }
 

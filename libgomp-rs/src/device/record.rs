@@ -90,10 +90,11 @@ pub fn stop(device: &Device, site: usize, error: &str) -> ! {
 
 /// Makes sure that a queue has a lane of this process's.
 pub fn open_lane(device: &Device, slot: &mut Option<(Process, Lane)>) {
-    if slot.as_ref().is_some_and(|(owner, _)| owner.is_current()) {
+    mem::forget(slot.take_if(|(owner, _)| !owner.is_current()));
+    slot.take_if(|(_, lane)| lane.has_ended());
+    if slot.is_some() {
         return;
     }
-    mem::forget(slot.take());
     let Some(lane) = Lane::open() else { return };
     let name = instr::recorder::name_id(device.driver.name().as_bytes());
     lane.instant(Kind::DeviceQueue, [device.number as u64, name.into()]);

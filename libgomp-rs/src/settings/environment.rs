@@ -43,14 +43,14 @@ pub fn read(lookup: Lookup, machine: &Machine, clients: Clients) -> (Settings, V
     (settings, reader.warnings)
 }
 
-/// [`Settings::samples`] if a trace is asked for now. It fixes no setting and gives no warning.
-pub fn samples_if_recorded() -> Option<Option<bool>> {
+/// [`Settings::samples`] if a trace or a leader asks for one now. It fixes no setting and gives no warning.
+pub fn samples_if_recorded(is_in_block: bool) -> Option<Option<bool>> {
     let mut reader = Reader {
         clients: Clients::default(),
         lookup: &|name| std::env::var_os(name),
         warnings: Vec::new(),
     };
-    reader.trace().map(|_| reader.samples())
+    (is_in_block || reader.trace().is_some()).then(|| reader.samples())
 }
 
 /// Gives `read` the variables that only a GPU needs, once there is one.

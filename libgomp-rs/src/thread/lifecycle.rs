@@ -58,7 +58,7 @@ pub fn release_parker(parker: &'static Parker) {
 /// The key whose destructor ends a thread's record. Making it is the process's first use.
 static PROCESS: Lazy<Option<libc::pthread_key_t>> = Lazy::new(|| {
     if let Some(path) = &settings::get().trace {
-        trace::start(path.clone());
+        trace::start_for_good(path.clone());
     }
     let mut key = 0;
     // SAFETY: the destructor is this library's, which is never unloaded.

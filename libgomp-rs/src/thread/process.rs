@@ -17,10 +17,10 @@ unsafe extern "C" fn after_fork_in_child() {
     };
     mem::forget((thread.pools.take(), thread.spare_workers.take()));
     thread.leave_place();
-    thread.set_recording(false);
     if let Some(opened) = thread.opened_recorder.take().and_then(|it| it.recorder()) {
         opened.disable_after_fork();
     }
+    thread.set_recording(false);
     // SAFETY: this is the child's only thread.
     unsafe { thread.context().abandon_teams() };
 }

@@ -73,7 +73,7 @@ impl Thread {
     }
 
     pub fn lane(&self) -> Option<&instr::Lane> {
-        self.tracer()?.lane()
+        self.tracer()?.lend_lane()
     }
 
     /// A new subscriber gets a line here.
@@ -125,14 +125,31 @@ impl Thread {
     /// The thread is between two events, and in no pair of them.
     #[inline]
     pub fn set_recording(&self, on: bool) {
-        if on != self.tracer().is_some() {
+        if !self.records_as(on) {
             self.switch_recording(on);
         }
     }
 
+    #[inline]
+    fn records_as(&self, on: bool) -> bool {
+        self.tracer().map_or(!on, |it| on && !it.is_outdated())
+    }
+
     #[cold]
     fn switch_recording(&self, on: bool) {
-        let opened = on.then(|| self.open_recorder()).flatten();
+        let is_outdated = |it: &&Subscribers| it.recorder().is_some_and(Tracer::is_outdated);
+        if let Some(outdated) = self.opened_recorder.get().filter(is_outdated) {
+            self.subscribe(None);
+            self.opened_recorder.set(None);
+            if !outdated.recorder().is_some_and(Tracer::is_lent) {
+                // SAFETY: it was a box. The thread is in no pair of events, so nothing refers to it.
+                drop(unsafe { Box::from_raw(std::ptr::from_ref(outdated).cast_mut()) });
+            }
+        }
+        self.subscribe(on.then(|| self.open_recorder()).flatten());
+    }
+
+    fn subscribe(&self, opened: Option<&'static Subscribers>) {
         match self.subscribers().and_then(Subscribers::several) {
             Some(several) => several.recorder.set(opened.and_then(Subscribers::recorder)),
             None => self.subscribers.set(opened),
@@ -143,8 +160,9 @@ impl Thread {
     /// Follows the process's switch, unless that would cut a recorded region or task in two.
     #[inline]
     pub fn refresh_recording(&self) {
+        trace::blocks::follow_leader();
         let on = trace::is_on();
-        if on != self.tracer().is_some() && self.is_at_top_level() && !self.in_explicit_task() {
+        if !self.records_as(on) && self.is_at_top_level() && !self.in_explicit_task() {
             let chunks = self.context().cursor().progress().taken.get();
             self.tracer().inspect(|tracer| tracer.loop_end(chunks));
             self.switch_recording(on);

@@ -4,6 +4,7 @@
 //! outside every pair of them, so no interval is left in half.
 
 mod barriers;
+pub mod blocks;
 mod budget;
 mod child_waits;
 mod cost;
@@ -18,7 +19,7 @@ mod tally;
 mod tasks;
 mod waits;
 
-pub use process::{finish, flush, is_on, start, switch};
+pub use process::{finish, flush, is_on, start_for_good, start_named, switch};
 
 use barriers::NextBarrier;
 use budget::Budget;
@@ -38,6 +39,10 @@ pub struct Tracer {
     lane: ManuallyDrop<Option<Lane>>,
     /// The lane belongs to the process that this one was forked from.
     is_inherited: Cell<bool>,
+    /// That of the trace which the lane is in.
+    trace_number: u32,
+    /// Code that may call the program has had a reference to the lane.
+    is_lent: Cell<bool>,
     last_id: Cell<u64>,
     running: RunningTasks,
     /// The tasks folded into the innermost recorded one, and the last of their sites.
@@ -63,7 +68,9 @@ pub struct Tracer {
 
 impl Tracer {
     pub fn open(has_initial_task: bool) -> Self {
-        let tracer = Self::new(Lane::open_for_this_thread());
+        let trace_number = instr::recorder::trace_number();
+        let mut tracer = Self::new(Lane::open_for_this_thread());
+        tracer.trace_number = trace_number;
         if has_initial_task {
             tracer.instant(Kind::InitialTask, [tracer.running.get().id]);
             tracer.lane().inspect(|lane| lane.force_usage());
@@ -79,6 +86,8 @@ impl Tracer {
         let tracer = Self {
             lane: ManuallyDrop::new(lane),
             is_inherited: Cell::new(false),
+            trace_number: 0,
+            is_lent: Cell::new(false),
             last_id: Cell::new(number << ID_BITS),
             running: RunningTasks::new(),
             folded: Cell::default(),
@@ -102,6 +111,24 @@ impl Tracer {
     #[inline]
     pub fn lane(&self) -> Option<&Lane> {
         self.lane.as_ref().filter(|_| !self.is_inherited.get())
+    }
+
+    /// The lane, for a caller that may keep it while the program runs and starts another trace.
+    #[inline]
+    pub fn lend_lane(&self) -> Option<&Lane> {
+        self.is_lent.set(true);
+        self.lane()
+    }
+
+    /// Such a tracer must last as long as its thread.
+    pub fn is_lent(&self) -> bool {
+        self.is_lent.get()
+    }
+
+    /// Whether its trace has been stopped.
+    #[inline]
+    pub fn is_outdated(&self) -> bool {
+        self.trace_number != instr::recorder::trace_number()
     }
 
     /// Whether the budget allows an event for something that could also be folded.

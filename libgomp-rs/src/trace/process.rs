@@ -1,17 +1,18 @@
 //! Starts, switches and ends the recording of the whole process.
 
-use super::{Tracer, cost, libc_calls};
+use super::{Tracer, blocks, cost, libc_calls};
 use crate::settings::{self, Scheduler};
 use crate::sync::spin_lock::SpinLock;
 use host_process::errno::SavedErrno;
 use host_process::fork::{NoFork, PerProcess};
 use host_process::private_heap::Scope;
+use host_process::signals::Undisturbed;
 use host_process::uncancellable::Uncancellable;
-use instr::recorder;
+use instr::recorder::{self, Block};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 /// How long workers get to write their last records. They never do if a region is still open.
@@ -32,19 +33,52 @@ fn save_command() {
 #[ctor::ctor(unsafe)]
 fn prepare() {
     let (_heap, _errno) = (Scope::enter(), SavedErrno::new());
-    let samples = settings::samples_if_recorded();
-    recorder::note_run(samples.is_some());
-    if let Some(wish) = samples {
+    recorder::note_run(settings::samples_if_recorded(false).is_some());
+    let is_in_block = blocks::find_leader().is_some();
+    if let Some(wish) = settings::samples_if_recorded(is_in_block) {
         recorder::start_early(wish);
         // SAFETY: this is a constructor.
         unsafe { libc_calls::start() };
     }
 }
 
-/// Only the first call names the file.
-pub fn start(path: PathBuf) {
+/// Starts the trace that the environment names, which no call of the program's ends.
+pub fn start_for_good(path: PathBuf) {
+    change(|| start(path, None));
+}
+
+/// Goes on in a trace of this name, unless the present one is not the program's to end. `own` is the
+/// calling thread's tracer.
+pub fn start_named(path: PathBuf, own: Option<&Tracer>) {
+    change(|| {
+        let stays = |it: &recorder::Options| it.block.is_some() || it.path == path;
+        if settings::get().trace.is_none() && !recorder::options().is_some_and(stays) {
+            stop(own);
+            start(path, None);
+        }
+    });
+}
+
+/// Runs what may start or stop a trace, on one thread at a time.
+pub(super) fn change<T>(work: impl FnOnce() -> T) -> T {
+    static CHANGING: PerProcess<Mutex<()>> = PerProcess::new();
+    let _undisturbed = Undisturbed::enter();
+    let _only = host_process::lock(CHANGING.get());
+    work()
+}
+
+/// Within [`change`].
+pub(super) fn stop(own: Option<&Tracer>) {
+    if IS_STARTED.swap(false, Relaxed) {
+        settle(own);
+        (own.and_then(Tracer::lane)).inspect(|lane| lane.force_usage());
+        recorder::stop();
+    }
+}
+
+/// Within [`change`]. It does nothing if a trace is started.
+pub(super) fn start(path: PathBuf, block: Option<Block>) {
     let (_no_fork, settings) = (NoFork::new(), settings::get());
-    let _heap = Scope::enter();
     libc_calls::start_late();
     recorder::start(recorder::Options {
         path,
@@ -58,6 +92,7 @@ pub fn start(path: PathBuf) {
         samples: settings.samples,
         usable_cpus: settings.usable_cpus,
         default_threads: settings.icvs.num_threads,
+        block,
     });
     IS_STARTED.store(true, Relaxed);
 }

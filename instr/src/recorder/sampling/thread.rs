@@ -2,7 +2,7 @@
 
 use super::frames::{Frames, MOST_FRAMES};
 use super::messages::{self, StackRing};
-use super::timer::Timer;
+use super::timer::{self, Timer};
 use super::{early, signal};
 use crate::clock;
 use crate::event::{Kind, Sampling};
@@ -118,6 +118,10 @@ impl ThreadStacks {
     unsafe fn sample(this: *const (), at: Registers, nanoseconds: u64) -> bool {
         // SAFETY: `start` gave the timer this.
         let this = unsafe { &*this.cast::<Self>() };
+        if !this.session.is_recording() {
+            timer::stop_on_this_thread();
+            return false;
+        }
         let is_sent = this.with_walker(|it| {
             it.frames.fill(&mut it.unwinder, at, usize::MAX);
             this.send(&it.frames, messages::SAMPLE, [at.pc, nanoseconds, 0])

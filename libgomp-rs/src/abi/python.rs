@@ -1,0 +1,69 @@
+//! The calls of the Python package, `python/gomp_rs`.
+
+use crate::thread::Thread;
+use crate::trace::blocks;
+use instr::event::Mark;
+use instr::recorder;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+
+/// Room for a call's text, which is cut to fit and ends with a nul.
+type Text = [u8; 4096];
+const FAILED: i64 = -1;
+
+/// Gives a call's text and number, or else its error and [`FAILED`].
+fn answer(text: &mut Text, result: io::Result<(&[u8], i64)>) -> i64 {
+    let message = result.as_ref().err().map(io::Error::to_string);
+    let (bytes, number) = result.unwrap_or((message.as_deref().unwrap_or("").as_bytes(), FAILED));
+    let length = bytes.len().min(text.len() - 1);
+    text[..length].copy_from_slice(&bytes[..length]);
+    text[length] = 0;
+    number
+}
+
+export!("gomp_rs_python_leader", "GOMP_RS_PRIVATE", leader);
+/// Gives the value of the variable by which new processes find this one's leader.
+extern "C" fn leader(text: &mut Text) -> i64 {
+    answer(text, blocks::leader_address().map(|it| (it.as_bytes(), 0)))
+}
+
+export!("gomp_rs_python_begin", "GOMP_RS_PRIVATE", begin);
+/// Begins a block and gives 1, or gives 0 if the process is being recorded already.
+extern "C" fn begin(text: &mut Text) -> i64 {
+    // A trace that the environment names is opened here, and so comes first.
+    let thread = Thread::current();
+    let has_begun = blocks::begin().map(|block| block.is_some());
+    thread.refresh_recording();
+    if let (Ok(true), Some(tracer)) = (&has_begun, thread.tracer()) {
+        tracer.mark(Mark::ParallelStart);
+    }
+    answer(text, has_begun.map(|it| (&[][..], it.into())))
+}
+
+export!("gomp_rs_python_end", "GOMP_RS_PRIVATE", end);
+extern "C" fn end() {
+    let thread = Thread::current();
+    thread.refresh_recording();
+    (thread.tracer()).inspect(|tracer| tracer.mark(Mark::ParallelEnd));
+    blocks::end(thread.tracer());
+    thread.refresh_recording();
+}
+
+export!("gomp_rs_python_position", "GOMP_RS_PRIVATE", position);
+/// Gives the file that the process is recorded into, and the nanoseconds since that began.
+extern "C" fn position(text: &mut Text) -> i64 {
+    let position =
+        recorder::position().ok_or_else(|| io::Error::other("no trace is being written"));
+    let as_answer = |(path, time): (&'static std::path::Path, u64)| {
+        (path.as_os_str().as_bytes(), time.cast_signed())
+    };
+    answer(text, position.map(as_answer))
+}
+
+export!("gomp_rs_python_join", "GOMP_RS_PRIVATE", join);
+/// Has a new worker recorded from now on if its leader is, even if it never opens a region.
+extern "C" fn join() {
+    if blocks::is_in_block() {
+        Thread::current().refresh_recording();
+    }
+}
