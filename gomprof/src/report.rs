@@ -16,8 +16,8 @@ pub use functions::{Function, KernelUse, LineTime, Samples, SiteFunction};
 pub use histogram::Histogram;
 pub use processes::{Process, ProcessEnd, ProcessNotices, Stretch};
 pub use sites::{
-    Bucket, Construct, DynamicSite, Edge, Latency, Location, LockSite, LoopSite, Site, SiteKind,
-    TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion,
+    BlockedLine, Bucket, Construct, DynamicSite, Edge, Latency, Location, LockSite, LoopSite, Site,
+    SiteKind, TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion,
 };
 pub use studies::{Diff, Scale, ScaleRow, SiteDiff};
 

@@ -3,13 +3,14 @@
 mod callers;
 mod label;
 mod narrowing;
+mod script;
 
 pub use label::{file_name, function_name, short_function_name};
 pub use narrowing::ByConstruct;
 
 use crate::report::{Location, Site, SiteId, SiteKind};
-use crate::stacks::{FunctionId, Sample, Stack, Stacks};
-use crate::symbols::Symbols;
+use crate::stacks::{Frame, FunctionId, Sample, Stack, Stacks};
+use crate::symbols::{Symbols, users_frame};
 use callers::Call;
 use instr::event::Kind;
 use instr::{Origin, Trace};
@@ -152,6 +153,26 @@ impl Sites {
     /// It has no line.
     pub fn function(&self, id: FunctionId) -> &Location {
         self.stacks.function(id)
+    }
+
+    /// The user's line of Python that a sample of serial code was in, unless that is the site's own.
+    pub fn line_within(&self, site: SiteId, stack: &Stack) -> Option<Frame> {
+        let (kind, at) = &self.sites[site as usize];
+        kind.is_serial().then_some(())?;
+        let frame = self.users_among(&stack.frames)?;
+        ((&self.function(frame.0).file, frame.1) != (&at.file, at.line)).then_some(frame)
+    }
+
+    /// The user's innermost line of Python in the stack at `node`.
+    pub fn users_line(&mut self, node: u32) -> Option<Frame> {
+        let calls = self.stacks.calls_into_runtime(&self.symbols, node);
+        let frame = |&call| self.stacks.frames(&mut self.symbols, call).first().copied();
+        let frames: Vec<_> = calls.iter().rev().filter_map(frame).collect();
+        self.users_among(&frames)
+    }
+
+    fn users_among(&self, frames: &[Frame]) -> Option<Frame> {
+        Some(frames[users_frame(frames.iter().map(|it| self.function(it.0)))?])
     }
 
     pub fn user(&mut self, name: u64, caller: u64) -> SiteId {

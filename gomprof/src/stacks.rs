@@ -6,7 +6,7 @@
 use crate::report::Location;
 use crate::symbols::{Owner, Symbols};
 use instr::Trace;
-use instr::stacks::{self, OPENER};
+use instr::stacks::{self, OPENER, Scripted};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -131,6 +131,9 @@ impl Stacks {
 
     /// Drops the outermost calls, by which the system starts a thread or `main`.
     fn drop_start(&mut self, symbols: &Symbols, calls: &mut Vec<u64>) {
+        if calls.last().is_some_and(|&it| Scripted::at(it).is_some()) {
+            return;
+        }
         let owners: Vec<_> = calls
             .iter()
             .rev()

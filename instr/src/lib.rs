@@ -19,6 +19,7 @@ mod launch;
 mod naming;
 mod origin;
 mod position;
+pub mod python;
 mod reader;
 pub mod recorder;
 mod ring;

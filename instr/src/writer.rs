@@ -258,6 +258,7 @@ impl Output {
         if !stacks.is_empty() {
             let mut payload = Vec::new();
             stacks.encode(&mut payload);
+            stacks.encode_blocked(&mut payload);
             self.chunk(Label::of(content::STACKS), &payload);
         }
     }

@@ -1,5 +1,6 @@
 //! The time breakdown of a trace's events: S, T and P, and where each thread's time went.
 
+use super::blocked::Blocked;
 use super::tally::{BySite, Tallies};
 use crate::events::{Activity, Frame, NO_TEAM, State};
 use crate::report::{Lane, Region, Report, SiteId, SiteKind, Source, TimeBreakdown, seconds};
@@ -11,6 +12,7 @@ pub const LISTED_REGIONS: usize = 1000;
 
 pub struct Breakdown {
     pub totals: Totals,
+    pub blocked: Blocked,
     sequential: Option<u64>,
     /// The interval that ended last.
     latest: Interval,
@@ -43,6 +45,7 @@ impl Breakdown {
                 lanes: vec![Default::default(); lanes],
                 ..Totals::default()
             },
+            blocked: Blocked::default(),
             sequential: None,
             latest: Interval::default(),
             measured_until: 0,
@@ -61,6 +64,7 @@ impl Breakdown {
     pub fn restart(&mut self, state: &State) {
         self.totals = Self::new(self.totals.lanes.len()).totals;
         self.totals.threads = state.threads_in_teams;
+        self.blocked.restart();
         (self.unnamed_serial, self.previous_region) = Default::default();
     }
 
@@ -113,6 +117,8 @@ impl Breakdown {
         let site = state.context.sites.beside(at.0, at.1);
         tallies[site].count += 1;
         tallies[site].offer_example(state.now - serial.elapsed, state.now);
+        let stretch = state.now - serial.elapsed..state.now;
+        self.blocked.charge(site, self.latest.serial_lane, stretch);
         self.add_serial(site, serial, self.latest.serial_lane, tallies);
         site
     }
@@ -174,12 +180,24 @@ impl Breakdown {
         true
     }
 
-    /// At a mark, a change of recording, and the end of the trace.
-    pub fn end_serial(&mut self, state: &mut State, tallies: &mut Tallies) {
-        if self.latest.marks.has_started {
-            let at = (self.previous_region, SiteKind::SerialAfter);
-            self.name_serial(state, tallies, at);
+    /// At a mark, a change of recording, and the end of the trace. Returns the site, or 0.
+    pub fn end_serial(&mut self, state: &mut State, tallies: &mut Tallies) -> SiteId {
+        let at = (self.previous_region, SiteKind::SerialAfter);
+        match self.latest.marks.has_started {
+            true => self.name_serial(state, tallies, at),
+            false => 0,
         }
+    }
+
+    /// At either end of a span, which then names what follows as a region would.
+    pub fn cut_serial(
+        &mut self,
+        state: &mut State,
+        tallies: &mut Tallies,
+        at: (SiteId, SiteKind),
+    ) -> SiteId {
+        self.previous_region = at.0;
+        self.name_serial(state, tallies, at)
     }
 
     /// The time since the last region, which counts only if another follows.

@@ -17,7 +17,8 @@ fn by_function(report: &Report) -> HashMap<Function<'_>, Vec<&Site>> {
         functions.entry(function_of(site)).or_default().push(site);
     }
     for sites in functions.values_mut() {
-        sites.sort_by_key(|site| (site.location.line, site.location.offset));
+        // One line of Python may reach many constructs.
+        sites.sort_by_key(|site| (site.location.line, site.location.offset, &site.name));
     }
     functions
 }

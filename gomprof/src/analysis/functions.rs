@@ -111,10 +111,9 @@ impl Functions {
     }
 
     fn add_to_site(&mut self, site: SiteId, stack: &Stack, nanoseconds: f64, sites: &Sites) {
-        if let Some(&frame) = stack.frames[..stack.own.min(stack.frames.len())]
-            .last()
-            .or(stack.frames.last())
-        {
+        let own = stack.frames[..stack.own.min(stack.frames.len())].last();
+        let own = own.or(stack.frames.last()).copied();
+        if let Some(frame) = sites.line_within(site, stack).or(own) {
             *self
                 .by_site
                 .entry(site)
@@ -140,7 +139,7 @@ impl Functions {
         list.sort_by(|a, b| by_time(&a.1, &b.1));
         let indices: FxHashMap<_, _> = list.iter().map(|it| it.0).zip(0..).collect();
         for (&site, frames) in &self.by_site {
-            report.sites[site as usize].functions = site_functions(frames, &indices);
+            report.sites[site as usize].functions = site_functions(frames, &indices, sites);
         }
         report.functions = list.into_iter().map(|it| it.1).collect();
         let sampling = trace.resources().sampling;
@@ -190,16 +189,19 @@ impl Times {
 fn site_functions(
     frames: &FxHashMap<Frame, f64>,
     indices: &FxHashMap<FunctionId, usize>,
+    sites: &Sites,
 ) -> Vec<SiteFunction> {
-    let mut by_function: BTreeMap<usize, FxHashMap<Option<u32>, f64>> = BTreeMap::new();
+    let mut by_function: BTreeMap<_, FxHashMap<Option<u32>, f64>> = BTreeMap::new();
     for (&Frame(function, line), &time) in frames {
+        // A script may be all one function, so each of its lines has a share.
+        let own_line = line.filter(|_| sites.function(function).is_python());
         by_function
-            .entry(indices[&function])
+            .entry((indices[&function], own_line))
             .or_default()
             .insert(line, time);
     }
     let all = frames.values().sum::<f64>().max(1.0);
-    let describe = |(function, lines): (usize, FxHashMap<_, _>)| SiteFunction {
+    let describe = |((function, _), lines): (_, FxHashMap<_, _>)| SiteFunction {
         function,
         line: largest(&lines).and_then(|it| it.0),
         share: lines.values().sum::<f64>() / all,

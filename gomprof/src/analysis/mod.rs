@@ -1,6 +1,7 @@
 //! From a trace to its [`Report`], in one streaming pass.
 
 mod baseline;
+mod blocked;
 mod breakdown;
 mod cost;
 mod coverage;
@@ -180,6 +181,7 @@ fn describe_pass(pass: &mut Pass, input: &mut Input, options: &Options) -> Repor
     pass.team_sizes.fill(&mut report);
     pass.devices.fill(&mut report, &input.trace);
     pass.kernel.fill(&mut report, &input.trace);
+    pass.breakdown.blocked.fill(&mut report, &mut input.sites);
     functions.fill(&mut report, input);
     metrics::fill(&mut report, pass, &input.trace, &options.change);
     let notices = notices::all(&report, pass, &input.trace);

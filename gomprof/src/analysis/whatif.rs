@@ -52,7 +52,8 @@ pub fn predict(tree: &mut ProcessTree, query: &str, speedup: f64, split: u64) ->
     let (before, after) = (before?, after?);
     let between = |change: &Change, threads: u32| -> f64 {
         let serial = measured.sites.iter().filter(|site| {
-            site.kind == SiteKind::SerialBefore && measured.parallel_source != Source::Marks
+            matches!(site.kind, SiteKind::SerialBefore | SiteKind::SerialWithin)
+                && measured.parallel_source != Source::Marks
         });
         let time = |site: &Site| match change.applies(site.id) {
             true => site.work_seconds / speedup / split.min(threads.into()) as f64,
@@ -158,7 +159,7 @@ fn select(report: &Report, query: &str) -> Result<Vec<SiteId>> {
             let line = lines.zip(line.trim().parse().ok());
             at.file.as_ref().is_some_and(is_file) && line.is_some_and(|(all, it)| all.contains(&it))
         };
-        !matches!(site.kind, SiteKind::SerialBefore | SiteKind::SerialAfter)
+        !site.is_serial()
             && (function.is_some_and(|it| {
                 is_called(it, query) || is_fortran && is_called(it, &query.to_lowercase())
             }) || query.rsplit_once(':').is_some_and(is_line))

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod block;
 mod complete;
 mod condition;
 mod install;
@@ -66,6 +67,8 @@ enum Command {
     Flags,
     /// Install gomprof, the runtime and the files for building against it
     Install(install::Install),
+    #[command(hide = true)]
+    Complete { trace: std::path::PathBuf },
 }
 
 impl Cli {
@@ -83,6 +86,7 @@ impl Cli {
             Command::Calibrate => crate::calibrate::calibrate(&library::path()?, output::print),
             Command::Flags => library::print_flags(),
             Command::Install(args) => args.run(),
+            Command::Complete { trace } => block::complete(&trace),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

@@ -28,6 +28,7 @@ pub fn stacks(input: &mut &[u8]) -> Stacks {
         }],
         early: sums.clone(),
         late: sums,
+        blocked: Vec::new(),
     }
 }
 

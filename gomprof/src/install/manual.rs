@@ -21,7 +21,8 @@ pub fn files(command: Command) -> io::Result<Vec<(String, Vec<u8>)>> {
     }
     let mut command = command.disable_help_subcommand(true);
     command.build();
-    for page in [&command].into_iter().chain(command.get_subcommands()) {
+    let subcommands = command.get_subcommands().filter(|it| !it.is_hide_set());
+    for page in [&command].into_iter().chain(subcommands) {
         let man = Man::new(page.clone()).source(concat!("gomp-rs ", env!("CARGO_PKG_VERSION")));
         let mut text = Vec::new();
         man.render(&mut text)?;

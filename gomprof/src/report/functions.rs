@@ -36,6 +36,13 @@ pub struct Function {
     pub lines: Vec<LineTime>,
 }
 
+impl Function {
+    /// `None` for compiled code, which is in a module.
+    pub fn python_file(&self) -> Option<&str> {
+        self.file.as_deref().filter(|_| self.module.is_none())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct LineTime {
     pub line: u32,

@@ -13,6 +13,8 @@ pub enum SiteKind {
     SerialBefore,
     /// The serial code from a region to the end mark.
     SerialAfter,
+    /// The serial code in a span of Python's that no region of the span follows.
+    SerialWithin,
     Region,
     Task,
     Taskwait,
@@ -28,6 +30,13 @@ pub enum SiteKind {
     Target,
     /// Any other target construct, or a device routine.
     TargetData,
+}
+
+impl SiteKind {
+    pub fn is_serial(self) -> bool {
+        use SiteKind::{Program, SerialAfter, SerialBefore, SerialWithin};
+        matches!(self, Program | SerialBefore | SerialAfter | SerialWithin)
+    }
 }
 
 /// A place in the program.
@@ -51,6 +60,20 @@ pub struct Location {
     pub caller: Option<Box<Location>>,
     /// The construct's own place, if this is that of the call to a wrapper around it.
     pub wrapper: Option<Box<Location>>,
+    /// The innermost span of Python's around it.
+    pub span: Option<String>,
+}
+
+impl Location {
+    /// All other code with a file is in a module.
+    pub fn is_python(&self) -> bool {
+        self.file.is_some() && self.module.is_none()
+    }
+
+    /// That of the compiled code, which for a line of Python is what that has called.
+    pub fn compiled(&self) -> &Self {
+        (self.wrapper.as_deref().filter(|_| self.is_python())).unwrap_or(self)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -96,12 +119,21 @@ pub struct Site {
     pub kernel: Option<KernelUse>,
     /// Those with most of its samples.
     pub functions: Vec<SiteFunction>,
+    /// For serial code, the user's line of Python at which it was off the CPU for longest.
+    pub blocked_at: Option<BlockedLine>,
     pub tasks: Option<TaskSite>,
     #[serde(rename = "loop")]
     pub loop_: Option<LoopSite>,
     pub lock: Option<LockSite>,
     pub dynamic: Option<DynamicSite>,
     pub target: Option<devices::TargetSite>,
+}
+
+#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
+pub struct BlockedLine {
+    pub seconds: f64,
+    pub file: String,
+    pub line: u32,
 }
 
 const LEAST_BLOCKED_SHARE: f64 = 0.1;
@@ -123,8 +155,7 @@ impl Site {
     }
 
     pub fn is_serial(&self) -> bool {
-        use SiteKind::{Program, SerialAfter, SerialBefore};
-        matches!(self.kind, Program | SerialBefore | SerialAfter)
+        self.kind.is_serial()
     }
 }
 

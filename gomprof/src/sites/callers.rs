@@ -3,6 +3,7 @@
 //! Most are known by their own line. One that the program reaches through several calls is a site
 //! for each. One in a wrapper, such as a `forall` template, is known by the call of that wrapper.
 
+use super::script::Script;
 use crate::report::{Location, SiteKind};
 use crate::stacks::{Frame, Stacks};
 use crate::symbols::{Owner, Symbols, plain_name};
@@ -30,6 +31,7 @@ pub struct Call {
     /// The call of the wrapper that the construct is in.
     wrapped_by: Option<Location>,
     caller: Option<Box<Location>>,
+    script: Script,
 }
 
 impl Call {
@@ -42,7 +44,7 @@ impl Call {
         };
         let is_in_wrapper =
             (&at.module, &at.file) == (&self.construct.module, &self.construct.file);
-        match (&self.wrapped_by, &self.opening) {
+        let at = match (&self.wrapped_by, &self.opening) {
             (Some(call), _) if is_in_wrapper => Location {
                 // An MPI call keeps its name.
                 function: (if kind == SiteKind::Mpi { &at } else { call })
@@ -58,7 +60,8 @@ impl Call {
                 ..at
             },
             (None, None) => Location { caller, ..at },
-        }
+        };
+        self.script.apply(kind, at)
     }
 }
 
@@ -92,6 +95,7 @@ struct Use {
     opening: Option<Location>,
     /// Those that could name it, from the innermost.
     callers: Vec<Frame>,
+    script: Script,
 }
 
 /// The stacks that lead to one construct.
@@ -122,6 +126,7 @@ pub fn find(stacks: &mut Stacks, symbols: &mut Symbols) -> FxHashMap<u64, Call> 
             _ => symbols.call(kind, address, 0),
         });
         let mut calls = stacks.calls_into_runtime(symbols, callers.node);
+        let script = Script::take(&mut calls, stacks, symbols);
         let opening = calls
             .first()
             .filter(|_| kind == SiteKind::Region && place.function.is_none());
@@ -137,6 +142,7 @@ pub fn find(stacks: &mut Stacks, symbols: &mut Symbols) -> FxHashMap<u64, Call> 
             id,
             opening,
             callers,
+            script,
         });
     }
     let calls = constructs
@@ -202,6 +208,7 @@ impl Uses {
                     opening,
                     wrapped_by,
                     caller,
+                    script: it.script.clone(),
                 },
             )
         };
@@ -210,7 +217,7 @@ impl Uses {
 }
 
 /// An interpreter that calls a library may have lines too, but its user has no such file.
-fn is_at_hand(at: &Location) -> bool {
+pub fn is_at_hand(at: &Location) -> bool {
     at.file
         .as_ref()
         .is_some_and(|file| Path::new(file).is_file())

@@ -1,7 +1,7 @@
 //! The short names that users know sites and functions by.
 
 use crate::report::{Location, SiteKind};
-use crate::symbols::short_name;
+use crate::symbols::{TOP_LEVEL, short_name};
 
 /// Longer names of functions are shortened in a site's label.
 const FUNCTION_WIDTH: usize = 32;
@@ -26,7 +26,8 @@ pub fn file_name(path: &str) -> &str {
 fn place(kind: SiteKind, at: &Location) -> String {
     let module = at.module.as_deref().map_or("", file_name);
     let offset = at.offset.unwrap_or(0);
-    let function = at.function.as_ref().map(|function| match kind {
+    let function = at.function.as_ref().filter(|&it| it != TOP_LEVEL);
+    let function = function.map(|function| match kind {
         SiteKind::User | SiteKind::Mpi => function.clone(),
         _ => short_function_name(function),
     });
@@ -50,14 +51,20 @@ fn place(kind: SiteKind, at: &Location) -> String {
 
 /// Without the suffix of an outlined function.
 fn wrapper_name(at: &Location) -> String {
-    let name = short_name(&function_name(at), 1);
+    let named = at
+        .caller
+        .as_deref()
+        .filter(|it| at.function.is_none() && it.function.is_some());
+    let name = short_name(&function_name(named.unwrap_or(at)), 1);
     name.split("._omp_fn").next().unwrap_or_default().into()
 }
 
 pub fn label(kind: SiteKind, at: &Location) -> String {
     let mut place = place(kind, at);
     if let Some(wrapper) = &at.wrapper {
-        place += &match wrapper.file.as_ref().zip(wrapper.line) {
+        let line = wrapper.file.as_ref().zip(wrapper.line);
+        // A Python user has no use for a library's lines.
+        place += &match line.filter(|_| !at.is_python()) {
             Some((file, line)) => format!(" via {}:{line}", file_name(file)),
             None => format!(" via {}", wrapper_name(wrapper)),
         };
@@ -65,8 +72,10 @@ pub fn label(kind: SiteKind, at: &Location) -> String {
     for caller in std::iter::successors(at.caller.as_ref(), |it| it.caller.as_ref()) {
         place += &format!(" from {}", self::place(SiteKind::Program, caller));
     }
+    place.extend(at.span.as_ref().map(|span| format!(" in {span}")));
     match kind {
         SiteKind::Program => "serial code".into(),
+        SiteKind::SerialWithin => format!("in {place}"),
         SiteKind::SerialBefore => format!("before {place}"),
         SiteKind::SerialAfter => format!("after {place}"),
         _ => place,

@@ -50,7 +50,7 @@ impl Symbols {
     /// The innermost first. Code with no symbol has the offset at which its function starts.
     pub fn frames(&mut self, address: u64) -> Vec<Location> {
         let Some(at) = self.place(address) else {
-            return vec![Location::default()];
+            return vec![self.scripted(address).unwrap_or_default()];
         };
         let path = &self.modules.all[at.module].path;
         let mut whole = Location {

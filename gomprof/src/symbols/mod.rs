@@ -3,6 +3,7 @@
 mod binary;
 mod calls;
 mod code;
+mod cython;
 mod debuginfod;
 mod directive;
 mod dwarf;
@@ -12,12 +13,14 @@ mod lambdas;
 mod modules;
 mod names;
 mod positions;
+mod python;
 mod short;
 mod split;
 mod worksharing;
 
 pub use frames::Owner;
 pub use names::COPY_FUNCTION;
+pub use python::{CELLS_TAG, TOP_LEVEL, is_users_python, users_frame};
 pub use short::{plain_name, short_name};
 
 use crate::report::{Location, SiteKind};
@@ -27,6 +30,7 @@ use dwarf::{Debug, Line};
 use instr::Trace;
 use modules::Modules;
 use positions::Positions;
+use python::Python;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -37,6 +41,7 @@ const TAIL_CALL_DEPTH: u32 = 4;
 pub struct Symbols {
     pub modules: Modules,
     positions: Positions,
+    python: Python,
     /// By index in `modules`. The error says why the file cannot be used.
     binaries: BTreeMap<usize, Result<&'static Binary, String>>,
     /// Those of the source files that have been read.
@@ -55,6 +60,7 @@ impl Symbols {
         Self {
             modules: Modules::of(trace),
             positions: Positions::of(trace),
+            python: Python::of(trace),
             binaries: BTreeMap::new(),
             sources: RefCell::default(),
         }
@@ -89,6 +95,9 @@ impl Symbols {
     ///
     /// After a tail call, `caller` is in the caller's caller, which may be the runtime.
     pub fn call(&mut self, kind: SiteKind, caller: u64, outlined: u64) -> Location {
+        if let Some(line) = self.scripted(caller) {
+            return line;
+        }
         let direct = self.place(caller).filter(|at| !self.is_runtime(at.module));
         let function = match direct {
             Some(at) => self.function_called_before(at),

@@ -1,5 +1,6 @@
 //! From the linker's names to the programmer's.
 
+use super::cython;
 use crate::report::SiteKind;
 
 /// Ends the name of a function that copies a task's `firstprivate` data.
@@ -34,6 +35,11 @@ pub fn is_clangs_outlined(symbol: &str) -> bool {
 }
 
 fn demangle(name: &str) -> String {
+    let name = demangle_compilers(name);
+    cython::demangle(&name).unwrap_or(name)
+}
+
+fn demangle_compilers(name: &str) -> String {
     let in_module = name
         .strip_prefix("__")
         .and_then(|it| it.split_once("_MOD_"));
@@ -106,6 +112,7 @@ mod tests {
                 "a.f90",
                 "grid::detail::sweep",
             ),
+            ("_ZL18__pyx_f_3mod_normsl._omp_fn.0", "a.cc", "mod::norms"),
             ("sweep_._omp_fn.0", "a.F", "sweep"),
             ("_QMsolverPsweep..omp_par", "a.f90", "solver::sweep"),
         ] {

@@ -22,6 +22,10 @@ impl Positions {
         }
         Self(all)
     }
+
+    pub fn text(&self, address: u64) -> Option<&str> {
+        self.0.get(&address)?.as_deref()
+    }
 }
 
 impl Symbols {

@@ -8,7 +8,11 @@ const ANONYMOUS: &str = "(anonymous namespace)::";
 pub fn short_name(function: &str, width: usize) -> String {
     let fits = |name: &String| name.chars().count() <= width;
     let whole = function.to_string();
-    if fits(&whole) {
+    // Python's `<lambda>` and its kin are no template arguments.
+    if fits(&whole)
+        || function.starts_with('<') && !function.contains(' ')
+        || function.contains(".<")
+    {
         return whole;
     }
     let signature = without_return_type(&function.replace(ANONYMOUS, ""));

@@ -1,7 +1,7 @@
 //! The tables that come from samples and from the kernel's counts.
 
 use super::{NAME_WIDTH, shorten, table};
-use crate::report::{Function, Report, Site, ratio};
+use crate::report::{Function, Report, Site, SiteFunction, ratio};
 use crate::sites::{file_name, short_function_name};
 use crate::symbols::short_name;
 use crate::units::{count, duration, percent};
@@ -129,15 +129,17 @@ pub fn of_site(report: &Report, site: &Site) -> Option<String> {
         .iter()
         .filter(|it| it.share >= LEAST_SITE_SHARE);
     let parts: Vec<_> = parts
-        .map(|it| (&report.functions[it.function].name, it.share))
+        .map(|it| (&report.functions[it.function], it))
         .collect();
-    let is_own = |name| !site.is_serial() && site.location.function.as_ref() == Some(name);
-    let part = |(name, share): &(&String, f64)| {
-        format!(
-            "{} {:.0}%",
-            short_name(name, SITE_FUNCTION_WIDTH),
-            share * (1.0 - blocked.unwrap_or(0.0)) * 100.0
-        )
+    let own = site.location.compiled().function.as_ref();
+    let is_own = |it: &Function| !site.is_serial() && own == Some(&it.name);
+    let part = |&(function, part): &(&Function, &SiteFunction)| {
+        let name = match function.python_file().zip(part.line) {
+            Some((file, line)) => format!("{}:{line}", file_name(file)),
+            None => short_name(&function.name, SITE_FUNCTION_WIDTH),
+        };
+        let share = part.share * (1.0 - blocked.unwrap_or(0.0));
+        format!("{name} {:.0}%", share * 100.0)
     };
     let list = Vec::from_iter(parts.iter().take(2).map(part)).join(", ");
     let functions = (!parts.iter().all(|it| is_own(it.0))).then(|| format!("in {list}"));

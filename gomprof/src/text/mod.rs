@@ -70,7 +70,7 @@ fn or_dash<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
 
 fn kind_name(kind: SiteKind) -> String {
     match kind {
-        SiteKind::Program | SiteKind::SerialBefore | SiteKind::SerialAfter => "serial".into(),
+        _ if kind.is_serial() => "serial".into(),
         _ => json_name(kind),
     }
 }

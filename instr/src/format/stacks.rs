@@ -7,6 +7,40 @@ pub const ROOT: u32 = 0;
 /// In a node's address: the rest is no address, but the id of the stack that opened the region
 /// which the thread works for.
 pub const OPENER: u64 = 1 << 63;
+const LINE: u64 = 1 << 62;
+const SPAN: u64 = 1 << 61;
+const ID_BITS: u32 = 48;
+
+/// What stands in a stack for a line of Python, which a position with this address describes. It is
+/// a hash of that, so all threads agree on it.
+pub fn line_address(position: &[u8]) -> u64 {
+    let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, position);
+    LINE | hash >> (u64::BITS - ID_BITS) | 1
+}
+
+/// The outermost frame of a stack within the span with that name's id.
+pub fn span_address(name: u32) -> u64 {
+    SPAN | u64::from(name) << 1 | 1
+}
+
+/// An address that is not that of code. As with a return address, the one before it means the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scripted {
+    /// With the address of its position.
+    Line(u64),
+    /// With its name's id.
+    Span(u32),
+}
+
+impl Scripted {
+    pub fn at(address: u64) -> Option<Self> {
+        match address >> ID_BITS << ID_BITS {
+            LINE => Some(Self::Line(address | 1)),
+            SPAN => Some(Self::Span((address >> 1) as u32)),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
@@ -37,6 +71,15 @@ pub struct SampleSum {
     pub nanoseconds: u64,
 }
 
+/// Where Python's main thread was at a moment, having been off the CPU for most of the time before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blocked {
+    pub node: u32,
+    pub ticks: u64,
+    /// Off the CPU, since the last look at it.
+    pub nanoseconds: u64,
+}
+
 /// A trace's stacks, or those that one chunk adds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stacks {
@@ -48,6 +91,7 @@ pub struct Stacks {
     pub early: Vec<SampleSum>,
     /// Of the time past the limit.
     pub late: Vec<SampleSum>,
+    pub blocked: Vec<Blocked>,
 }
 
 /// No writer makes so many rows of any table.
@@ -55,7 +99,8 @@ const MOST_ROWS: usize = 1 << 20;
 
 impl Stacks {
     pub fn is_empty(&self) -> bool {
-        self.nodes.len() + self.callers.len() + self.early.len() + self.late.len() == 0
+        let samples = self.early.len() + self.late.len() + self.blocked.len();
+        self.nodes.len() + self.callers.len() + samples == 0
     }
 
     /// `None` for the root, and for a node that the trace has lost.
@@ -82,6 +127,30 @@ impl Stacks {
                     .map(|it| [it.node.into(), it.address, it.nanoseconds]),
             );
         }
+    }
+
+    /// Follows [`Stacks::encode`] in a chunk of stacks. Totals have no such table.
+    pub(crate) fn encode_blocked(&self, out: &mut Vec<u8>) {
+        let rows = self.blocked.iter();
+        table::push(
+            out,
+            rows.map(|it| [it.node.into(), it.ticks, it.nanoseconds]),
+        );
+    }
+
+    pub(crate) fn decode_chunk(input: &mut &[u8]) -> Option<Self> {
+        let stacks = Self::decode(input)?;
+        let blocked = table::take(input, |[node, ticks, nanoseconds]| {
+            Some(Blocked {
+                node: node as u32,
+                ticks,
+                nanoseconds,
+            })
+        });
+        Some(Self {
+            blocked: blocked.unwrap_or_default(),
+            ..stacks
+        })
     }
 
     pub(crate) fn decode(input: &mut &[u8]) -> Option<Self> {
@@ -111,6 +180,7 @@ impl Stacks {
             })?,
             early: table::take(input, sum)?,
             late: table::take(input, sum)?,
+            blocked: Vec::new(),
         })
     }
 
@@ -130,6 +200,7 @@ impl Stacks {
         extend(&mut self.callers, later.callers);
         extend(&mut self.early, later.early);
         extend(&mut self.late, later.late);
+        extend(&mut self.blocked, later.blocked);
     }
 }
 

@@ -471,7 +471,7 @@ impl Contents {
                 .positions
                 .push((varint::take(input)?, take_text(input)?)),
             content::COST => self.cost = Some(Cost::decode(input)?),
-            content::STACKS => self.stacks.append(Stacks::decode(input)?),
+            content::STACKS => self.stacks.append(Stacks::decode_chunk(input)?),
             content::RESOURCES => self.resources = Resources::decode(input)?,
             content::NAME => drop(self.names.insert(take_u32(input)?, take_text(input)?)),
             _ => drop(

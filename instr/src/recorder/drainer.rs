@@ -289,6 +289,10 @@ impl Drainer {
             self.output.position(address, &position);
             self.positions_written += 1;
         }
+        let lines = lock(&self.common.collector).take_lines();
+        for (address, position) in lines {
+            self.output.position(address, &position);
+        }
         let held = self
             .sources
             .iter()

@@ -1,5 +1,6 @@
 //! The thread that writes the trace while the program runs.
 
+use super::sampling::BlockedWatch;
 use super::session::Session;
 use crate::clock;
 use host_process::affinity::CpuMask;
@@ -42,10 +43,14 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
     unsafe { libc::prctl(libc::PR_SET_NAME, c"gomp-rs-flusher".as_ptr()) };
     let _heap = Scope::enter();
     let mut due = Instant::now() + PERIOD;
+    let mut watch = BlockedWatch::new(session.sampling);
     while session.is_recording() {
-        session
-            .flusher_wake_up
-            .wait(due.saturating_duration_since(Instant::now()));
+        let until = watch.as_ref().map_or(due, |it| due.min(it.due()));
+        let is_woken =
+            (session.flusher_wake_up).wait(until.saturating_duration_since(Instant::now()));
+        if let Some(watch) = watch.as_mut().filter(|it| it.due() <= Instant::now()) {
+            watch.look(&session.common.collector);
+        }
         let own_time = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
         session.flusher_nanoseconds.store(own_time, Relaxed);
         if session.is_finish_wanted.load(Relaxed) {
@@ -65,7 +70,9 @@ extern "C" fn run(session: *mut c_void) -> *mut c_void {
             session.module_watcher.look();
         }
         if !is_due {
-            session.drain();
+            if is_woken {
+                session.drain();
+            }
             continue;
         }
         due = Instant::now() + PERIOD;

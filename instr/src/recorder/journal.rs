@@ -51,7 +51,12 @@ impl Slots {
     fn unmap_if_ended(&mut self) {
         for slot in self.free.extract_if(.., |_| self.has_ended) {
             // SAFETY: no ring refers to a free slot.
-            unsafe { libc::munmap(std::ptr::from_ref(slot).cast_mut().cast(), size_of::<Slot>()) };
+            unsafe {
+                libc::munmap(
+                    std::ptr::from_ref(slot).cast_mut().cast(),
+                    size_of::<Slot>(),
+                )
+            };
         }
     }
 }

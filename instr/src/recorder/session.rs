@@ -46,8 +46,10 @@ impl Session {
     /// Warns if it fails.
     pub(super) fn open(settings: &Settings) -> Option<&'static Self> {
         let mut path = settings.options.path.clone();
+        let has_ended = || settings.options.block.is_some_and(Block::has_ended);
         let (drainer, common) = open_drainer(settings, &mut path)
-            .map_err(|error| warn(&path, &error))
+            // The folder of a block that has just ended may be gone.
+            .map_err(|error| (!has_ended()).then(|| warn(&path, &error)))
             .ok()?;
         Some(Box::leak(Box::new(Self {
             common,

@@ -15,9 +15,9 @@ impl WakeUp {
         }
     }
 
-    /// Returns once one has been sent since the last return, or after `limit`.
-    pub fn wait(&self, limit: Duration) {
+    /// Returns once one has been sent since the last return, or else false after `limit`.
+    pub fn wait(&self, limit: Duration) -> bool {
         futex::wait_for(&self.0, 0, limit);
-        self.0.store(0, Relaxed);
+        self.0.swap(0, Relaxed) != 0
     }
 }

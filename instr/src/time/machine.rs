@@ -294,6 +294,11 @@ impl<D: Copy + Default, C> State<D, C> {
         }
         if matches!(record.kind, Kind::Mark | Kind::Recording) {
             self.switch_marks(record, listener);
+        } else if matches!(record.kind, Kind::UserBegin | Kind::UserEnd)
+            && self.running_regions == 0
+        {
+            // It may cut serial code in two.
+            self.end_interval(listener);
         }
         listener.instant(self, record);
     }

@@ -10,6 +10,7 @@ mod search;
 mod tables;
 mod witness;
 
+pub(crate) use memory::is_readable;
 pub use registers::Registers;
 pub use tables::are_in_one_module;
 pub use witness::Witness;

@@ -15,6 +15,7 @@ mod locks;
 mod loops;
 mod process;
 mod running;
+mod spans;
 mod tally;
 mod tasks;
 mod waits;

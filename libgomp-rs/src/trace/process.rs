@@ -35,6 +35,8 @@ fn prepare() {
     let (_heap, _errno) = (Scope::enter(), SavedErrno::new());
     recorder::note_run(settings::samples_if_recorded(false).is_some());
     let is_in_block = blocks::find_leader().is_some();
+    // SAFETY: this is a constructor.
+    unsafe { instr::python::find_interpreter() };
     if let Some(wish) = settings::samples_if_recorded(is_in_block) {
         recorder::start_early(wish);
         // SAFETY: this is a constructor.

@@ -66,7 +66,7 @@ impl Rules<'_> {
 
 /// The counts do not tell malloc's memory from that which the program maps itself.
 fn remedy(site: &Site) -> String {
-    match site.location.line {
+    match site.location.line.filter(|_| !site.location.is_python()) {
         Some(_) => format!(
             "If that is from malloc, allocate it once, outside the loop, or have malloc keep it: \
              {SETTING}. If it is a mapped file, read that into one buffer."

@@ -1,7 +1,8 @@
 //! Points a finding at what its user can change: a call, a function, or for a library a setting.
 
-use crate::report::{Finding, FindingKind, FindingSite, Location, Report, ratio};
+use crate::report::{Finding, FindingKind, FindingSite, Location, Report, Site, ratio};
 use crate::sites::{file_name, short_function_name};
+use crate::symbols::is_users_python;
 use crate::units::percent;
 
 /// A function with less of a site's samples does not stand for it.
@@ -35,8 +36,26 @@ pub fn point_at_call(finding: &mut Finding, report: &Report) {
         if let Some(call) = call.filter(|_| !is_own || at.line.is_none()) {
             (part.file, part.line) = (call.file.clone(), call.line);
         }
+        if let Some((file, line)) = users_serial_line(report.site(part.site), report) {
+            (part.file, part.line) = (Some(file.into()), Some(line));
+        }
     }
     (finding.file, finding.line) = (finding.sites[0].file.clone(), finding.sites[0].line);
+}
+
+/// The user's line of Python that has the time of serial code.
+fn users_serial_line<'a>(site: &'a Site, report: &'a Report) -> Option<(&'a str, u32)> {
+    let blocked = site
+        .blocked_seconds()
+        .map_or(0.0, |it| it / site.work_seconds);
+    if let Some(at) = site.blocked_at.as_ref().filter(|_| blocked > 0.5) {
+        return Some((&at.file, at.line));
+    }
+    let part = site.functions.first().filter(|_| site.is_serial())?;
+    let function = &report.functions[part.function];
+    let file = function.python_file()?;
+    (part.share * (1.0 - blocked) >= LEAST_FUNCTION_SHARE && is_users_python(file, &function.name))
+        .then_some((file, part.line?))
 }
 
 /// A sentence on the function that has the time at a loss's site.
@@ -53,7 +72,7 @@ pub fn hot_function(loss: &Finding, report: &Report) -> Option<String> {
         LoopImbalance | SerialStretch | TasksTooCoarse | WorkInflation | PageFaults
     );
     if !is_about_work
-        || !site.is_serial() && site.location.function.as_ref() == Some(&function.name)
+        || !site.is_serial() && site.location.compiled().function.as_ref() == Some(&function.name)
     {
         return None;
     }
@@ -74,12 +93,28 @@ pub fn hot_function(loss: &Finding, report: &Report) -> Option<String> {
     })
 }
 
+/// The library that a site's code is in, if its user has no lines of that.
+fn library<'a>(site: &'a Site, report: &'a Report) -> Option<&'a str> {
+    let at = &site.location;
+    if at.is_python() && site.is_serial() {
+        // It may be any code between the script's last region and this one.
+        let part = site
+            .functions
+            .first()
+            .filter(|_| site.blocked_seconds().is_none())?;
+        let function = &report.functions[part.function];
+        let is_users =
+            (function.python_file()).is_some_and(|it| is_users_python(it, &function.name));
+        return (!is_users && at.wrapper.is_some()).then_some("the library which that line calls");
+    }
+    let library = at.compiled().module.as_deref().map(file_name);
+    library.filter(|name| (at.line.is_none() || at.is_python()) && name.contains(".so"))
+}
+
 /// A sentence on what a setting can do, if the remedy is to change a library that has no lines.
 pub fn setting(finding: &Finding, report: &Report) -> Option<String> {
     use FindingKind::*;
-    let at = &report.site(finding.site).location;
-    let library = at.module.as_deref().map(file_name);
-    let library = library.filter(|name| at.line.is_none() && name.contains(".so"))?;
+    let library = library(report.site(finding.site), report)?;
     let busy = ratio(
         report.work_seconds + report.serial_seconds,
         report.run_seconds(),

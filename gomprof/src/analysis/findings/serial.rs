@@ -2,6 +2,7 @@
 
 use super::rules::{FINE_SECONDS, Rules};
 use crate::report::{FindingKind, Site, SiteKind, seconds};
+use crate::sites::file_name;
 use crate::units::{duration, percent, plural};
 
 impl Rules<'_> {
@@ -69,9 +70,12 @@ fn serial_remedy(site: &Site) -> String {
     let Some(blocked) = site.blocked_seconds() else {
         return remedy.into();
     };
+    let place = (site.blocked_at.as_ref())
+        .map(|it| format!(", longest at {}:{}", file_name(&it.file), it.line));
     format!(
-        "For {} of that it was blocked off the CPU, as in sleep or I/O. {}",
+        "For {} of that it was blocked off the CPU, as in sleep or I/O{}. {}",
         duration(blocked),
+        place.unwrap_or_default(),
         match blocked > site.work_seconds / 2.0 {
             true => "Shorten those waits, or overlap them with work.",
             false => remedy,

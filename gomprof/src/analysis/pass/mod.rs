@@ -1,7 +1,9 @@
 //! Hands each step of the one pass to the parts of the analysis that need it.
 
+mod spans;
 mod time;
 
+use super::blocked::Blocked;
 use super::breakdown::Breakdown;
 use super::cost::Cost;
 use super::coverage::Coverage;
@@ -57,13 +59,16 @@ pub struct Pass {
     sequential_lane: Option<usize>,
     /// The hold whose release the next instant reports.
     released: Option<Event>,
+    open_spans: Vec<spans::OpenSpan>,
 }
 
 impl Pass {
     pub fn new(input: &Input, options: &Options) -> Self {
         let lanes = input.trace.lanes().len();
+        let mut breakdown = Breakdown::new(lanes);
+        breakdown.blocked = Blocked::new(&input.trace);
         Self {
-            breakdown: Breakdown::new(lanes),
+            breakdown,
             tallies: Tallies::default(),
             durations: BySite::default(),
             occupancy: Occupancy::default(),
@@ -86,11 +91,15 @@ impl Pass {
                 && input.trace.totals().is_some_and(Totals::has_start_mark),
             sequential_lane: None,
             released: None,
+            open_spans: Vec::new(),
         }
     }
 
     fn switch_marks(&mut self, state: &mut State, lane: usize) {
-        self.breakdown.end_serial(state, &mut self.tallies);
+        let serial = self.breakdown.end_serial(state, &mut self.tallies);
+        if serial != 0 {
+            self.settle(lane, 0, serial);
+        }
         let starter = self.sequential_lane.unwrap_or(lane);
         self.sequential_lane = state.marks.in_sequential().then_some(starter);
     }
@@ -314,9 +323,12 @@ impl Observer for Pass {
                     self.span.leave(&hold, Some(first));
                 }
             }
-            Kind::UserBegin => self
-                .span
-                .enter(index, state.context.sites.user(first, fourth)),
+            Kind::UserBegin => {
+                let site = state.context.sites.user(first, fourth);
+                self.span.enter(index, site);
+                self.begin_span(state, record, site);
+            }
+            Kind::UserEnd => self.end_span(state, record),
             Kind::Mark | Kind::Recording => self.switch_marks(state, index),
             Kind::Target | Kind::DeviceQueue | Kind::Calibration | Kind::HybridRegion => {
                 self.devices.instant(state, record)

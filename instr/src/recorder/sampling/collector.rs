@@ -4,7 +4,7 @@ use super::early;
 use super::messages::{self, StackRing};
 use super::thread::mix;
 use super::tree::Tree;
-use crate::format::stacks::{Callers, OPENER, ROOT, SampleSum, Stacks};
+use crate::format::stacks::{Blocked, Callers, OPENER, ROOT, SampleSum, Stacks};
 use host_process::lock;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex};
 const MOST_NODES: usize = 400_000;
 /// Past the limit all is written anew at each flush, so there must be less of it.
 const MOST_LATE_NODES: usize = 14_000;
+/// A program may compile new code without end.
+const MOST_LINES: usize = 100_000;
 const RECENT_STACKS: usize = 512;
 
 /// A sample that has yet to become a record.
@@ -28,6 +30,7 @@ pub struct Source {
     ring: Arc<StackRing>,
     /// Of the message that has yet to end.
     frames: Vec<u64>,
+    text: Vec<u8>,
     /// The hashes and nodes of recent stacks. Most samples thus need no shared tree.
     recent: Vec<(u64, u32)>,
 }
@@ -37,6 +40,7 @@ impl Source {
         Self {
             ring,
             frames: Vec::new(),
+            text: Vec::new(),
             recent: vec![(0, ROOT); RECENT_STACKS],
         }
     }
@@ -50,6 +54,13 @@ impl Source {
             cursor.pass(&entry);
             if entry.tag == messages::FRAMES {
                 (self.frames).extend(fields.into_iter().filter(|&it| it != 0));
+                continue;
+            } else if entry.tag == messages::TEXT {
+                (self.text).extend(fields.into_iter().flat_map(u64::to_ne_bytes));
+                continue;
+            } else if entry.tag == messages::LINE {
+                lock(collector).add_line(fields[0], &self.text[..fields[1] as usize]);
+                self.text.clear();
                 continue;
             }
             self.frames.extend((opener != 0).then_some(OPENER | opener));
@@ -85,6 +96,10 @@ pub struct Collector {
     most_ids: usize,
     /// Those that are not in the file, or past the limit not in its final part.
     callers: Vec<Callers>,
+    /// The addresses of lines of Python, and the positions of those that are not in the file.
+    lines: FxHashSet<u64>,
+    new_lines: Vec<(u64, String)>,
+    blocked: Vec<Blocked>,
 }
 
 impl Collector {
@@ -96,7 +111,35 @@ impl Collector {
             ids: FxHashSet::default(),
             most_ids: MOST_NODES / 4,
             callers: Vec::new(),
+            lines: FxHashSet::default(),
+            new_lines: Vec::new(),
+            blocked: Vec::new(),
         }
+    }
+
+    /// The node of a stack, given from its outermost frame.
+    pub(super) fn number(&mut self, stack: impl Iterator<Item = u64>) -> u32 {
+        self.tree.number(stack)
+    }
+
+    pub(super) fn add_blocked(&mut self, node: u32, ticks: u64, nanoseconds: u64) {
+        self.blocked.extend((node != ROOT).then_some(Blocked {
+            node,
+            ticks: ticks.saturating_sub(self.start_ticks),
+            nanoseconds,
+        }));
+    }
+
+    pub(super) fn add_line(&mut self, address: u64, position: &[u8]) {
+        if self.lines.len() < MOST_LINES && self.lines.insert(address) {
+            (self.new_lines).push((address, String::from_utf8_lossy(position).into()));
+        }
+    }
+
+    /// The positions of the lines of Python that are new since the last call.
+    pub fn take_lines(&mut self) -> Vec<(u64, String)> {
+        early::take_lines(|address, position| self.add_line(address, position));
+        std::mem::take(&mut self.new_lines)
     }
 
     fn add_callers(&mut self, callers: Callers, stack: impl Iterator<Item = u64>) {
@@ -127,6 +170,7 @@ impl Collector {
             callers: std::mem::take(&mut self.callers),
             early,
             late: Vec::new(),
+            blocked: std::mem::take(&mut self.blocked),
         }
     }
 
@@ -138,6 +182,7 @@ impl Collector {
 
     /// All since the limit.
     pub fn since_limit(&mut self) -> Stacks {
+        self.blocked.clear();
         early::take_sums(|stack, sum| {
             let node = self.tree.number(stack);
             self.tree.add(SampleSum { node, ..sum });
@@ -148,6 +193,7 @@ impl Collector {
             callers: self.callers.clone(),
             early: Vec::new(),
             late: self.tree.sums().collect(),
+            blocked: Vec::new(),
         }
     }
 }

@@ -7,12 +7,18 @@ use super::frames::Frames;
 use super::timer::Timer;
 use super::tree::Tree;
 use crate::format::stacks::SampleSum;
+use crate::python;
 use crate::recorder::process::thread_id;
 use crate::unwind::{Registers, Unwinder};
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 const CAPACITY: usize = 14_000;
+/// For the positions of lines of Python. Only the part that is used takes memory.
+const TEXT_BYTES: usize = 2 << 20;
 /// In place of a thread's id.
 const CANCELLED: u32 = 0;
 
@@ -28,6 +34,33 @@ struct State {
     unwinder: Unwinder,
     frames: Frames,
     tree: Tree,
+    python: Option<python::Walker>,
+    lines: Lines,
+}
+
+/// It never grows.
+#[derive(Default)]
+struct Lines {
+    /// Where in `text` each one's position is.
+    ranges: FxHashMap<u64, Range<usize>>,
+    text: Vec<u8>,
+}
+
+impl Lines {
+    fn add(&mut self, address: u64, position: &[u8]) -> bool {
+        let range = self.text.len()..self.text.len() + position.len();
+        let has_room = range.end <= self.text.capacity() && self.ranges.len() < CAPACITY;
+        if has_room && let Entry::Vacant(entry) = self.ranges.entry(address) {
+            self.text.extend(position);
+            entry.insert(range);
+        }
+        has_room
+    }
+
+    fn clear(&mut self) {
+        self.ranges.clear();
+        self.text.clear();
+    }
 }
 
 /// Set while the runtime is loaded, and never freed.
@@ -40,6 +73,11 @@ pub fn start() {
     };
     let mut tree = Tree::new(0, CAPACITY);
     tree.reserve();
+    let (python, mut lines) = (python::Walker::new(), Lines::default());
+    if python.is_some() {
+        lines.ranges.reserve(CAPACITY + 1);
+        lines.text.reserve(TEXT_BYTES);
+    }
     let early = EARLY.get_or_init(|| Early {
         timer,
         thread: AtomicU32::new(thread_id()),
@@ -47,6 +85,8 @@ pub fn start() {
             unwinder: Unwinder::new(),
             frames: Frames::new(),
             tree,
+            python,
+            lines,
         }),
     });
     early.timer.start();
@@ -62,6 +102,8 @@ pub fn restart() {
     if let Some(early) = unless_cancelled() {
         if let Ok(mut state) = early.state.try_lock() {
             state.tree.clear();
+            state.lines.clear();
+            state.python.iter_mut().for_each(python::Walker::forget);
             state.unwinder.move_to_this_thread();
         }
         early.thread.store(thread_id(), Relaxed);
@@ -95,6 +137,15 @@ pub fn take_sums(mut take: impl FnMut(Vec<u64>, SampleSum)) {
     }
 }
 
+/// Gives up the lines of Python so far, each with its position.
+pub fn take_lines(mut take: impl FnMut(u64, &[u8])) {
+    if let Some(mut state) = unless_cancelled().and_then(|it| it.state.try_lock().ok()) {
+        let Lines { ranges, text } = &state.lines;
+        (ranges.iter()).for_each(|(&address, range)| take(address, &text[range.clone()]));
+        state.lines.clear();
+    }
+}
+
 unsafe fn sample(_: *const (), at: Registers, nanoseconds: u64) -> bool {
     let Some(mut state) = EARLY.get().and_then(|it| it.state.try_lock().ok()) else {
         return false;
@@ -103,12 +154,17 @@ unsafe fn sample(_: *const (), at: Registers, nanoseconds: u64) -> bool {
         unwinder,
         frames,
         tree,
+        python,
+        lines,
     } = &mut *state;
-    frames.fill(unwinder, at, usize::MAX);
+    if let Some(python) = python {
+        python.walk_interrupted(|address, position| lines.add(address, position));
+    }
+    let address = frames.fill(unwinder, at, usize::MAX, python.as_ref());
     let node = tree.number(frames.as_slice().iter().rev().copied());
     tree.add(SampleSum {
         node,
-        address: at.pc,
+        address,
         nanoseconds,
     });
     true

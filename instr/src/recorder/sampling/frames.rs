@@ -1,5 +1,6 @@
 //! The return addresses of one stack, with recursion folded so that it stays short.
 
+use crate::python;
 use crate::unwind::{Registers, Unwinder};
 use std::ops::ControlFlow;
 
@@ -25,18 +26,39 @@ impl Frames {
         &self.addresses[..self.length]
     }
 
-    /// Takes the callers of the code at `at`, up to `most` of them.
-    pub fn fill(&mut self, unwinder: &mut Unwinder, at: Registers, most: usize) {
-        let mut left = most.min(DEEPEST_WALK);
+    /// Takes the callers of the code at `at`, up to `most` of them. If `python` has just found lines,
+    /// those stand for the interpreter and all that lies beyond it. Gives the address for `at`.
+    pub fn fill(
+        &mut self,
+        unwinder: &mut Unwinder,
+        at: Registers,
+        most: usize,
+        python: Option<&python::Walker>,
+    ) -> u64 {
+        let mut lines = python.map_or(&[][..], python::Walker::addresses);
+        let (mut left, mut innermost) = (most.min(DEEPEST_WALK), at.pc);
         self.length = 0;
-        unwinder.walk(at, |address| {
-            self.add(address);
-            left -= 1;
-            match left == 0 || self.length == MOST_FRAMES {
-                true => ControlFlow::Break(()),
-                false => ControlFlow::Continue(()),
-            }
-        });
+        if has_reached(python, at.pc) {
+            (innermost, lines) = (lines[0], &lines[1..]);
+        } else {
+            unwinder.walk(at, |address| {
+                if has_reached(python, address) {
+                    return ControlFlow::Break(());
+                }
+                self.add(address);
+                left -= 1;
+                match left == 0 || self.length == MOST_FRAMES {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                }
+            });
+        }
+        for &line in lines {
+            // The outermost frame may be the span, and so takes the last place.
+            self.length = self.length.min(MOST_FRAMES - 1);
+            self.add(line);
+        }
+        innermost
     }
 
     /// A recursion has exponentially many stacks. So a cycle is left out if all of its addresses
@@ -52,6 +74,12 @@ impl Frames {
             self.length += 1;
         }
     }
+}
+
+/// Whether `python` has lines that stand for the code at `address`.
+#[inline]
+pub fn has_reached(python: Option<&python::Walker>, address: u64) -> bool {
+    python.is_some_and(|it| it.is_interpreters(address) && !it.addresses().is_empty())
 }
 
 #[cfg(test)]

@@ -17,6 +17,10 @@ pub const FRAMES: Tag = Tag(0);
 pub const SAMPLE: Tag = Tag(1);
 /// `[opener, address, id, kind]`
 pub const CALLERS: Tag = Tag(2);
+/// A part of the position of a line of Python, padded with zeroes.
+pub const TEXT: Tag = Tag(3);
+/// `[address, the bytes in its position]`
+pub const LINE: Tag = Tag(4);
 
 /// For the ring's owner. Returns false if there is no room.
 pub fn send(ring: &StackRing, frames: &[u64], ticks: u64, tag: Tag, fields: [u64; 4]) -> bool {
@@ -28,5 +32,22 @@ pub fn send(ring: &StackRing, frames: &[u64], ticks: u64, tag: Tag, fields: [u64
         ring.push(0, FRAMES, padded);
     }
     ring.push(ticks, tag, fields);
+    true
+}
+
+/// The same for a line of Python, which goes before the first stack that has it.
+pub fn send_line(ring: &StackRing, address: u64, position: &[u8]) -> bool {
+    const PART_BYTES: usize = 8 * MAX_FIELDS;
+    if ring.room() < (position.len() / PART_BYTES + 2) as u64 * MAX_RECORD_WORDS {
+        return false;
+    }
+    for part in position.chunks(PART_BYTES) {
+        let mut padded = [0; PART_BYTES];
+        padded[..part.len()].copy_from_slice(part);
+        let words = padded.as_chunks().0;
+        let words: [u64; MAX_FIELDS] = std::array::from_fn(|at| u64::from_ne_bytes(words[at]));
+        ring.push(0, TEXT, words);
+    }
+    ring.push(0, LINE, [address, position.len() as u64]);
     true
 }

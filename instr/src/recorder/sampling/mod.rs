@@ -4,6 +4,7 @@
 //! A thread walks its own stack, and puts the frames in a ring beside that of its records. The
 //! [`Collector`] makes one tree of all threads' stacks.
 
+mod blocked;
 mod collector;
 mod early;
 mod frames;
@@ -15,6 +16,7 @@ mod thread;
 mod timer;
 mod tree;
 
+pub(super) use blocked::BlockedWatch;
 pub(super) use collector::{Collector, Sample, Source};
 pub(super) use messages::StackRing;
 pub(super) use thread::ThreadStacks;

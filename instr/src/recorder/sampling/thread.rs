@@ -1,14 +1,14 @@
 //! One thread's side: it walks its stack, for a sample or for the callers of an event.
 
-use super::frames::{Frames, MOST_FRAMES};
+use super::frames::{Frames, MOST_FRAMES, has_reached};
 use super::messages::{self, StackRing};
 use super::timer::{self, Timer};
 use super::{early, signal};
-use crate::clock;
 use crate::event::{Kind, Sampling};
 use crate::format::records::Tag;
 use crate::recorder::session::Session;
 use crate::unwind::{Registers, Unwinder, Witness};
+use crate::{clock, python};
 use host_process::private_heap::Scope;
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, UnsafeCell};
@@ -39,6 +39,7 @@ pub struct ThreadStacks {
 
 struct Walker {
     unwinder: Unwinder,
+    python: Option<python::Walker>,
     frames: Frames,
     /// The ids whose frames have been sent.
     sent: FxHashSet<u64>,
@@ -64,11 +65,13 @@ impl ThreadStacks {
         if sampling == Sampling::Valgrind {
             return None;
         }
+        python::notice_thread();
         let ring = Arc::<StackRing>::from(StackRing::new()?);
         let stacks = Box::new(Self {
             is_busy: AtomicBool::new(false),
             walker: UnsafeCell::new(Walker {
                 unwinder: Unwinder::new(),
+                python: python::Walker::new(),
                 frames: Frames::new(),
                 sent: FxHashSet::default(),
                 recent: (0..RECENT_STACKS).map(|_| Recent::default()).collect(),
@@ -123,8 +126,11 @@ impl ThreadStacks {
             return false;
         }
         let is_sent = this.with_walker(|it| {
-            it.frames.fill(&mut it.unwinder, at, usize::MAX);
-            this.send(&it.frames, messages::SAMPLE, [at.pc, nanoseconds, 0])
+            if let Some(python) = &mut it.python {
+                python.walk_interrupted(|line, text| messages::send_line(&this.ring, line, text));
+            }
+            let address = (it.frames).fill(&mut it.unwinder, at, usize::MAX, it.python.as_ref());
+            this.send(&it.frames, messages::SAMPLE, [address, nanoseconds, 0])
         });
         is_sent == Some(true)
     }
@@ -136,8 +142,11 @@ impl ThreadStacks {
         let at = Registers::here();
         // The workers of all regions share the stacks that lead to a lock.
         let opener = (kind == Kind::Parallel).then(|| self.opener.load(Relaxed));
-        let seed = mix(mix(0, address), opener.unwrap_or(0));
+        let mut seed = mix(mix(0, address), opener.unwrap_or(0));
         let id = self.with_walker(|walker| {
+            if let Some(python) = walker.python.as_mut().filter(|_| has_lines(kind)) {
+                seed = self.mix_in_lines(python, seed);
+            }
             let slot = mix(seed, at.sp) as usize % RECENT_STACKS;
             let recent = &walker.recent[slot];
             if recent.seed != seed || !walker.unwinder.is_unchanged(&recent.witness, at) {
@@ -148,6 +157,15 @@ impl ThreadStacks {
             walker.recent[slot].id
         });
         id.unwrap_or(0)
+    }
+
+    #[inline(never)]
+    fn mix_in_lines(&self, python: &mut python::Walker, seed: u64) -> u64 {
+        python.walk_in_call(|line, text| {
+            let send = || messages::send_line(&self.ring, line, text);
+            send() || self.session.drain() && send()
+        });
+        python.addresses().iter().copied().fold(seed, mix)
     }
 
     #[inline(never)]
@@ -162,18 +180,19 @@ impl ThreadStacks {
         let whole = (kind == Kind::Parallel).then_some((MOST_FRAMES, MOST_IDS / 2));
         for (frames, most_ids) in whole.into_iter().chain([(FEW_FRAMES, MOST_IDS)]) {
             let (mut hash, mut left) = (seed, frames);
+            let python = walker.python.as_ref().filter(|_| has_lines(kind));
             (walker.unwinder).walk_with(&mut walker.recent[slot].witness, at, |address| {
                 (hash, left) = (mix(hash, address), left - 1);
-                match left {
-                    0 => ControlFlow::Break(()),
-                    _ => ControlFlow::Continue(()),
+                match left == 0 || has_reached(python, address) {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
                 }
             });
             let id = (hash >> (u64::BITS - ID_BITS)).max(1);
             if walker.sent.contains(&id) {
                 return id;
             } else if walker.sent.len() < most_ids {
-                walker.frames.fill(&mut walker.unwinder, at, frames);
+                walker.frames.fill(&mut walker.unwinder, at, frames, python);
                 self.send_callers(walker, [address, id, kind as u64]);
                 return id;
             }
@@ -198,6 +217,11 @@ impl Drop for ThreadStacks {
             timer.end();
         }
     }
+}
+
+/// A lock is known by its calls within its region, which no line of Python makes.
+fn has_lines(kind: Kind) -> bool {
+    matches!(kind, Kind::Parallel | Kind::Mpi)
 }
 
 #[inline(always)]
