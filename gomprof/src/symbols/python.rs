@@ -2,7 +2,7 @@
 
 use super::Symbols;
 use crate::report::Location;
-use instr::stacks::Scripted;
+use instr::stacks::{IMPORT_FILE, Scripted};
 use instr::{Position, Trace};
 use rustc_hash::FxHashMap;
 
@@ -62,7 +62,7 @@ impl Symbols {
         Some(Location {
             function: Some(position.function.replace(".<locals>", "")),
             file: Some(cell.map_or(position.file, String::as_str).into()),
-            line: Some(position.line),
+            line: (position.file != IMPORT_FILE).then_some(position.line),
             ..Location::default()
         })
     }

@@ -10,6 +10,8 @@ pub const OPENER: u64 = 1 << 63;
 const LINE: u64 = 1 << 62;
 const SPAN: u64 = 1 << 61;
 const ID_BITS: u32 = 48;
+/// The file in the one position that stands for all of Python's import machinery.
+pub const IMPORT_FILE: &str = "<frozen importlib>";
 
 /// What stands in a stack for a line of Python, which a position with this address describes. It is
 /// a hash of that, so all threads agree on it.

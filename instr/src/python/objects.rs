@@ -18,6 +18,10 @@ pub struct Text<'a> {
 }
 
 impl Text<'_> {
+    pub fn starts_with(&self, ascii: &str) -> bool {
+        self.bytes.starts_with(ascii.as_bytes())
+    }
+
     /// The last `most`. A file name that is not UTF-8 has surrogates, which are replaced.
     pub fn characters(&self, most: usize) -> impl Iterator<Item = char> {
         let all = self.bytes.chunks_exact(self.character_bytes);

@@ -1,10 +1,10 @@
 //! Walks one thread's frames, and gives each line an address.
 
 use super::memory::{Checked, Copies, Memory, Trusted};
-use super::objects::Place;
+use super::objects::{Place, Text};
 use super::{Interpreter, MAIN_STATE, SPAN_NAME};
-use crate::stacks::{line_address, span_address};
-use std::io::{Cursor, Write};
+use crate::stacks::{IMPORT_FILE, line_address, span_address};
+use std::io::{self, Cursor, Write};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The outer frames of a deeper stack are left out.
@@ -142,18 +142,7 @@ impl Walker {
         let mut address = 0;
         if let Some(line) = self.interpreter.line(place) {
             let function = self.interpreter.function(memory, place)?;
-            let function = function.characters(FUNCTION_CHARACTERS);
-            let mut text = Cursor::new(&mut self.text[..]);
-            let characters = ([';'].into_iter())
-                .chain(place.file.characters(FILE_CHARACTERS))
-                .chain([';'])
-                // Only a position's file may have its separator.
-                .chain(function.map(|it| if it == ';' { ',' } else { it }));
-            for character in characters {
-                (text.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())).ok()?;
-            }
-            write!(text, ";{line};0;;").ok()?;
-            let length = text.position() as usize;
+            let length = write_position(&mut self.text, place.file, function, line).ok()?;
             address = line_address(&self.text[..length]);
             if !describe(address, &self.text[..length]) {
                 return Some(address);
@@ -163,4 +152,25 @@ impl Walker {
         self.cache[fingerprint as usize % CACHED_PLACES] = (fingerprint, address);
         Some(address)
     }
+}
+
+/// Gives its length.
+fn write_position(text: &mut [u8], file: Text, function: Text, line: u32) -> io::Result<usize> {
+    let mut text = Cursor::new(text);
+    // The dozen frames of each `import` thus fold into one.
+    if file.starts_with("<frozen importlib.") {
+        write!(text, ";{IMPORT_FILE};import;1;0;;")?;
+    } else {
+        let function = function.characters(FUNCTION_CHARACTERS);
+        let characters = ([';'].into_iter())
+            .chain(file.characters(FILE_CHARACTERS))
+            .chain([';'])
+            // Only a position's file may have its separator.
+            .chain(function.map(|it| if it == ';' { ',' } else { it }));
+        for character in characters {
+            text.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())?;
+        }
+        write!(text, ";{line};0;;")?;
+    }
+    Ok(text.position() as usize)
 }

@@ -104,13 +104,13 @@ impl Journal {
         let file = super::descriptor::above_standard_streams(options.open(&self.path)?.into())?;
         let (file, start) = (file.as_raw_fd(), (slots.count * SLOT_STRIDE) as libc::off_t);
         // A store to a page with no room on the disk would raise SIGBUS.
-        // SAFETY: the call takes only numbers.
-        quietly(
-            || match unsafe { libc::fallocate(file, 0, start, size_of::<Slot>() as _) } {
+        quietly(|| {
+            // SAFETY: the call takes only numbers.
+            match unsafe { libc::fallocate(file, 0, start, size_of::<Slot>() as _) } {
                 0 => Ok(()),
                 _ => Err(io::Error::last_os_error()),
-            },
-        )?;
+            }
+        })?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the mapping is new, stays while a ring has it, and any bytes are a `Slot`.
         unsafe {

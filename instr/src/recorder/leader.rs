@@ -45,9 +45,10 @@ impl Leader {
     /// Makes the calling process a leader, for the rest of its life.
     pub fn create() -> io::Result<Self> {
         let name = c"gomp-rs-leader".as_ptr();
-        // SAFETY: the name is a C string, and the new descriptor is ours.
+        // SAFETY: the name is a C string.
         let file = match unsafe { libc::memfd_create(name, libc::MFD_CLOEXEC) } {
             -1 => return Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, and so is ours.
             descriptor => unsafe { File::from_raw_fd(descriptor) },
         };
         let mut file = File::from(super::descriptor::above_standard_streams(file.into())?);

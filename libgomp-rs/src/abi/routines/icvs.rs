@@ -28,6 +28,8 @@ extern "C" fn max_threads() -> i32 {
 export_with_int!("omp_set_num_threads", "OMP_1.0", set_num_threads);
 pub extern "C" fn set_num_threads(count: i32) {
     update(|icvs| icvs.num_threads = count.max(1).cast_unsigned());
+    // A forked worker that keeps to one thread may never open a region.
+    Thread::current().refresh_recording();
 }
 
 export_query!("omp_get_thread_limit", "OMP_3.0", thread_limit);

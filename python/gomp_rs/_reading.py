@@ -1,0 +1,50 @@
+"""Has gomprof read a trace."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ._runtime import BINARIES, ProfileError
+
+
+def _gomprof(*arguments: str, stdin: str = "") -> str:
+    # It is no part of any run that this process is recorded in.
+    variables = {k: v for k, v in os.environ.items() if k not in ("LD_PRELOAD", "GOMP_RS_TRACE")}
+    command = [os.path.join(BINARIES, "gomprof"), *arguments]
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, env=variables)
+    if done.returncode != 0:
+        message = done.stderr.decode(errors="replace").strip()
+        raise ProfileError(message or f"gomprof ended with status {done.returncode}")
+    return done.stdout.decode(errors="replace")
+
+
+class Reading:
+    def __init__(self, trace: str, window: list[str], cells: dict[str, str]) -> None:
+        self._trace = trace
+        self._part = [trace, *window]
+        if not window:
+            _gomprof("complete", trace, stdin=json.dumps(cells))
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return dict(json.loads(_gomprof("report", "--json", *self._part)))
+
+    @cached_property
+    def text(self) -> str:
+        return _gomprof("report", *self._part).rstrip("\n")
+
+    def page(self) -> str:
+        return _gomprof("view", "--output=-", *self._part)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        own, kept = Path(self._trace), Path(path)
+        shutil.copyfile(own, kept)
+        for worker in {Path(process["file"]) for process in self.report["processes"]} - {own}:
+            label = worker.name.removeprefix(own.stem).removesuffix(own.suffix)
+            shutil.copyfile(worker, kept.with_name(kept.stem + label + kept.suffix))
