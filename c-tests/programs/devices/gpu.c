@@ -130,6 +130,13 @@ CASE(an_interop_object_has_a_stream) {
 #pragma omp interop use(object)
 #pragma omp interop destroy(object)
   CHECK(object == omp_interop_none);
+#pragma omp interop init(targetsync : object) device(omp_initial_device)
+  CHECK(object == omp_interop_none);
+  int cell = 0;
+#pragma omp target map(cell) device(omp_initial_device) depend(out : cell) nowait
+  cell = 1;
+#pragma omp interop use(object) depend(in : cell) nowait
+  CHECK_EQ(cell, 1);
 }
 
 CASE(managed_memory_is_the_devices_too) {

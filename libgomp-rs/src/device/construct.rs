@@ -261,12 +261,14 @@ pub unsafe fn move_data(
     }
 }
 
-/// The construct is finished before its thread goes on. Without a stream, OpenMP has `nowait` ignored.
+/// The construct is finished before its thread goes on, even under `nowait`.
 ///
 /// # Safety
 /// As for [`interop::Clauses::apply`].
 pub unsafe fn interop(thread: &'static Thread, directive: &Directive, clauses: &interop::Clauses) {
-    let device = (!clauses.init.is_empty()).then(|| directive.device(thread, directive.caller));
+    // Here GCC passes OpenMP's own numbers.
+    let needs_device = !clauses.init.is_empty() && directive.device != super::INITIAL;
+    let device = needs_device.then(|| directive.device(thread, directive.caller));
     task::wait_for_dependences(thread, &directive.dependences);
     // SAFETY: the caller's contract.
     unsafe { clauses.apply(device.flatten()) }

@@ -102,7 +102,10 @@ impl Space {
     pub fn is_present(self, host: usize) -> bool {
         match self {
             Self::Host => true,
-            Self::Device(device) => with_table(device, host, |table| table.at(host).is_some()),
+            Self::Device(device) => with_table(device, host, |table| {
+                // libgomp counts a `link` variable even while it is not mapped.
+                table.at(host).is_some() || table.link_at(host).is_some()
+            }),
         }
     }
 

@@ -4,6 +4,8 @@ use clap::ValueEnum;
 
 /// Lines of a test's name and, after a space, why it cannot pass on an emulated device.
 const NEED_DEVICE_CODE: &str = include_str!("need_device_code.txt");
+/// The same for a GPU, where gomp-rs differs by design.
+const UNLIKE_LIBGOMP: &str = include_str!("unlike_libgomp.txt");
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Device {
@@ -35,16 +37,22 @@ impl Device {
     pub fn has(self, effective_target: &str) -> Option<bool> {
         match effective_target {
             "offload_device" | "offload_device_nonshared_as" => Some(true),
-            "offload_device_shared_as" | "omp_usm" => Some(false),
-            "offload_target_nvptx" => Some(self.needs_image()),
+            "offload_device_shared_as" => Some(false),
+            "offload_target_nvptx" | "offload_target_any" | "omp_usm" | "omp_managedmem" => {
+                Some(self.needs_image())
+            }
             _ => None,
         }
     }
 
-    pub fn excuses(self, test: &str) -> bool {
+    /// Why the test is not run, if it is listed.
+    pub fn excuse(self, test: &str) -> Option<&'static str> {
+        let (list, reason) = match self {
+            Self::Emulated => (NEED_DEVICE_CODE, "needs code built for a device"),
+            _ => (UNLIKE_LIBGOMP, "expects what gomp-rs does differently"),
+        };
         let file = test.split(':').next();
-        let mut listed = NEED_DEVICE_CODE.lines().map(|line| line.split(' ').next());
-        self == Self::Emulated && listed.any(|name| name == file)
+        (list.lines().any(|line| line.split(' ').next() == file)).then_some(reason)
     }
 }
 

@@ -10,12 +10,13 @@ const GCC_12_TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
 
 /// GCC 16's tests that expect libgomp's own text in a warning, an error or `OMP_DISPLAY_ENV`.
 /// Only their exit status is judged. `docs/conformance.md` gives the reasons.
-const OWN_WORDING: [&str; 5] = [
+const OWN_WORDING: [&str; 6] = [
     "libgomp.c/allocator-",
     "libgomp.c/target-49.c",
     "libgomp.c/target-51.c",
     "libgomp.c/target-55a.c",
     "libgomp.c-c++-common/omp-display-env-",
+    "libgomp.c-c++-common/target-present-",
 ];
 
 pub enum Release {

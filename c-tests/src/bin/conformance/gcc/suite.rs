@@ -89,8 +89,8 @@ pub fn list(tree: &Path, interface: Interface, device: Option<Device>) -> Result
                     },
                 )
                 .with_context(|| format!("cannot read the directives of {name}"))?;
-                if device.is_some_and(|device| device.excuses(&name)) {
-                    directives.skip = Some("needs code built for a device".to_owned());
+                if let Some(reason) = device.and_then(|device| device.excuse(&name)) {
+                    directives.skip = Some(reason.to_owned());
                 }
                 tests.push(Test {
                     name,

@@ -48,6 +48,7 @@ impl Trial<'_> {
             let mut run = self.prepare(test, &program, runtime);
             if let Some(log) = log(runtime) {
                 run = (run.env("MOCK_LOG", log)).env("LD_LIBRARY_PATH", &*STAND_IN);
+                run = run.env("MOCK_PAGEABLE", "1");
             }
             self.comparison.failure(run, runtime, |outcome, _| {
                 let output = format!("{}{}", outcome.stdout, outcome.stderr);
