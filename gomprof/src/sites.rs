@@ -15,7 +15,7 @@ use callers::Call;
 use instr::event::Kind;
 use instr::{Origin, Trace};
 use label::label;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -280,7 +280,11 @@ impl Sites {
         let own = self.ids.values().map(|&id| &self.sites[id as usize]);
         let lacking = own.filter(|(_, at)| at.line.is_none());
         let mut modules: Vec<_> = lacking.filter_map(|(_, at)| at.module.as_deref()).collect();
-        modules.retain(|module| !self.symbols.is_unusable(module));
+        // A Python user has no use for a library's lines, and does not build it.
+        let scripted = self.sites.iter().filter(|it| it.1.is_python());
+        let libraries =
+            FxHashSet::from_iter(scripted.flat_map(|it| it.1.compiled().module.as_deref()));
+        modules.retain(|module| !self.symbols.is_unusable(module) && !libraries.contains(module));
         modules.sort_unstable();
         modules.dedup();
         if !modules.is_empty() {

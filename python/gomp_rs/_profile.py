@@ -67,7 +67,7 @@ class Profile:
                 self._folder = outer
         self._pid = os.getpid()
         # A block within another recording is a window on that.
-        self._window = [] if self._is_own else [f"--from={start}ns"]
+        self._window = {} if self._is_own else {"from": start}
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -88,7 +88,7 @@ class Profile:
             # Another thread's block has ended, and the trace with it.
             return
         if trace == self._trace:
-            self._window.append(f"--to={end}ns")
+            self._window["to"] = end
             _runtime.flush()
 
     def _read(self) -> Reading:

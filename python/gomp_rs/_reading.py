@@ -24,11 +24,22 @@ def _gomprof(*arguments: str, stdin: str = "") -> str:
     return done.stdout.decode(errors="replace")
 
 
+def _start_in_run(trace: str) -> int:
+    """A run's clock begins with its earliest trace, which may be a worker's."""
+    processes = json.loads(_gomprof("report", "--json", trace))["processes"]
+    own = (it for it in processes if Path(it["file"]).name == Path(trace).name)
+    return round(next((float(it["start_seconds"]) for it in own), 0) * 1e9)
+
+
 class Reading:
-    def __init__(self, trace: str, window: list[str], cells: dict[str, str]) -> None:
+    def __init__(self, trace: str, window: dict[str, int], cells: dict[str, str]) -> None:
+        """`window` has the nanoseconds `from` and `to` which the trace counts, if not all does."""
         self._trace = trace
-        self._part = [trace, *window]
-        if not window:
+        self._part = [trace]
+        if window:
+            start = _start_in_run(trace)
+            self._part += [f"--{edge}={start + time}ns" for edge, time in window.items()]
+        else:
             _gomprof("complete", trace, stdin=json.dumps(cells))
 
     @cached_property

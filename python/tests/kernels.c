@@ -22,6 +22,17 @@ int spin(int microseconds) {
     return threads;
 }
 
+/* Opens two regions, of which one takes a lock. */
+int count_twice(void) {
+    int threads = 0;
+#pragma omp parallel
+#pragma omp critical
+    threads++;
+#pragma omp parallel reduction(+ : threads)
+    threads++;
+    return threads;
+}
+
 const char *runtime(void) {
     Dl_info library;
     return dladdr((void *)omp_get_num_threads, &library) ? library.dli_fname : "";

@@ -13,6 +13,10 @@ def spin(microseconds: int = 0) -> int:
     return int(_library.spin(microseconds))
 
 
+def count_twice() -> int:
+    return int(_library.count_twice())
+
+
 def compute(seconds: float) -> None:
     """Keeps the calling thread busy."""
     end = time.thread_time() + seconds

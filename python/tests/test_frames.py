@@ -85,6 +85,8 @@ def test_a_wait_is_charged_to_the_line_that_waited(python: Python) -> None:
     """)
     [serial] = sites(report, "serial_before")
     assert serial["blocked_at"]["line"] == python.line("wait")
+    text = python.command("gomprof", "report", "--sites", "run.gomptrace")
+    assert f"(longest at script.py:{python.line('wait')})" in text
 
 
 @pytest.mark.every_version
@@ -138,13 +140,24 @@ def test_a_forked_worker_that_only_limits_its_threads_has_its_lines(python: Pyth
         import ctypes, kernels, multiprocessing
         def load():
             ctypes.CDLL(None).omp_set_num_threads(1)
-            kernels.compute(0.1)
+            kernels.compute(0.3)
         kernels.spin()
         worker = multiprocessing.get_context("fork").Process(target=load)
         worker.start(), worker.join()
     """)
     assert [it["region_count"] for it in report["processes"]] == [1, 0]
     assert "load" in {function["name"] for function in report["functions"]}
+    assert not any("made no OpenMP call" in it for it in report["notices"])
+
+
+def test_a_librarys_function_is_one_site_and_needs_no_debug_information(python: Python) -> None:
+    report = python.record("""
+        import kernels
+        kernels.count_twice()  # call
+    """)
+    [site] = sites(report, "region")
+    assert (site["line"], site["count"]) == (python.line("call"), 2)
+    assert sites(report, "lock") and not any("-g" in it.split() for it in report["notices"])
 
 
 def test_an_extension_with_its_source_at_hand_keeps_its_own_line(python: Python) -> None:

@@ -98,6 +98,19 @@ def test_blocks_nest_in_each_other_and_in_a_run(python: Python, launcher: list[s
     assert (outer, inner) == ({"first": 1, "second": 1, "third": 1}, {"second": 1})
 
 
+def test_a_block_in_a_run_may_follow_the_first_workers(python: Python) -> None:
+    source = """
+        import gomp_rs, kernels, multiprocessing
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.apply(kernels.spin)
+            with gomp_rs.profile() as p:
+                kernels.spin()  # inside
+            kernels.spin()
+        show(p.report)
+    """
+    assert python.regions(python.run(source, "gomprof", "run", "--")) == {"inside": 1}
+
+
 def test_blocks_begin_and_end_while_other_threads_are_in_regions(python: Python) -> None:
     reports = python.run("""
         import gomp_rs, kernels, threading

@@ -37,7 +37,8 @@ impl CpuUsers {
         let elapsed = seconds(resources.elapsed_nanoseconds);
         let [own, busy] = [resources.cpu_nanoseconds, resources.busy_nanoseconds].map(seconds);
         let flusher = seconds(trace.cost().map_or(0, |it| it.writer_nanoseconds));
-        let lanes = kernel.lanes_on_cpu / 1e9 + trace.lanes().len() as f64 * UNRECORDED_SECONDS;
+        let lanes = (kernel.lanes_on_cpu + kernel.unread_on_cpu()) / 1e9
+            + trace.lanes().len() as f64 * UNRECORDED_SECONDS;
         let (cpus, at_most_own) = (
             f64::from(trace.process().cpus),
             own * (1.0 + ROUNDING_SHARE),

@@ -29,6 +29,8 @@ struct Lane {
     sites: Vec<SiteId>,
     /// In a region's own code or in serial code, which only its end gives a site.
     unsettled: u64,
+    /// The CPU time that samples since then stand for.
+    sampled: f64,
     total: Counts,
 }
 
@@ -123,6 +125,7 @@ impl Kernel {
     pub fn read(&mut self, state: &State, record: &Record) {
         self.settle(record.lane, state.lanes[record.lane].top.code);
         let lane = &mut self.lanes[record.lane];
+        lane.sampled = 0.0;
         let spent = lane
             .sites
             .drain(..)
@@ -146,6 +149,15 @@ impl Kernel {
                 lane.total.add(&counts);
             }
         }
+    }
+
+    pub fn note_sample(&mut self, record: &Record) {
+        self.lanes[record.lane].sampled += record.fields[2] as f64;
+    }
+
+    /// What `lanes_on_cpu` lacks of threads that took no last reading, as at `_exit`.
+    pub fn unread_on_cpu(&self) -> f64 {
+        self.lanes.iter().map(|lane| lane.sampled).sum()
     }
 
     /// The waits for a CPU come a second time, by lane.

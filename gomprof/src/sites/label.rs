@@ -50,13 +50,17 @@ fn place(kind: SiteKind, at: &Location) -> String {
 }
 
 /// Without the suffix of an outlined function.
+pub(super) fn without_outlining(function: &str) -> &str {
+    function.split("._omp_fn").next().unwrap_or_default()
+}
+
 fn wrapper_name(at: &Location) -> String {
     let named = at
         .caller
         .as_deref()
         .filter(|it| at.function.is_none() && it.function.is_some());
     let name = short_name(&function_name(named.unwrap_or(at)), 1);
-    name.split("._omp_fn").next().unwrap_or_default().into()
+    without_outlining(&name).into()
 }
 
 pub fn label(kind: SiteKind, at: &Location) -> String {

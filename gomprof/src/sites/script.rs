@@ -1,6 +1,7 @@
 //! Charges a construct to the line of Python, and the span, that it was reached from.
 
 use super::callers::is_at_hand;
+use super::label::without_outlining;
 use crate::report::{Location, SiteKind};
 use crate::stacks::Stacks;
 use crate::symbols::{Symbols, users_frame};
@@ -42,8 +43,16 @@ impl Script {
             let caller = Some(line.into());
             return Location { caller, span, ..at };
         }
-        // Within a library, a caller serves only to name what has no name.
-        at.caller.take_if(|_| at.function.is_some());
+        // One function's constructs would have the same label, and so are one site.
+        if let Some(function) = &at.function {
+            at = Location {
+                function: Some(without_outlining(function).into()),
+                file: at.file,
+                module: at.module,
+                construct: at.construct,
+                ..Location::default()
+            };
+        }
         Location {
             // An MPI call keeps its name.
             function: (if kind == SiteKind::Mpi { &at } else { &line })

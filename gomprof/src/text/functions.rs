@@ -121,13 +121,14 @@ pub fn render(report: &Report) -> String {
 
 /// Where a site's time is, if that is outside its own function: `in solve 62%, dot 20%`.
 pub fn of_site(report: &Report, site: &Site) -> Option<String> {
-    whole(report)?;
+    let has_samples = whole(report).is_some();
+    (has_samples || site.blocked_at.is_some()).then_some(())?;
     // Samples are of CPU time alone.
     let blocked = site.blocked_seconds().map(|it| it / site.work_seconds);
     let parts = site
         .functions
         .iter()
-        .filter(|it| it.share >= LEAST_SITE_SHARE);
+        .filter(|it| has_samples && it.share >= LEAST_SITE_SHARE);
     let parts: Vec<_> = parts
         .map(|it| (&report.functions[it.function], it))
         .collect();
@@ -143,7 +144,10 @@ pub fn of_site(report: &Report, site: &Site) -> Option<String> {
     };
     let list = Vec::from_iter(parts.iter().take(2).map(part)).join(", ");
     let functions = (!parts.iter().all(|it| is_own(it.0))).then(|| format!("in {list}"));
-    let blocked = blocked.map(|share| format!("blocked {:.0}%", share * 100.0));
+    let line = site.blocked_at.as_ref();
+    let line = line.map(|it| format!(" (longest at {}:{})", file_name(&it.file), it.line));
+    let line = line.unwrap_or_default();
+    let blocked = blocked.map(|share| format!("blocked {:.0}%{line}", share * 100.0));
     blocked
         .into_iter()
         .chain(functions)

@@ -337,9 +337,10 @@ impl Observer for Pass {
                 self.cpus.sample(state, record);
                 self.kernel.read(state, record);
             }
-            Kind::Sample => self
-                .samples
-                .add(state, record, self.idle.idle_threads(index)),
+            Kind::Sample => {
+                self.kernel.note_sample(record);
+                (self.samples).add(state, record, self.idle.idle_threads(index));
+            }
             _ => {}
         }
     }
