@@ -62,6 +62,14 @@ fn libgomp_gets_every_call() {
 }
 
 #[test]
+fn a_plugin_is_found_through_an_opened_library() {
+    let opener = Source::new("programs/openacc/opener.c").flags(["-fno-openmp"]);
+    let library = library(SYSTEM_GCC, "library.c", &OPENACC);
+    let run = mocked(&opener.build(), "auto").arg(library.path());
+    run.run().assert_clean();
+}
+
+#[test]
 fn a_tool_is_started_once_with_or_without_a_gpu() {
     let tool = Source::new("programs/openacc/tool.c").flags(["-shared", "-fPIC"]);
     let run = |run: Run| run.env("ACC_PROFLIB", tool.build().path());

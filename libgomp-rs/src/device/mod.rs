@@ -80,6 +80,16 @@ pub fn cede_gpus() -> bool {
     plugin::User::OpenAcc.takes_gpus()
 }
 
+/// Loads the plugins that belong to the program's device code, if they are there.
+pub fn load_plugins() {
+    let images = image::registered();
+    for target in image::Target::ALL {
+        if images.iter().any(|it| it.code_for(target).is_some()) {
+            _ = plugin::Plugin::load(target);
+        }
+    }
+}
+
 /// Whether any device has a copy of the byte at `host`. This opens no device.
 pub fn is_mapped(host: usize) -> bool {
     let mut devices = (discovery::known().iter()).filter(|it| it.check_process().is_ok());

@@ -19,6 +19,15 @@ use crate::device;
 
 /// What GCC's plugins load. Without one, libgomp has only the host too.
 const GPU_DRIVERS: [&CStr; 2] = [c"libcuda.so.1", c"libhsa-runtime64.so.1"];
+/// How the names begin of OpenMP's calls that open a device.
+const DEVICE_CALLS: [&str; 6] = [
+    "GOMP_target",
+    "GOMP_interop",
+    "omp_target_",
+    "omp_get_mapped_ptr",
+    "omp_get_uid_from_device",
+    "omp_get_device_from_uid",
+];
 const MIXED: &str = "the program has OpenMP's target constructs too";
 
 enum Server {
@@ -65,8 +74,11 @@ fn start() -> &'static Server {
 }
 
 fn has_target_constructs() -> bool {
-    let is_for_devices =
-        |name: &[u8]| name.starts_with(b"GOMP_target") || name.starts_with(b"omp_target_");
+    let is_for_devices = |name: &[u8]| {
+        DEVICE_CALLS
+            .iter()
+            .any(|it| name.starts_with(it.as_bytes()))
+    };
     let mut has_any = false;
     dynamic::each_loaded(|module| {
         has_any |= runtime_named(module.soname()).is_none()
@@ -77,6 +89,8 @@ fn has_target_constructs() -> bool {
 
 fn delegate_to(libgomp: Libgomp) -> Result<&'static Libgomp, String> {
     let path = libgomp.path.display();
+    // It asks for them by name, and has not inherited the run-time path of the code that needs it.
+    device::load_plugins();
     if !libgomp.has_gpu() {
         return Err(format!("{path} finds no GPU"));
     }
