@@ -12,7 +12,7 @@ use crate::report::{Location, Site, SiteId, SiteKind};
 use crate::stacks::{Frame, FunctionId, Sample, Stack, Stacks};
 use crate::symbols::{Symbols, users_frame};
 use callers::Call;
-use instr::event::Kind;
+use instr::event::{BarrierKind, Kind};
 use instr::{Origin, Trace};
 use label::label;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -105,15 +105,39 @@ impl Sites {
             context: outlined,
             callers,
         };
-        let slot = (caller ^ caller >> 4 ^ outlined >> 3 ^ callers) as usize % RECENT_KEYS;
+        self.find(key, None)
+    }
+
+    /// The same for a barrier. Its `kind` helps to find its directive, the first time.
+    #[inline(always)]
+    pub fn barrier(
+        &mut self,
+        kind: Option<BarrierKind>,
+        caller: u64,
+        outlined: u64,
+        callers: u64,
+    ) -> SiteId {
+        let key = Key {
+            kind: SiteKind::Barrier,
+            address: caller,
+            context: outlined,
+            callers,
+        };
+        self.find(key, kind)
+    }
+
+    #[inline(always)]
+    fn find(&mut self, key: Key, barrier: Option<BarrierKind>) -> SiteId {
+        let hash = key.address ^ key.address >> 4 ^ key.context >> 3 ^ key.callers;
+        let slot = hash as usize % RECENT_KEYS;
         match self.recent[slot] {
             (recent, id) if recent == key => id,
-            _ => self.look_up(key, slot),
+            _ => self.look_up(key, barrier, slot),
         }
     }
 
     #[inline(never)]
-    fn look_up(&mut self, key: Key, slot: usize) -> SiteId {
+    fn look_up(&mut self, key: Key, barrier: Option<BarrierKind>, slot: usize) -> SiteId {
         let pinned = Key {
             address: self.symbols.modules.pin(key.address),
             context: self.symbols.modules.pin(key.context),
@@ -123,7 +147,7 @@ impl Sites {
             .ids
             .get(&pinned)
             .copied()
-            .unwrap_or_else(|| self.add(pinned));
+            .unwrap_or_else(|| self.add(pinned, barrier));
         self.recent[slot] = (key, id);
         id
     }
@@ -207,9 +231,9 @@ impl Sites {
     }
 
     #[cold]
-    fn add(&mut self, key: Key) -> SiteId {
+    fn add(&mut self, key: Key, barrier: Option<BarrierKind>) -> SiteId {
         let location = self.stored.get(&key).cloned();
-        let location = location.unwrap_or_else(|| self.locate_with_caller(key));
+        let location = location.unwrap_or_else(|| self.locate_with_caller(key, barrier));
         let id = self.at(key.kind, location);
         self.ids.insert(key, id);
         id
@@ -224,8 +248,8 @@ impl Sites {
         })
     }
 
-    fn locate_with_caller(&mut self, key: Key) -> Location {
-        let location = self.locate(key);
+    fn locate_with_caller(&mut self, key: Key, barrier: Option<BarrierKind>) -> Location {
+        let location = self.locate(key, barrier);
         if key.callers != 0 && self.calls.is_none() {
             self.calls = Some(callers::find(&mut self.stacks, &mut self.symbols));
             self.symbols.modules.set_time(self.time);
@@ -240,7 +264,7 @@ impl Sites {
         }
     }
 
-    fn locate(&mut self, key: Key) -> Location {
+    fn locate(&mut self, key: Key, barrier: Option<BarrierKind>) -> Location {
         if let Some(exact) = self.symbols.positioned(key.kind, key.address, key.context) {
             return exact;
         }
@@ -254,7 +278,7 @@ impl Sites {
                     ..self.symbols.call(key.kind, key.address, 0)
                 }
             }
-            kind => self.symbols.call(kind, key.address, key.context),
+            kind => (self.symbols).call_to(kind, barrier, key.address, key.context),
         }
     }
 

@@ -172,3 +172,23 @@ fn libraries_that_take_each_others_place_keep_their_own_sites() {
     assert_eq!([count("region", "one"), count("region", "two")], [3, 2]);
     assert_eq!([count("lock", "one"), count("lock", "two")], [6, 4]);
 }
+
+#[test]
+fn gcc_17_tells_the_kinds_of_barriers_and_a_static_loops_iterations() {
+    if !Compiler::Gcc17.is_installed() {
+        return;
+    }
+    let report = record(&source("barrier_kinds.c").compiler(Compiler::Gcc17).build());
+    assert_lines(&report, "barrier_kinds.c");
+    let at = |line: u32| {
+        let mut sites = report["sites"].as_array().unwrap().iter();
+        sites
+            .find(|it| it["line"] == line && it["kind"] != "serial_before")
+            .unwrap()
+    };
+    assert_eq!(at(11)["barrier_kind"], "explicit");
+    assert_eq!(at(11)["construct"], "single");
+    assert_eq!(at(12)["barrier_kind"], "implicit");
+    assert_eq!(at(12)["loop"]["schedule"], "single");
+    assert_eq!(at(15)["loop"]["iterations"], 7);
+}

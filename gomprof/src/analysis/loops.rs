@@ -1,10 +1,11 @@
 //! How evenly a team shares the work between two barriers.
 //!
-//! A static loop never calls the runtime, so it is known only as the code before a barrier.
+//! A static loop makes no call for each execution, so it is known only as the code before a barrier.
 
+use super::barriers::Told;
 use super::tally::{BySite, Tallies, slot};
 use crate::events::{Activity, EventKind, Frame, State};
-use crate::report::{Construct, LoopSite, Report, SiteId, ratio, seconds};
+use crate::report::{LoopSite, Report, SiteId, ratio, seconds};
 use instr::event::LoopSchedule;
 
 /// Less than this between a region's last barrier and its end is no code at all.
@@ -94,6 +95,7 @@ pub struct Totals {
     schedule: Option<LoopSchedule>,
     executions: u64,
     chunks: u64,
+    most_iterations: Option<u64>,
     /// The sum of each execution's longest share.
     pub longest: u64,
     imbalance: u64,
@@ -119,6 +121,7 @@ pub struct Loops {
     pub totals: BySite<Totals>,
     /// By barrier and by thread number, the sum of the shares that led up to it.
     pub shares: BySite<Vec<u64>>,
+    pub told: BySite<Told>,
     lanes: Vec<Lane>,
     teams: Vec<Stretch>,
 }
@@ -169,13 +172,15 @@ impl Loops {
         slot(&mut self.teams, team).has_tasks = true;
     }
 
-    pub fn begin_loop(&mut self, index: usize, frame: &Frame, schedule: u64) {
+    pub fn begin_loop(&mut self, index: usize, frame: &Frame, schedule: u64, iterations: u64) {
         let loops = &mut self.lanes[index].loops;
         if !loops.contains(&frame.site) {
             loops.push(frame.site);
         }
         slot(&mut self.teams, frame.team).last_loop = Some(frame.site);
         self.set_schedule(frame.site, schedule);
+        let most = &mut self.totals[frame.site].most_iterations;
+        *most = (*most).max(Some(iterations));
     }
 
     pub fn set_schedule(&mut self, site: SiteId, code: u64) {
@@ -318,13 +323,17 @@ impl Loops {
     }
 
     pub fn fill(&self, report: &mut Report) {
+        for (site, told) in self.told.iter() {
+            report.sites[site as usize].barrier_kind = told.kind_name();
+        }
         let loops = self.totals.iter();
         for (site, totals) in loops.filter(|(_, it)| it.executions > 0 || it.chunks > 0) {
-            let site = &mut report.sites[site as usize];
-            let is_loop = site.location.construct == Some(Construct::Loop);
+            let (told, site) = (self.told[site], &mut report.sites[site as usize]);
+            let is_single =
+                site.follows_only_singles() || totals.is_single() && !told.ends_loop(site);
             site.loop_ = Some(LoopSite {
                 schedule: match totals.schedule {
-                    None if totals.is_single() && !is_loop => "single",
+                    None if is_single => "single",
                     None | Some(LoopSchedule::Static) => "static",
                     Some(LoopSchedule::Dynamic) => "dynamic",
                     Some(LoopSchedule::Guided) => "guided",
@@ -332,6 +341,7 @@ impl Loops {
                 },
                 executions: totals.executions,
                 chunks: totals.schedule.map(|_| totals.chunks),
+                iterations: totals.most_iterations.or(told.iterations(site)),
                 barrier: totals.barrier,
                 imbalance: ratio(totals.imbalance as f64, totals.longest as f64).unwrap_or(0.0),
                 imbalance_seconds: seconds(totals.imbalance),

@@ -1,5 +1,6 @@
 //! From a trace to its [`Report`], in one streaming pass.
 
+mod barriers;
 mod baseline;
 mod blocked;
 mod breakdown;

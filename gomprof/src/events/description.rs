@@ -4,7 +4,7 @@ use super::event::EventKind;
 use crate::report::{SiteId, SiteKind};
 use crate::sites::Sites;
 use instr::Record;
-use instr::event::InPlace;
+use instr::event::{BarrierKind, InPlace};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Description {
@@ -78,7 +78,10 @@ impl Description {
                 }
             }
             EventKind::Barrier if second != 0 => (new.site, new.detail) = (new.code, 1),
-            EventKind::Barrier => new.site = call(SiteKind::Barrier, self.callers),
+            EventKind::Barrier => {
+                let kind = BarrierKind::from_code(third);
+                new.site = sites.barrier(kind, address, self.outlined, self.callers);
+            }
             EventKind::Taskwait => (new.site, new.detail) = (call(SiteKind::Taskwait, 0), second),
             EventKind::LockWait => (new.site, new.detail) = (call(SiteKind::Lock, fourth), second),
             EventKind::Mpi => new.site = sites.called(SiteKind::Mpi, address, second, third),

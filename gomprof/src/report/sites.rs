@@ -92,6 +92,8 @@ pub struct Site {
     pub name: String,
     #[serde(flatten)]
     pub location: Location,
+    /// `explicit` or `implicit`, for a barrier whose call tells that.
+    pub barrier_kind: Option<&'static str>,
     /// How often it ran. Each thread counts at a barrier or a loop.
     pub count: u64,
     /// Exclusive time in its code. For a user region, elapsed time.
@@ -139,6 +141,13 @@ pub struct BlockedLine {
 const LEAST_BLOCKED_SHARE: f64 = 0.1;
 
 impl Site {
+    /// Whether it is a barrier with only constructs for one thread before it, by the source.
+    pub fn follows_only_singles(&self) -> bool {
+        self.kind == SiteKind::Barrier
+            && self.location.construct == Some(Construct::Single)
+            && self.location.first_line.is_none()
+    }
+
     /// One that began before a window has time there, and no count.
     pub fn has_run(&self) -> bool {
         self.count > 0 || self.id != 0 && self.work_seconds + self.wait_seconds > 0.0
@@ -261,11 +270,13 @@ pub struct TeamSize {
 /// The work that a team shares between two barriers.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct LoopSite {
-    /// `static`, `dynamic`, `guided`, `sections`, or `single` where one thread did all the work.
+    /// `static`, `dynamic`, `guided`, `sections`, or `single` where one thread did all that was shared out.
     pub schedule: &'static str,
     pub executions: u64,
     /// `None` where the runtime does not hand out the chunks.
     pub chunks: Option<u64>,
+    /// The most that one execution had, unless the compiler hides that.
+    pub iterations: Option<u64>,
     /// The barrier or region at whose end the team meets after a loop that has chunks.
     pub barrier: Option<SiteId>,
     /// 1 − mean / longest, of the threads' times.

@@ -140,6 +140,13 @@ impl Directives {
         self.is_barrier(line) && first.is_some_and(|first| !(first..line).any(is_loop))
     }
 
+    /// A construct for one thread that is the last before the barrier on `line`, and has none itself.
+    pub fn single_before(&self, line: u32) -> Option<Construct> {
+        let first = self.first_without_barrier(line)?;
+        let last = (first..line).rev().find_map(|at| self.construct_at(at));
+        last.filter(|&it| it == Construct::Single)
+    }
+
     /// The worksharing construct that `line` seems to lie in.
     pub fn around(&self, line: u32) -> Option<u32> {
         let searched = line.saturating_sub(SEARCHED_LINES)..=line;
@@ -218,6 +225,8 @@ mod tests {
         let directives = Directives::parse(&lines.map(|it| format!("#pragma omp {it}\n")).concat());
         let found = [3, 6, 7].map(|line| directives.is_barrier_after_single(line));
         assert_eq!(found, [true, false, false]);
+        let found = [6, 7].map(|line| directives.single_before(line));
+        assert_eq!(found, [Some(Construct::Single), None]);
     }
 
     #[test]

@@ -28,6 +28,7 @@ use binary::Binary;
 use directive::Directives;
 use dwarf::{Debug, Line};
 use instr::Trace;
+use instr::event::BarrierKind;
 use modules::Modules;
 use positions::Positions;
 use python::Python;
@@ -95,6 +96,17 @@ impl Symbols {
     ///
     /// After a tail call, `caller` is in the caller's caller, which may be the runtime.
     pub fn call(&mut self, kind: SiteKind, caller: u64, outlined: u64) -> Location {
+        self.call_to(kind, None, caller, outlined)
+    }
+
+    /// The same, where the compiler may have told the kind of a `barrier`.
+    pub fn call_to(
+        &mut self,
+        kind: SiteKind,
+        barrier: Option<BarrierKind>,
+        caller: u64,
+        outlined: u64,
+    ) -> Location {
         if let Some(line) = self.scripted(caller) {
             return line;
         }
@@ -117,7 +129,7 @@ impl Symbols {
             ..after_call
         };
         let is_worksharing = matches!(kind, SiteKind::Barrier | SiteKind::Loop);
-        let directive = is_worksharing.then(|| self.worksharing_line(within_call, kind));
+        let directive = is_worksharing.then(|| self.worksharing_line(within_call, kind, barrier));
         let is_known = directive.as_ref().map(Option::is_some);
         let mut location = self.describe(within_call, |debug| {
             let mut lines = debug.lines(within_call.address).into_iter();

@@ -5,6 +5,7 @@ use super::directive::Directives;
 use super::dwarf::{Debug, Line};
 use super::{Place, Symbols};
 use crate::report::{Construct, Location, SiteKind};
+use instr::event::BarrierKind;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -17,7 +18,12 @@ fn barrier_calls(debug: &Debug, body: &Range<u64>) -> Vec<&'static Call> {
 
 impl Symbols {
     /// The directive behind a call that starts a loop or is a barrier, if the source shows it.
-    pub(super) fn worksharing_line(&mut self, call: Place, kind: SiteKind) -> Option<Line> {
+    pub(super) fn worksharing_line(
+        &mut self,
+        call: Place,
+        kind: SiteKind,
+        barrier: Option<BarrierKind>,
+    ) -> Option<Line> {
         let binary = self.binary(call.module)?;
         let read = |line: &Line| self.directives(&line.file);
         let body = &binary.symbol_at(call.address)?.range;
@@ -29,7 +35,10 @@ impl Symbols {
         let lines = binary.debug.lines(within);
         let by_order = || {
             let innermost = lines.first()?;
-            if read(innermost).is_some_and(|it| it.is_barrier(innermost.number)) {
+            // An implicit barrier may have the line of an explicit one before it.
+            if barrier != Some(BarrierKind::Workshare)
+                && read(innermost).is_some_and(|it| it.is_barrier(innermost.number))
+            {
                 return Some(innermost.clone());
             }
             let barriers = barrier_calls(&binary.debug, body);
@@ -64,7 +73,7 @@ impl Symbols {
             (at.construct, at.first_line) = match directives.is_barrier_after_single(line) {
                 true => (Some(Construct::Single), None),
                 false => (
-                    directives.construct_at(line),
+                    (directives.construct_at(line)).or_else(|| directives.single_before(line)),
                     directives.first_without_barrier(line),
                 ),
             };

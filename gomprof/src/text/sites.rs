@@ -15,7 +15,7 @@ pub fn render(report: &Report) -> String {
     let code = |site: &&Site| {
         vec![
             site.id.to_string(),
-            kind_name(site.kind),
+            (site.barrier_kind).map_or_else(|| kind_name(site.kind), |it| format!("{it} barrier")),
             name(site),
             count(site.count),
             duration(site.work_seconds),
@@ -36,7 +36,7 @@ pub fn render(report: &Report) -> String {
             sites.iter().filter_map(|site| latency_row(site)).collect(),
         ),
         section(
-            "<Loop|<schedule|executions|chunks|imbalance|to gain",
+            "<Loop|<schedule|executions|iterations|chunks|imbalance|to gain",
             sites.iter().filter_map(|site| loop_row(site)).collect(),
         ),
         section(
@@ -123,6 +123,7 @@ fn loop_row(site: &Site) -> Option<Vec<String>> {
         name(site),
         shared.schedule.into(),
         count(shared.executions),
+        or_dash(shared.iterations, count),
         or_dash(shared.chunks, count),
         percent(shared.imbalance),
         duration(shared.imbalance_seconds),

@@ -3,7 +3,7 @@
 use crate::script::*;
 use crate::{assert_figures, site};
 use instr::Module;
-use instr::event::{Awaited, Kind};
+use instr::event::{Awaited, BarrierKind, Kind};
 
 /// Returns the message.
 #[track_caller]
@@ -315,4 +315,65 @@ fn a_second_runtime_does_not_answer_for_more_threads_than_cpus() {
         ("/findings/1/gain_seconds", 0.0),
     ];
     assert_figures(&report, &gains);
+}
+
+/// Two threads meet once for each of `static_loops`, after one has worked alone.
+fn alone_before_barriers(kind: BarrierKind, static_loops: [u64; 2]) -> Built {
+    let mut script = Script::new(2);
+    script.fork(REGION, &[1]);
+    for lane in [0, 1] {
+        for (static_loop, end) in static_loops.into_iter().zip([50.0, 100.0]) {
+            script.on(lane).pass(if lane == 0 { 50.0 } else { 0.0 });
+            script.begin(Kind::Barrier, &[BARRIER, 0, kind as u64, static_loop]);
+            script.idle_until(end).end(Kind::Barrier, &[]);
+        }
+        script.arrive();
+    }
+    script.join(&[0, 1], 100.0);
+    script.finish()
+}
+
+#[test]
+fn what_the_compiler_tells_of_a_barrier_decides_the_advice() {
+    use BarrierKind::{Explicit, Workshare};
+    for (kind, static_loops, iterations, finding, advice) in [
+        (
+            Workshare,
+            [2, 3],
+            Some(2),
+            "loop_imbalance",
+            "at most one for each thread",
+        ),
+        (
+            Workshare,
+            [2, 4],
+            Some(3),
+            "loop_imbalance",
+            "or one that is far longer",
+        ),
+        (
+            Workshare,
+            [2, 1],
+            None,
+            "loop_imbalance",
+            "In the static loop at",
+        ),
+        (Workshare, [0, 0], None, "serial_stretch", "worked alone"),
+        (Explicit, [2, 2], None, "serial_stretch", "worked alone"),
+    ] {
+        let built = alone_before_barriers(kind, static_loops);
+        let report = built.report();
+        let barrier = site(&report, "barrier", BARRIER);
+        let name = if kind == Explicit {
+            "explicit"
+        } else {
+            "implicit"
+        };
+        assert_eq!(barrier["barrier_kind"], name);
+        assert_eq!(barrier["loop"]["iterations"].as_u64(), iterations);
+        let table = built.text("report", &["--sites"]);
+        assert!(table.contains(&format!("{name} barrier")), "{table}");
+        let message = assert_only_finding(built, finding, ("barrier", BARRIER), 50.0);
+        assert!(message.contains(advice), "{message}");
+    }
 }

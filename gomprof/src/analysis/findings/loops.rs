@@ -108,12 +108,13 @@ impl<'a> Rules<'a> {
             gain = gain.min(self.pass.loops.lasting_imbalance_seconds(site.id));
         }
         let at = &site.location;
-        let follows_single = site.kind == SiteKind::Barrier
-            && at.construct == Some(Construct::Single)
-            && at.first_line.is_none();
+        let ends_with_single = at.construct == Some(Construct::Single) && at.first_line.is_some();
+        let team_size = self.pass.loops.shares[shared.barrier.unwrap_or(site.id)].len() as u64;
         let remedy = match shared.schedule {
-            "single" => return self.add(FindingKind::SerialStretch, site, gain, alone(site)),
-            "static" if follows_single && shared.chunks.is_none() => {
+            "single" if totals.is_single() => {
+                return self.add(FindingKind::SerialStretch, site, gain, alone(site));
+            }
+            "single" => {
                 let message = format!(
                     "The others waited {} at {} for a single or masked construct, with no loop \
                      before it. Share that work, or let them go on meanwhile.",
@@ -121,6 +122,14 @@ impl<'a> Rules<'a> {
                     site.name,
                 );
                 return self.add(FindingKind::SerialStretch, site, gain, message);
+            }
+            "static" if ends_with_single => {
+                "That code ends with a single or masked construct. If the time is there, share that \
+                 work, or put it before a dynamic loop. Otherwise use schedule(dynamic)."
+            }
+            "static" if shared.iterations.is_some_and(|it| it <= team_size) => {
+                "The loop has too few iterations for another schedule to help: at most one for each \
+                 thread. Collapse it with an inner loop, or parallelize that instead."
             }
             "static" if totals.is_single() => {
                 "One thread had nearly all of the work, so the loop has too few iterations, or one \
@@ -130,9 +139,10 @@ impl<'a> Rules<'a> {
             "sections" => "Split the longest section, or use tasks.",
             _ => "Use smaller chunks, or start with the longest iterations.",
         };
-        let is_known = shared.chunks.is_some() || site.location.construct == Some(Construct::Loop);
+        let is_known = shared.chunks.is_some() || self.pass.loops.told[site.id].ends_loop(site);
         let (what, condition) = match shared.schedule {
             "sections" => ("sections at".into(), ""),
+            _ if ends_with_single => ("code with no barrier within it at".into(), ""),
             _ if site.location.first_line.is_some() => {
                 ("loops with no barrier between them at".into(), "")
             }
@@ -158,7 +168,9 @@ fn alone(site: &Site) -> String {
         SiteKind::Region => "at the end of the region",
         _ => "before the barrier",
     };
-    let remedy = match (site.location.construct, site.kind) {
+    // After `nowait`, the one thread may as well have been in a loop.
+    let construct = (site.location.construct).filter(|_| site.location.first_line.is_none());
+    let remedy = match (construct, site.kind) {
         (None, _) => "Share that work or, if it is a loop, give it more and smaller iterations.",
         (_, SiteKind::Region) => "Share that work.",
         _ => "Share that work, or let the others go on, as with nowait.",

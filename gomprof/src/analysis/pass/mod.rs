@@ -139,6 +139,7 @@ impl Pass {
                     frame.code,
                     if has_tasks { frame.code } else { frame.site },
                 );
+                self.loops.told[frame.site].note(record);
                 self.loops.arrive(state, index, &mut self.tallies);
             }
             EventKind::Taskwait | EventKind::Mpi => {
@@ -146,7 +147,8 @@ impl Pass {
             }
             EventKind::Loop if is_measured => {
                 self.tallies[frame.site].count += 1;
-                self.loops.begin_loop(index, frame, record.fields[1]);
+                let [_, schedule, iterations, ..] = record.fields;
+                self.loops.begin_loop(index, frame, schedule, iterations);
             }
             kind if kind.concerns_device() => self.devices.begin(state, record),
             EventKind::LockWait => self.locks.begin_wait(state, frame, record.fields[2]),

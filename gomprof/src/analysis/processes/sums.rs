@@ -101,6 +101,8 @@ impl Add for TaskSite {
 impl Add for LoopSite {
     fn add(&mut self, other: Self) {
         add_fields!(self, other: executions, chunks, imbalance_seconds, longest_seconds);
+        self.iterations =
+            (self.iterations.zip(other.iterations)).map(|(one, other)| one.max(other));
         self.barrier = self.barrier.or(other.barrier);
         self.imbalance = ratio(self.imbalance_seconds, self.longest_seconds).unwrap_or(0.0);
     }
@@ -134,6 +136,7 @@ impl Add for Site {
     fn add(&mut self, other: Self) {
         // Samples may have narrowed it meanwhile.
         (self.name, self.location) = (other.name, other.location);
+        self.barrier_kind = self.barrier_kind.or(other.barrier_kind);
         self.region = self.region.max(other.region);
         self.durations.merge(&other.durations);
         add_fields!(self, other: count, work_seconds, baseline_work_seconds, whole_region);
