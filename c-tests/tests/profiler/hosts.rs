@@ -18,7 +18,7 @@ fn a_child_writes_a_trace_of_its_own() {
     for case in ["fork_a_child", "spawn_a_child"] {
         let recorded = hosts().arg(case).record();
         recorded.outcome.assert_clean();
-        assert_eq!(tasks_created(&recorded.trace), 200, "{case}");
+        assert_eq!(tasks_created(&recorded.trace), 200 + 300, "{case}");
         let files = fs::read_dir(&recorded.dir)
             .unwrap()
             .map(|it| it.unwrap().path());

@@ -8,14 +8,15 @@ use crate::units::{count, duration};
 pub const FEW: usize = 8;
 const COMMAND_WIDTH: usize = 22;
 
-/// With more than `most`, it lists those that did not finish and those with most work.
+/// With more than `most`, it lists the run's own, those that did not finish and those with most work.
 pub fn render(report: &Report, most: usize) -> String {
     if report.processes.len() < 2 {
         return String::new();
     }
     let mut listed = Vec::from_iter(report.processes.iter().enumerate());
+    let rank = |it: &Process| (it.pid != report.pid, it.finished);
     listed.sort_by(|(_, a), (_, b)| {
-        (a.finished.cmp(&b.finished)).then(b.work_seconds.total_cmp(&a.work_seconds))
+        (rank(a).cmp(&rank(b))).then(b.work_seconds.total_cmp(&a.work_seconds))
     });
     let rest = listed.split_off(most.min(listed.len()));
     listed.sort_by_key(|it| it.0);

@@ -5,6 +5,7 @@
 use crate::report::{Lane, Report};
 use crate::tree::ProcessTree;
 use crate::units::count;
+use instr::Trace;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -28,6 +29,11 @@ pub struct Rows {
     pub all: Vec<Row>,
     /// By lane of the run.
     pub of_lane: Vec<usize>,
+}
+
+/// The first lane is then drawn for as long as its process.
+pub fn starts_on_main_thread(trace: &Trace) -> bool {
+    (trace.lanes().first()).is_some_and(|it| it.thread_id == trace.process().pid)
 }
 
 /// For each of `lives`, the first place that is free when it starts.
@@ -60,8 +66,9 @@ impl Rows {
             |it| it.lanes.len() > MOST_THREADS_APART,
             |member, trace| {
                 let mut lives = trace.lane_times();
-                // The first is drawn for as long as its process.
-                lives[0] = member.time.clone();
+                if starts_on_main_thread(trace) {
+                    lives[0] = member.time.clone();
+                }
                 within_process[member.lanes.clone()].copy_from_slice(&places(&lives));
             },
         )?;

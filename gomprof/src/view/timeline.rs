@@ -7,15 +7,15 @@ use super::kinds::{self, Kind, PageKind};
 use super::listing::{Listing, NOTES, PackedEvents};
 use super::predecessors::Predecessors;
 use super::profile::{MOST_SAMPLES, Profile};
-use super::rows::{Row, Rows};
+use super::rows::{Row, Rows, starts_on_main_thread};
 use super::site_work::SiteWork;
 use crate::analysis::{self, PathStep, SampleLog};
 use crate::events::{Activity, Event, EventKind, Frame, Observer, State};
 use crate::job::{Job, Member, job_wide_id};
 use crate::report::Report;
 use crate::tree::ProcessTree;
-use instr::Record;
 use instr::event::{DependenceKind, Kind as RecordKind};
+use instr::{Record, Trace};
 use serde::Serialize;
 use std::ops::Range;
 
@@ -63,6 +63,7 @@ impl Timeline {
         let (has_several, mut has_totals) = (tree.has_several(), false);
         let report = analysis::combine(tree, |member, input| {
             gatherer.begin_trace(
+                &input.trace,
                 member.lanes.start,
                 rows.of_lane[member.lanes.clone()].into(),
             );
@@ -111,7 +112,11 @@ impl Timeline {
         let mut gatherer = Gatherer::new(lanes.len(), window.clone());
         let mut profile = Profile::new(lanes.len());
         let sites = job.for_each_rank(|member, input| {
-            gatherer.begin_trace(member.lanes.start, member.lanes.clone().collect());
+            gatherer.begin_trace(
+                &input.trace,
+                member.lanes.start,
+                member.lanes.clone().collect(),
+            );
             let most = MOST_SAMPLES * member.lanes.len() / lanes.len().max(1);
             let log = SampleLog::new(window.clone(), most);
             let log = analysis::log_samples(input, &mut gatherer, log);
@@ -150,6 +155,7 @@ struct Gatherer {
     site_work: SiteWork,
     /// Of the trace that is being read, among those of all processes.
     first_lane: usize,
+    starts_on_main_thread: bool,
     /// By lane of that trace.
     rows: Vec<usize>,
     /// The rows of devices' queues, with their labels.
@@ -160,6 +166,7 @@ impl Gatherer {
     fn new(lanes: usize, window: Range<u64>) -> Self {
         Self {
             first_lane: 0,
+            starts_on_main_thread: false,
             rows: Vec::new(),
             activities: Activities::new(window.clone(), lanes, MOST_SHARES),
             listing: Listing::new(window.clone(), MOST_EVENTS),
@@ -171,7 +178,8 @@ impl Gatherer {
         }
     }
 
-    fn begin_trace(&mut self, first_lane: usize, rows: Vec<usize>) {
+    fn begin_trace(&mut self, trace: &Trace, first_lane: usize, rows: Vec<usize>) {
+        self.starts_on_main_thread = starts_on_main_thread(trace);
         (self.first_lane, self.rows) = (first_lane, rows);
         self.predecessors = Predecessors::default();
         self.site_work.begin_trace();
@@ -303,11 +311,11 @@ impl Observer for Gatherer {
         self.listing.add(&event, predecessors);
     }
 
-    /// The first thread is taken to last as long as the process. Nothing says when others end.
+    /// Only the main thread is known to last as long as its process.
     fn finish(&mut self, state: &mut State) {
         let label = |(lane, &row)| Some((row, state.context.devices.label(lane)?));
         self.queues = self.rows.iter().enumerate().filter_map(label).collect();
-        if let Some(first) = state.lanes.first() {
+        if let Some(first) = state.lanes.first().filter(|_| self.starts_on_main_thread) {
             self.outside_regions(state, 0, first.accounted..state.now);
         }
     }

@@ -13,12 +13,20 @@ pub struct Functions {
     by_site: FxHashMap<SiteId, SiteShares>,
 }
 
-/// Each process weighs as much as its work at the site.
+/// Each process weighs as much as its work at the site, less what was blocked and so has no samples.
 #[derive(Default)]
 struct SiteShares {
     weight: f64,
-    /// By function: its line where it weighed most, that weight, and its whole weight.
-    functions: BTreeMap<usize, (Option<u32>, f64, f64)>,
+    /// By function, and for Python by line.
+    functions: BTreeMap<(usize, Option<u32>), Share>,
+}
+
+#[derive(Default)]
+struct Share {
+    weight: f64,
+    /// That of the process in which it weighed most.
+    line: Option<u32>,
+    most_weight: f64,
 }
 
 impl Functions {
@@ -26,19 +34,19 @@ impl Functions {
         let functions = std::mem::take(&mut report.functions).into_iter();
         let indices = Vec::from_iter(functions.map(|it| self.add(it)));
         for site in report.sites.iter().filter(|it| !it.functions.is_empty()) {
+            let shares = self.by_site.entry(site.id).or_default();
+            let off_cpu = site.kernel.map_or(0.0, |it| it.blocked_seconds);
             // Site 0 has samples, but no work.
-            let (shares, weight) = (
-                self.by_site.entry(site.id).or_default(),
-                site.work_seconds + 1e-9,
-            );
+            let weight = (site.work_seconds - off_cpu).max(0.0) + 1e-9;
             shares.weight += weight;
             for it in &site.functions {
-                let (line, most, all) = shares.functions.entry(indices[it.function]).or_default();
-                let own = it.share * weight;
-                if own > *most {
-                    (*line, *most) = (it.line, own);
+                let (function, own) = (indices[it.function], it.share * weight);
+                let line = self.all[function].python_file().and(it.line);
+                let share = shares.functions.entry((function, line)).or_default();
+                if own > share.most_weight {
+                    (share.line, share.most_weight) = (it.line, own);
                 }
-                *all += own;
+                share.weight += own;
             }
         }
     }
@@ -76,10 +84,10 @@ impl Functions {
         let indices: FxHashMap<_, _> = list.iter().map(|it| it.0).zip(0..).collect();
         report.functions = list.into_iter().map(|it| it.1).collect();
         for (site, shares) in self.by_site {
-            let describe = |(function, &(line, _, weight))| SiteFunction {
-                function: indices[function],
-                line,
-                share: weight / shares.weight,
+            let describe = |(key, it): (&(usize, _), &Share)| SiteFunction {
+                function: indices[&key.0],
+                line: it.line,
+                share: it.weight / shares.weight,
             };
             let mut functions = Vec::from_iter(shares.functions.iter().map(describe));
             functions.sort_by(|a, b| b.share.total_cmp(&a.share));

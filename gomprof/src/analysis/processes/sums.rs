@@ -3,8 +3,8 @@
 use crate::analysis::breakdown::LISTED_REGIONS;
 use crate::report::devices::{Copies, Device, DeviceWork, Hybrid, TargetSite};
 use crate::report::{
-    CpuUse, DynamicSite, Edge, KernelUse, LockSite, LoopSite, Report, Samples, Site, TaskCounts,
-    TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion, ratio,
+    BlockedLine, CpuUse, DynamicSite, Edge, KernelUse, LockSite, LoopSite, Report, Samples, Site,
+    TaskCounts, TaskDepth, TaskSite, TaskTimes, TeamSize, WholeRegion, ratio,
 };
 use std::mem::take;
 
@@ -132,6 +132,16 @@ impl Add for Device {
     }
 }
 
+impl Add for BlockedLine {
+    fn add(&mut self, other: Self) {
+        if (&self.file, self.line) == (&other.file, other.line) {
+            self.seconds += other.seconds;
+        } else if other.seconds > self.seconds {
+            *self = other;
+        }
+    }
+}
+
 impl Add for Site {
     fn add(&mut self, other: Self) {
         // Samples may have narrowed it meanwhile.
@@ -141,7 +151,8 @@ impl Add for Site {
         self.durations.merge(&other.durations);
         add_fields!(self, other: count, work_seconds, baseline_work_seconds, whole_region);
         add_fields!(self, other: wait_seconds, start_wait_seconds, idle_caused_seconds);
-        add_fields!(self, other: span_seconds, kernel, tasks, loop_, lock, dynamic, target);
+        add_fields!(self, other: span_seconds, kernel, blocked_at, tasks, loop_, lock, dynamic);
+        self.target.add(other.target);
     }
 }
 
