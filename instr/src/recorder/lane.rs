@@ -230,6 +230,9 @@ impl Lane {
     #[cold]
     fn usage_at(&self, ticks: u64) {
         self.next_usage.set(ticks.saturating_add(self.usage_period));
+        let [kernel, faults, runnable] = self.usage.as_ref().map_or([0; 3], ThreadUsage::read);
+        // Reading this clock makes the kernel notice that a time slice is over. The wait that follows
+        // lies after the stamp, so it must be left to the next record.
         let cpu_nanoseconds = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
         // SAFETY: the call has no arguments.
         let cpu = unsafe { libc::sched_getcpu() }.max(0) as u64;
@@ -238,10 +241,6 @@ impl Lane {
             .as_ref()
             .and_then(|it| it.read(cpu_nanoseconds))
             .unwrap_or_default();
-        let [kernel, faults, runnable] = self
-            .usage
-            .as_ref()
-            .map_or([0; 3], |it| it.read(cpu_nanoseconds));
         self.instant_at(
             ticks,
             Kind::Usage,

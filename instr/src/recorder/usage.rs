@@ -56,13 +56,14 @@ impl ThreadUsage {
     }
 
     /// The last three fields of [`Kind::Usage`](crate::event::Kind::Usage).
-    pub fn read(&self, cpu_nanoseconds: u64) -> [u64; 3] {
+    pub fn read(&self) -> [u64; 3] {
         let usage = usage(libc::RUSAGE_THREAD);
         let switches = [usage.ru_nvcsw, usage.ru_nivcsw];
         let earlier = self.switches.replace(switches);
         if self.statistics.is_none() {
             // A thread that has not blocked was ready to run for all its time off the CPU.
-            let off_cpu = clock::monotonic().saturating_sub(cpu_nanoseconds);
+            let off_cpu = clock::monotonic()
+                .saturating_sub(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID));
             let gain = off_cpu.saturating_sub(self.off_cpu.replace(off_cpu));
             if earlier[0] == switches[0] && earlier[1] != switches[1] {
                 self.runnable.update(|known| known + gain);
