@@ -10,7 +10,7 @@ pub use narrowing::ByConstruct;
 
 use crate::report::{Location, Site, SiteId, SiteKind};
 use crate::stacks::{Frame, FunctionId, Sample, Stack, Stacks};
-use crate::symbols::{Symbols, users_frame};
+use crate::symbols::{Scripts, Symbols, users_frame};
 use callers::Call;
 use instr::event::{BarrierKind, Kind};
 use instr::{Origin, Trace};
@@ -18,6 +18,7 @@ use label::label;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use std::rc::Rc;
 
 /// The attachment that holds a trace's names, as JSON.
 pub const NAMES_TAG: &str = "gomprof.names.1";
@@ -82,6 +83,11 @@ impl Sites {
         self.wide = other.wide;
         self.wide.values_mut().for_each(|it| it.end_process());
         self.symbols.keep_sources_of(other.symbols);
+    }
+
+    /// Where to look for the functions that the process was sent by value.
+    pub fn set_scripts(&mut self, scripts: Rc<Scripts>) {
+        self.symbols.scripts = scripts;
     }
 
     /// A site that its outlined function names: a task, a region, or serial code beside a region.

@@ -2,12 +2,16 @@
 
 use crate::input::Input;
 use crate::siblings::{Life, Siblings};
+use crate::symbols::Scripts;
 use anyhow::{Result, ensure};
 use instr::{Notice, Process, Resources, Trace};
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
+/// The attachment that holds the command's words as JSON, if its own process has no trace.
+const COMMAND_TAG: &str = "gomprof.command.1";
 /// No run is longer, so this keeps a damaged trace's times from overflowing.
 const LATEST_START: u64 = 1 << 60;
 
@@ -23,6 +27,8 @@ pub struct ProcessTree {
     pub only: Option<u32>,
     /// About the files, and not about what is in them.
     pub notices: Vec<String>,
+    stored_command: Option<Vec<String>>,
+    scripts: Rc<Scripts>,
     /// The traces that stay open: an only one, and those that are still growing.
     kept: Vec<Option<Trace>>,
 }
@@ -70,11 +76,15 @@ impl ProcessTree {
     /// `traces` are in the order in which they started. It fails only if none can be read.
     pub fn of(path: &Path, traces: Vec<PathBuf>) -> Result<Self> {
         let (mut members, mut kept, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        let is_alone = traces.len() == 1;
+        let (is_alone, mut scripts, mut stored_command) =
+            (traces.len() == 1, Scripts::default(), None);
         for path in traces {
             match Trace::open(&path) {
                 Ok(trace) => {
                     members.push(Member::of(path, &trace));
+                    stored_command = stored_command.or_else(|| load_command(&trace));
+                    scripts.add_stacks(&trace);
+                    scripts.add_command(&trace.process().command);
                     let is_growing = trace.notices().contains(&Notice::Growing);
                     kept.push((is_alone || is_growing).then_some(trace));
                 }
@@ -89,12 +99,15 @@ impl ProcessTree {
             let siblings = Siblings::of_each(&Vec::from_iter(lives));
             (members.iter_mut().zip(siblings)).for_each(|(it, siblings)| it.siblings = siblings);
         }
+        scripts.add_command(stored_command.as_deref().unwrap_or_default());
         let mut tree = Self {
             path: path.into(),
             members,
             window: None,
             only: None,
             notices: errors.iter().map(|it| format!("Left out {it}.")).collect(),
+            stored_command,
+            scripts: scripts.into(),
             kept,
         };
         tree.place_members();
@@ -132,6 +145,11 @@ impl ProcessTree {
     pub fn main(&self) -> &Member {
         let named = self.members.iter().find(|it| it.path == self.path);
         named.unwrap_or(&self.members[0])
+    }
+
+    /// That which started the run.
+    pub fn command(&self) -> &[String] {
+        (self.stored_command.as_ref()).unwrap_or(&self.main().process.command)
     }
 
     pub fn has_several(&self) -> bool {
@@ -181,6 +199,7 @@ impl ProcessTree {
             let is_kept = kept.is_some();
             let mut input = Input::of(&member.path, member.open(kept.take())?);
             (input.window, input.siblings) = (self.window.clone(), member.siblings);
+            input.sites.set_scripts(self.scripts.clone());
             if let Some(earlier) = sites {
                 input.sites.keep_ids_of(earlier);
             }
@@ -214,6 +233,14 @@ impl Member {
         trace.retime(self.time.start, 0.0);
         Ok(trace)
     }
+}
+
+pub fn store_command(words: &[String], trace: &Path) -> io::Result<()> {
+    instr::append_attachment(trace, COMMAND_TAG, &serde_json::to_vec(words)?)
+}
+
+fn load_command(trace: &Trace) -> Option<Vec<String>> {
+    serde_json::from_slice(trace.attachment(COMMAND_TAG)?).ok()
 }
 
 /// Whether the run's first process was killed, and so did not stop its workers on purpose.

@@ -207,3 +207,26 @@ def test_sites_and_findings_have_the_names_of_spans(python: Python) -> None:
     assert {site["function"] for site in sites(report, "user")} == {"load", "fit; <b>", "inner"}
     found = finding(report, "serial_stretch")
     assert found["message"].startswith(f"Serial code in load script.py:{python.line('load')}")
+
+
+def test_the_lines_of_a_pools_workers_add_up(python: Python) -> None:
+    report = python.record("""
+        import kernels, multiprocessing
+        def work(_):
+            kernels.spin()  # first
+            kernels.compute(0.2)  # long
+            kernels.compute(0.1)  # short
+            kernels.spin()  # second
+        def work_as_cloudpickle_sends_it(number):
+            work.__code__ = work.__code__.replace(co_filename="<dynamic-code>")
+            work(number)
+        if __name__ == "__main__":
+            for function in work, work_as_cloudpickle_sends_it:
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    pool.map(function, [0])
+    """)
+    assert len(report["processes"]) == 2
+    assert python.regions(report) == {"first": 2, "second": 2}
+    (serial,) = sites(report, "serial_before")
+    lines = [it["line"] for it in serial["functions"]]
+    assert lines[:2] == [python.line("long"), python.line("short")]

@@ -10,8 +10,6 @@ use std::time::Duration;
 
 /// The attachment that holds a [`Lifetime`], as JSON.
 const TAG: &str = "gomprof.lifetime.1";
-/// That which holds the command's words, if its own process has no trace.
-const COMMAND_TAG: &str = "gomprof.command.1";
 /// Less than this outside the regions may be just the start of a process and of its trace.
 const LEAST_OUTSIDE_SECONDS: f64 = 0.1;
 const LEAST_OUTSIDE_SHARE: f64 = 0.1;
@@ -30,14 +28,6 @@ impl Lifetime {
     pub fn store(&self, trace: &Path) -> std::io::Result<()> {
         instr::append_attachment(trace, TAG, &serde_json::to_vec(self)?)
     }
-}
-
-pub fn store_command(words: &[String], trace: &Path) -> std::io::Result<()> {
-    instr::append_attachment(trace, COMMAND_TAG, &serde_json::to_vec(words)?)
-}
-
-pub fn stored_command(trace: &Trace) -> Option<Vec<String>> {
-    serde_json::from_slice(trace.attachment(COMMAND_TAG)?).ok()
 }
 
 pub fn stored_seconds(trace: &Trace) -> Option<f64> {

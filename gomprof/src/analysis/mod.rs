@@ -37,7 +37,7 @@ pub mod whatif;
 
 pub use baseline::Baseline;
 pub use diff::diff;
-pub use lifetime::{Lifetime, store_command};
+pub use lifetime::Lifetime;
 pub use options::{Change, Options};
 pub use processes::combine;
 pub use sample_log::{SampleLog, TimedSample};

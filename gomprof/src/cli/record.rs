@@ -7,7 +7,7 @@ use super::values::{count, time_limit};
 use super::{output, say};
 use crate::analysis::{self, Baseline, Lifetime, Options, study};
 use crate::report::Report;
-use crate::tree::ProcessTree;
+use crate::tree::{self, ProcessTree};
 use crate::units::plural;
 use crate::{text, view};
 use anyhow::{Context, Result, bail, ensure};
@@ -99,8 +99,8 @@ impl Recording {
         let trace = &own.unwrap_or(&self.members[0]).path;
         let is_alone = self.members.len() == 1;
         self.lifetime.store(trace)?;
-        if own.is_none() && !is_alone {
-            analysis::store_command(&program.words(), trace)?;
+        if own.is_none() {
+            tree::store_command(&program.words(), trace)?;
         }
         match baseline {
             Some(baseline) if is_alone => baseline.store(trace),

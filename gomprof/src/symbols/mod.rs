@@ -12,6 +12,7 @@ mod frames;
 mod lambdas;
 mod modules;
 mod names;
+mod pickled;
 mod positions;
 mod python;
 mod short;
@@ -20,6 +21,7 @@ mod worksharing;
 
 pub use frames::Owner;
 pub use names::COPY_FUNCTION;
+pub use pickled::Scripts;
 pub use python::{CELLS_TAG, TOP_LEVEL, is_users_python, users_frame};
 pub use short::{plain_name, short_name};
 
@@ -43,6 +45,7 @@ pub struct Symbols {
     pub modules: Modules,
     positions: Positions,
     python: Python,
+    pub scripts: Rc<Scripts>,
     /// By index in `modules`. The error says why the file cannot be used.
     binaries: BTreeMap<usize, Result<&'static Binary, String>>,
     /// Those of the source files that have been read.
@@ -62,6 +65,7 @@ impl Symbols {
             modules: Modules::of(trace),
             positions: Positions::of(trace),
             python: Python::of(trace),
+            scripts: Rc::default(),
             binaries: BTreeMap::new(),
             sources: RefCell::default(),
         }

@@ -1,6 +1,7 @@
 //! The lines of Python and the spans in a trace's stacks.
 
 use super::Symbols;
+use super::pickled::PICKLED_FILE;
 use crate::report::Location;
 use instr::stacks::{IMPORT_FILE, Scripted};
 use instr::{Position, Trace};
@@ -58,10 +59,13 @@ impl Symbols {
 
     fn python_line(&self, address: u64) -> Option<Location> {
         let position = Position::parse(self.positions.text(address)?)?;
-        let cell = self.python.cells.get(position.file);
+        let file = match position.file {
+            PICKLED_FILE => self.scripts.file_of(position.function, position.line),
+            file => self.python.cells.get(file).map(String::as_str),
+        };
         Some(Location {
             function: Some(position.function.replace(".<locals>", "")),
-            file: Some(cell.map_or(position.file, String::as_str).into()),
+            file: Some(file.unwrap_or(position.file).into()),
             line: (position.file != IMPORT_FILE).then_some(position.line),
             ..Location::default()
         })
@@ -72,7 +76,7 @@ impl Symbols {
 pub fn is_users_python(file: &str, function: &str) -> bool {
     match file.starts_with('<') {
         true if file == COMMAND => function == TOP_LEVEL,
-        true => PROMPTS.iter().any(|it| file.starts_with(it)),
+        true => file == PICKLED_FILE || PROMPTS.iter().any(|it| file.starts_with(it)),
         false => !LIBRARY_FOLDERS.iter().any(|it| file.contains(it)),
     }
 }

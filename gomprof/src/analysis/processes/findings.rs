@@ -8,8 +8,8 @@ use crate::tree::ProcessTree;
 use crate::units::{count, duration, plural};
 use std::collections::BTreeMap;
 
-/// Serial code with this share of waiting is taken to be a wait for workers. Their start and end,
-/// which are in no trace, take up the rest.
+/// Serial code with this share of waiting is taken to be a wait for workers. Much of their start
+/// and end is in no trace, and takes up the rest.
 const WAITING_SHARE: f64 = 0.25;
 
 pub fn of_run(

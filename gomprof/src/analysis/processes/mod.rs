@@ -24,6 +24,8 @@ use std::io;
 struct Part {
     /// Without its long lists.
     report: Report,
+    /// Of its trace.
+    start: f64,
     /// The loss that its verdict starts from.
     lost: f64,
     serial: Vec<SerialSite>,
@@ -76,9 +78,6 @@ pub fn combine(
         if input.trace.end() == Some(End::Stopped) {
             // A worker may be slow to leave a region that has ended.
             report.unfinished.clear();
-        }
-        if let Some(command) = lifetime::stored_command(&input.trace) {
-            sum.whole.command = command;
         }
         match has_several {
             true => sum.add(report, input),
@@ -148,10 +147,12 @@ impl Sum {
                 blocked: (site.kernel.unwrap_or_default().blocked_seconds).min(site.work_seconds),
             });
         let (serial, lost) = (serial.collect(), verdict::visible_loss(&report));
+        let start = report.processes[0].start_seconds;
         self.functions.take_from(&mut report);
         sums::move_into(&mut self.whole, &mut report);
         self.parts.push(Part {
             report,
+            start,
             lost,
             serial,
             waiting: 0.0,
@@ -163,9 +164,7 @@ impl Sum {
         whole.file = tree.path.to_string_lossy().into();
         (whole.host, whole.pid, whole.rank) = (main.host.clone(), main.pid, main.rank);
         whole.scheduler = main.scheduler.clone();
-        if whole.command.is_empty() {
-            whole.command = main.command.clone();
-        }
+        whole.command = tree.command().into();
         whole.finished = whole.processes.iter().all(|it| it.finished);
         sums::finish(&mut whole);
         self.functions.fill(&mut whole);

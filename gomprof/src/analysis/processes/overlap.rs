@@ -81,6 +81,13 @@ fn busy(part: &Part) -> Vec<Stretch> {
     }
 }
 
+/// The time before its trace that its CPU time accounts for, as when a worker imports its libraries.
+fn start_up(part: &Part) -> Option<Stretch> {
+    let (to, threads) = (part.start, 1);
+    let from = to - part.report.samples?.start_up_seconds;
+    Some(Stretch { from, to, threads })
+}
+
 /// The time in which any of them was between its first region and its last, or its marks.
 pub fn run_seconds<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> f64 {
     let steps = steps(parts.clone().filter_map(measured));
@@ -102,7 +109,8 @@ pub struct Overlap {
 impl Overlap {
     pub fn of(parts: &[Part]) -> Self {
         let in_regions = steps(parts.iter().flat_map(|it| it.report.in_regions.clone()));
-        let busy = steps(parts.iter().flat_map(busy));
+        let start_ups = parts.iter().filter_map(start_up);
+        let busy = steps(parts.iter().flat_map(busy).chain(start_ups));
         let peak = in_regions.windows(2).rev().max_by_key(|it| it[0].threads);
         Self {
             peak: peak.map_or(Step::default(), |it| it[0]),
