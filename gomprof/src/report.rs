@@ -82,6 +82,9 @@ pub struct Report {
     pub in_regions: Vec<Stretch>,
     #[serde(skip)]
     pub measured: Option<[f64; 2]>,
+    /// For one process, the longest first.
+    #[serde(skip)]
+    pub longest_serial: Vec<(SiteId, Stretch)>,
     /// One for each lane of each trace, in their order.
     pub lanes: Vec<Lane>,
     pub region_count: u64,

@@ -167,3 +167,17 @@ def test_a_pool_that_is_terminated_within_the_block_loses_nothing(python: Python
     assert report["region_count"] == 20 and python.regions(report) == {"worker": 20}
     assert report["finished"]
     assert list(python.temporary.iterdir()) == []
+
+
+def test_a_block_that_only_waits_for_its_pool_has_no_work_of_its_own(python: Python) -> None:
+    report = python.run("""
+        import gomp_rs, kernels, multiprocessing
+        def work(_):
+            return kernels.spin(300_000)
+        with multiprocessing.get_context("fork").Pool(2) as pool, gomp_rs.profile() as p:
+            pool.map(work, range(2))
+        show(p.report)
+    """)
+    (parent,) = [it for it in report["processes"] if it["pid"] == report["pid"]]
+    assert parent["waiting_seconds"] > parent["work_seconds"]
+    assert not [it for it in report["notices"] if "marks" in it]

@@ -1,6 +1,7 @@
 //! The time breakdown of a trace's events: S, T and P, and where each thread's time went.
 
 use super::blocked::Blocked;
+use super::occupancy::LongestSerial;
 use super::tally::{BySite, Tallies};
 use crate::events::{Activity, Frame, NO_TEAM, State};
 use crate::report::{Lane, Region, Report, SiteId, SiteKind, Source, TimeBreakdown, seconds};
@@ -31,6 +32,7 @@ pub struct Totals {
     lanes: Vec<[u64; Activity::COUNT]>,
     in_regions: u64,
     pub serial: BySite<u64>,
+    longest_serial: LongestSerial,
     /// The time in each outermost region during which one thread was all that teams had.
     pub alone: BySite<u64>,
     threads: u64,
@@ -118,6 +120,7 @@ impl Breakdown {
         tallies[site].count += 1;
         tallies[site].offer_example(state.now - serial.elapsed, state.now);
         let stretch = state.now - serial.elapsed..state.now;
+        self.totals.longest_serial.offer(site, &stretch);
         self.blocked.charge(site, self.latest.serial_lane, stretch);
         self.add_serial(site, serial, self.latest.serial_lane, tallies);
         site
@@ -221,6 +224,7 @@ impl Breakdown {
         if self.latest.marks.has_started {
             report.parallel_source = Source::Marks;
         }
+        report.longest_serial = std::mem::take(&mut totals.longest_serial).list();
         report.region_count = totals.region_count;
         report.regions = std::mem::take(&mut totals.regions);
         let lane = |(spent, info): (&[u64; Activity::COUNT], &LaneInfo)| Lane {

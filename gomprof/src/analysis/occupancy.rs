@@ -1,10 +1,15 @@
-//! When a process was in regions, in bounded space, for comparing it with the run's others.
+//! When a process was in regions and in serial code, in bounded space, for comparing it with the run's others.
 
-use crate::report::{Report, Stretch, seconds};
+use crate::report::{Report, SiteId, Stretch, seconds};
 use instr::time::Interval;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
 
 /// With more stretches than this, the shorter gaps between them are closed.
 const MOST_STRETCHES: usize = 1024;
+/// These are thus among the gaps that stay open.
+const MOST_SERIAL_STRETCHES: usize = MOST_STRETCHES / 4;
 
 /// Times are nanoseconds.
 #[derive(Default)]
@@ -60,5 +65,28 @@ impl Occupancy {
             report.in_regions.push(Stretch { from, to, threads });
             report.measured = Some([report.measured.map_or(from, |it| it[0]), to]);
         }
+    }
+}
+
+/// The length, start and site of the longest stretches of serial code.
+#[derive(Default)]
+pub struct LongestSerial(BinaryHeap<Reverse<(u64, u64, SiteId)>>);
+
+impl LongestSerial {
+    pub fn offer(&mut self, site: SiteId, time: &Range<u64>) {
+        let new = (time.end - time.start, time.start, site);
+        if self.0.len() < MOST_SERIAL_STRETCHES {
+            self.0.push(Reverse(new));
+        } else if let Some(mut shortest) = self.0.peek_mut().filter(|it| it.0 < new) {
+            shortest.0 = new;
+        }
+    }
+
+    pub fn list(self) -> Vec<(SiteId, Stretch)> {
+        let describe = |Reverse((length, start, site)): Reverse<(u64, u64, SiteId)>| {
+            let (from, to, threads) = (seconds(start), seconds(start + length), 1);
+            (site, Stretch { from, to, threads })
+        };
+        self.0.into_sorted_vec().into_iter().map(describe).collect()
     }
 }

@@ -264,6 +264,44 @@ fn a_parent_that_waits_for_its_workers_has_no_serial_stretch() {
     );
 }
 
+/// The script's first thread is outside regions until that millisecond, and then opens one.
+fn serial_then_region(script: &mut Script, until: f64, cpu_so_far: u64, region: u64) {
+    script.on(0).until(until).fork(region, &[1]);
+    script.instant(Kind::Usage, &[cpu_so_far * MILLISECOND]);
+    script.arrive().on(1).arrive().join(&[0, 1], until + 0.001);
+}
+
+#[test]
+fn its_own_serial_code_and_its_own_waits_are_still_found() {
+    let finding = |cpu_beside_workers, blocked_alone| {
+        let parent = |it: &mut Script| {
+            set_resources(it, 1000, cpu_beside_workers);
+            it.instant(Kind::InitialTask, &[1]);
+            serial_then_region(it, 0.0, 0, OTHER_REGION);
+            serial_then_region(it, 600.0, cpu_beside_workers, OTHER_REGION);
+            serial_then_region(it, 600.001 + blocked_alone, cpu_beside_workers, 0x120);
+        };
+        let worker = |it: &mut Script| _ = it.static_loop(REGION, &[200.0; 2]);
+        let mut tree = Tree::default();
+        let report = tree.add(0, 2, parent).add(400, 2, worker).built().report();
+        assert_eq!(kinds(&report), ["serial_stretch"]);
+        assert_eq!(report["verdict"]["is_unexplained"], false);
+        let message = report["findings"][0]["message"].as_str();
+        message.unwrap().to_owned()
+    };
+    let computes = finding(300, 0.0);
+    assert!(
+        computes.contains("0x110 ran for 300 ms, 50.0% of the run. Parallelize"),
+        "{computes}"
+    );
+    let sleeps = finding(0, 400.0);
+    assert!(
+        sleeps
+            .contains("0x120 ran for 400 ms, 40.0% of the run. For 400 ms of that it was blocked"),
+        "{sleeps}"
+    );
+}
+
 #[test]
 fn a_site_that_runs_often_has_the_latency_of_all_processes() {
     let mut tree = Tree::default();

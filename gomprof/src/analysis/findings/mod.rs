@@ -34,6 +34,17 @@ use rules::Rules;
 
 pub const MOST_FINDINGS: usize = 5;
 
+/// Writes anew a finding about serial code, for a report that adds up several processes.
+pub fn describe_serial_code(finding: &mut Finding, report: &Report) {
+    finding.message = serial::describe(report.site(finding.site), report);
+    finding
+        .message
+        .extend(places::hot_function(finding, report));
+    sum::name_sites(finding, report);
+    places::point_at_call(finding, report);
+    finding.message.extend(places::setting(finding, report));
+}
+
 pub fn find(report: &Report, pass: &Pass, trace: &Trace) -> Vec<Finding> {
     let mut rules = Rules::new(report, pass);
     rules.off_the_cpu(trace);

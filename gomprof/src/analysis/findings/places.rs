@@ -116,17 +116,18 @@ pub fn setting(finding: &Finding, report: &Report) -> Option<String> {
     use FindingKind::*;
     let library = library(report.site(finding.site), report)?;
     let busy = ratio(
-        report.work_seconds + report.serial_seconds,
+        report.work_seconds / report.side_by_side() + report.serial_seconds,
         report.run_seconds(),
     )?;
-    let half = report.threads / 2;
+    let threads = report.threads_per_process();
+    let half = threads / 2;
     let advice = match finding.kind {
         TasksTooFine | LoopsTooFine | ContendedLock | WorkInflation if half > 0 => {
             format!("try fewer threads: OMP_THREAD_LIMIT={half}, or `gomprof scale`")
         }
         LoopImbalance | SerialStretch | TasksTooCoarse | SlowProducer | TaskwaitPending => {
             match busy.ceil() as u32 {
-                enough if enough < report.threads => format!(
+                enough if enough < threads => format!(
                     "no setting gains this, but OMP_THREAD_LIMIT={} would waste less",
                     enough.max(1)
                 ),

@@ -1,7 +1,7 @@
 //! Code that runs while the other threads have nothing to do.
 
 use super::rules::{FINE_SECONDS, Rules};
-use crate::report::{FindingKind, Site, SiteKind, seconds};
+use crate::report::{FindingKind, Report, Site, SiteKind, seconds};
 use crate::sites::file_name;
 use crate::units::{duration, percent, plural};
 
@@ -48,12 +48,7 @@ impl Rules<'_> {
             );
             self.add(FindingKind::TasksTooCoarse, site, gain, message);
         } else if site.is_serial() {
-            let message = format!(
-                "Serial code {name} ran for {}, {} of the run. {}",
-                duration(site.work_seconds),
-                percent(site.work_seconds / self.report.run_seconds()),
-                serial_remedy(site),
-            );
+            let message = describe(site, self.report);
             self.add(FindingKind::SerialStretch, site, gain, message);
         } else if site.kind == SiteKind::Region && self.report.tasks.created > 0 {
             let message = format!(
@@ -63,6 +58,22 @@ impl Rules<'_> {
             self.add(FindingKind::SerialStretch, site, gain, message);
         }
     }
+}
+
+pub fn describe(site: &Site, report: &Report) -> String {
+    let (time, side_by_side) = (site.work_seconds, report.side_by_side());
+    format!(
+        "Serial code {} ran for {}{}, {} of the run. {}",
+        site.name,
+        duration(time),
+        if side_by_side > 1.0 {
+            " in all processes"
+        } else {
+            ""
+        },
+        percent(time / side_by_side / report.run_seconds()),
+        serial_remedy(site),
+    )
 }
 
 fn serial_remedy(site: &Site) -> String {

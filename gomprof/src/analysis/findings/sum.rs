@@ -45,7 +45,7 @@ pub fn by_kind(mut losses: Vec<Finding>, report: &Report, run_seconds: f64) -> V
     findings
 }
 
-fn name_sites(finding: &mut Finding, report: &Report) {
+pub fn name_sites(finding: &mut Finding, report: &Report) {
     let least = LEAST_NAMED_SHARE * finding.sites[0].gain_seconds;
     let sites = &finding.sites[..finding.sites.partition_point(|it| it.gain_seconds > least)];
     if sites.len() < 2 {

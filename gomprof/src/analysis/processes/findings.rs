@@ -2,15 +2,11 @@
 
 use super::Part;
 use super::overlap::Overlap;
-use crate::analysis::findings::{MOST_FINDINGS, least_gain};
-use crate::report::{Finding, FindingKind, FindingSite, Report, Site, ratio};
+use crate::analysis::findings::{MOST_FINDINGS, describe_serial_code, least_gain, point_at_call};
+use crate::report::{Finding, FindingKind, FindingSite, Report, Site};
 use crate::tree::ProcessTree;
 use crate::units::{count, duration, plural};
 use std::collections::BTreeMap;
-
-/// Serial code with this share of waiting is taken to be a wait for workers. Much of their start
-/// and end is in no trace, and takes up the rest.
-const WAITING_SHARE: f64 = 0.25;
 
 pub fn of_run(
     whole: &Report,
@@ -43,6 +39,10 @@ pub fn of_run(
     (findings.iter_mut()).for_each(|it| it.scale_gain(1.0 / whole.side_by_side()));
     let run = whole.unrecorded_run_seconds();
     findings.retain(|it| it.gain_seconds >= least_gain(run) || it.kind.is_always_listed());
+    let serial = findings.iter_mut().find(|it| it.kind == SerialStretch);
+    if let Some(finding) = serial.filter(|it| whole.site(it.site).is_serial()) {
+        describe_serial_code(finding, whole);
+    }
     let busy = findings.iter().find(|it| it.kind == BusyMachine);
     let by_programs = busy.map_or(0.0, |it| it.gain_seconds);
     if let Some(finding) = oversubscribed(whole, overlap, tree, by_programs) {
@@ -56,16 +56,20 @@ pub fn of_run(
 
 fn without_waiting(finding: &Finding, part: &Part) -> Finding {
     let mut finding = finding.clone();
-    if finding.kind == FindingKind::SerialStretch {
-        for it in &mut finding.sites {
-            let site = part.serial.iter().find(|site| site.id == it.site);
-            let waiting = site.and_then(|site| ratio(part.waiting_at(site), site.work));
-            it.gain_seconds *= match waiting.unwrap_or(0.0) {
-                WAITING_SHARE.. => 0.0,
-                waiting => 1.0 - waiting,
-            };
-        }
-        finding.gain_seconds = finding.sites.iter().map(|it| it.gain_seconds).sum();
+    if finding.kind != FindingKind::SerialStretch {
+        return finding;
+    }
+    for it in &mut finding.sites {
+        let site = part.serial.iter().find(|site| site.id == it.site);
+        it.gain_seconds *= 1.0 - site.map_or(0.0, |site| site.waiting / site.work);
+    }
+    (finding.sites).sort_by(|a, b| b.gain_seconds.total_cmp(&a.gain_seconds));
+    finding.gain_seconds = finding.sites.iter().map(|it| it.gain_seconds).sum();
+    let first = finding.sites[0].site;
+    let mut longest = part.report.longest_serial.iter();
+    if let Some((_, example)) = longest.find(|it| it.0 == first && first != finding.site) {
+        (finding.site, finding.from_seconds, finding.to_seconds) =
+            (first, example.from, example.to);
     }
     finding
 }
@@ -161,6 +165,6 @@ fn oversubscribed(
     let (kind, gain) = (FindingKind::Oversubscribed, (gain - by_programs).max(0.0));
     let mut finding = Finding::at(worst, kind, gain, message, (0, 0));
     (finding.from_seconds, finding.to_seconds) = (overlap.peak.time, overlap.end_of_peak);
-    crate::analysis::findings::point_at_call(&mut finding, whole);
+    point_at_call(&mut finding, whole);
     Some(finding)
 }

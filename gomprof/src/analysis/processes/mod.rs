@@ -8,17 +8,22 @@ mod findings;
 mod functions;
 mod overlap;
 mod sums;
+mod waiting;
 
 use super::{Baseline, lifetime, metrics, notices, verdict};
 use crate::input::Input;
 use crate::report::{
-    Prediction, Process, ProcessEnd, ProcessNotices, Report, SiteId, Source, ratio, seconds,
+    Prediction, Process, ProcessEnd, ProcessNotices, Report, Source, ratio, seconds,
 };
 use crate::tree::{Member, ProcessTree};
 use functions::Functions;
 use instr::{End, Notice};
 use overlap::Overlap;
 use std::io;
+use waiting::SerialSite;
+
+/// Less of the run than this outside the marks is not worth a notice.
+const LEAST_UNMARKED_SHARE: f64 = 0.01;
 
 /// What is kept of a process's report until all are known.
 struct Part {
@@ -29,14 +34,6 @@ struct Part {
     /// The loss that its verdict starts from.
     lost: f64,
     serial: Vec<SerialSite>,
-    /// Blocked in serial code while other processes ran.
-    waiting: f64,
-}
-
-struct SerialSite {
-    id: SiteId,
-    work: f64,
-    blocked: f64,
 }
 
 impl Part {
@@ -48,8 +45,8 @@ impl Part {
         self.serial.iter().map(|it| it.blocked).sum()
     }
 
-    fn waiting_at(&self, site: &SerialSite) -> f64 {
-        site.blocked * ratio(self.waiting, self.blocked()).unwrap_or(0.0)
+    fn waiting(&self) -> f64 {
+        self.serial.iter().map(|it| it.waiting).sum::<f64>() + 0.0
     }
 
     fn has_marks(&self) -> bool {
@@ -58,7 +55,7 @@ impl Part {
 
     /// Its time outside regions, but for waiting.
     fn serial_seconds(&self) -> f64 {
-        (self.report.serial_seconds - self.waiting).max(0.0)
+        (self.report.serial_seconds - self.waiting()).max(0.0)
     }
 
     fn region_seconds(&self) -> f64 {
@@ -139,14 +136,10 @@ impl Sum {
         let of_figures = Vec::from_iter(of_figures.chain(lifetime::notice(&report)));
         let own = report.notices.drain(..);
         (self.notices).add(report.pid, own.filter(|it| !of_figures.contains(it)));
-        let serial = (report.sites.iter().skip(1))
-            .filter(|site| site.is_serial() && site.has_run())
-            .map(|site| SerialSite {
-                id: site.id,
-                work: site.work_seconds,
-                blocked: (site.kernel.unwrap_or_default().blocked_seconds).min(site.work_seconds),
-            });
-        let (serial, lost) = (serial.collect(), verdict::visible_loss(&report));
+        let (serial, lost) = (
+            waiting::serial_sites(&report),
+            verdict::visible_loss(&report),
+        );
         let start = report.processes[0].start_seconds;
         self.functions.take_from(&mut report);
         sums::move_into(&mut self.whole, &mut report);
@@ -155,7 +148,6 @@ impl Sum {
             start,
             lost,
             serial,
-            waiting: 0.0,
         });
     }
 
@@ -170,12 +162,9 @@ impl Sum {
         self.functions.fill(&mut whole);
 
         let overlap = Overlap::of(&self.parts);
-        for (index, part) in self.parts.iter_mut().enumerate() {
-            part.waiting = part.blocked().min(overlap.beside_others(part));
-            whole.processes[index].waiting_seconds = part.waiting;
-            take_out_waiting(&mut whole, part);
-        }
+        (self.parts.iter_mut()).for_each(|part| waiting::find(part, &overlap));
         let parts = &self.parts[..];
+        waiting::take_out(&mut whole, parts);
         fill_times(&mut whole, parts, &overlap);
         fill_sequential(&mut whole, parts, self.baseline);
         fill_span(&mut whole, parts);
@@ -188,7 +177,7 @@ impl Sum {
         whole.notices.extend(lifetime::notice(&whole));
         let lost = parts.iter().map(|it| {
             let idle_share = 1.0 - 1.0 / f64::from(it.report.threads);
-            (it.lost - it.waiting * idle_share).max(0.0)
+            (it.lost - it.waiting() * idle_share).max(0.0)
         });
         let mut lost = lost.sum::<f64>() / whole.side_by_side();
         if whole.sequential_source == Some(Source::Baseline) {
@@ -196,26 +185,6 @@ impl Sum {
         }
         whole.verdict = verdict::with_loss(&whole, 1.0, lost.min(whole.run_seconds()));
         whole
-    }
-}
-
-/// A process that waits for the others runs no serial code, and keeps no thread from work.
-fn take_out_waiting(whole: &mut Report, part: &Part) {
-    let others = f64::from(part.report.threads - 1);
-    let take = |from: &mut f64, amount: f64| *from = (*from - amount).max(0.0);
-    for serial in &part.serial {
-        let (site, waiting) = (
-            &mut whole.sites[serial.id as usize],
-            part.waiting_at(serial),
-        );
-        take(&mut site.work_seconds, waiting);
-        take(&mut site.span_seconds, waiting);
-        take(&mut site.idle_caused_seconds, waiting * others);
-        (site.kernel.iter_mut()).for_each(|it| take(&mut it.blocked_seconds, waiting));
-    }
-    if part.has_marks() {
-        take(&mut whole.books.work, part.waiting);
-        take(&mut whole.books.serial_idle, part.waiting * others);
     }
 }
 
@@ -227,17 +196,13 @@ fn fill_times(whole: &mut Report, parts: &[Part], overlap: &Overlap) {
     whole.processes_side_by_side = side_by_side;
     whole.parallel_seconds = in_regions / side_by_side;
     if parts.iter().any(Part::has_marks) {
-        run = overlap::run_seconds(parts.iter().filter(|it| it.has_marks()));
-        whole.parallel_source = Source::Marks;
-        whole.notices.extend(
-            parts
-                .iter()
-                .any(|it| it.has_run() && !it.has_marks())
-                .then(|| {
-                    "T is the time between the marks, but processes that set none count whole."
-                        .into()
-                }),
-        );
+        let marked = overlap::run_seconds(parts.iter().filter(|it| it.has_marks()));
+        if marked < run * (1.0 - LEAST_UNMARKED_SHARE) {
+            let notice =
+                "T is the time between the marks, but processes that set none count whole.";
+            whole.notices.push(notice.into());
+        }
+        (run, whole.parallel_source) = (marked, Source::Marks);
     }
     whole.serial_seconds = (run - whole.parallel_seconds).max(0.0);
     if whole.parallel_source == Source::Marks {
@@ -273,7 +238,7 @@ fn fill_sequential(whole: &mut Report, parts: &[Part], baseline: Option<Baseline
 fn fill_span(whole: &mut Report, parts: &[Part]) {
     let side_by_side = whole.side_by_side();
     let span = parts.iter().map(|it| {
-        let waiting = if it.has_marks() { it.waiting } else { 0.0 };
+        let waiting = if it.has_marks() { it.waiting() } else { 0.0 };
         (it.report.span_seconds - waiting).max(0.0)
     });
     whole.span_seconds = span.sum::<f64>() / side_by_side;
@@ -286,7 +251,7 @@ fn fill_span(whole: &mut Report, parts: &[Part]) {
     // By thread count: the time as modelled, and as calibrated.
     let mut times = Vec::<(Prediction, f64)>::new();
     for part in predicted {
-        let (all, waiting) = (&part.report.predictions, part.waiting);
+        let (all, waiting) = (&part.report.predictions, part.waiting());
         let waiting = if part.has_marks() { waiting } else { 0.0 };
         times.resize(all.len(), Default::default());
         let sequential = part.report.sequential_seconds.unwrap_or(all[0].seconds);

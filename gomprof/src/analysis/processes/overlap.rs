@@ -72,12 +72,16 @@ fn measured(part: &Part) -> Option<Stretch> {
     Some(Stretch { from, to, threads })
 }
 
-/// When a process had something to do. Nothing says when its serial code was blocked, so that
-/// counts wholly or not at all.
+/// Nothing says when serial code was blocked, so that counts as busy wholly or not at all.
+fn is_busy_between_regions(part: &Part) -> bool {
+    part.blocked() <= part.report.serial_seconds / 2.0
+}
+
+/// When a process had something to do.
 fn busy(part: &Part) -> Vec<Stretch> {
-    match part.blocked() > part.report.serial_seconds / 2.0 {
-        true => part.report.in_regions.clone(),
-        false => Vec::from_iter(measured(part)),
+    match is_busy_between_regions(part) {
+        true => Vec::from_iter(measured(part)),
+        false => part.report.in_regions.clone(),
     }
 }
 
@@ -103,7 +107,7 @@ pub struct Overlap {
     pub peak: Step,
     pub end_of_peak: f64,
     any_busy: Clock,
-    one_busy: Clock,
+    several_busy: Clock,
 }
 
 impl Overlap {
@@ -116,21 +120,17 @@ impl Overlap {
             peak: peak.map_or(Step::default(), |it| it[0]),
             end_of_peak: peak.map_or(0.0, |it| it[1].time),
             any_busy: Clock::of(&busy, |it| it.processes > 0),
-            one_busy: Clock::of(&busy, |it| it.processes == 1),
+            several_busy: Clock::of(&busy, |it| it.processes > 1),
             in_regions,
         }
     }
 
-    /// How long others were busy while the process was between its regions.
-    pub fn beside_others(&self, part: &Part) -> f64 {
-        let Some(measured) = measured(part) else {
-            return 0.0;
-        };
-        let own = busy(part).into_iter();
-        let alone: f64 = own.map(|it| self.one_busy.during(it)).sum();
-        let in_regions = part.report.in_regions.iter();
-        let beside = |&it: &Stretch| self.any_busy.during(it) - self.one_busy.during(it);
-        (self.any_busy.during(measured) - alone - in_regions.map(beside).sum::<f64>()).max(0.0)
+    /// How long others were busy during a stretch of the process's serial code.
+    pub fn beside_others(&self, part: &Part, serial: Stretch) -> f64 {
+        match is_busy_between_regions(part) {
+            true => self.several_busy.during(serial),
+            false => self.any_busy.during(serial),
+        }
     }
 
     /// How long several processes had more threads in teams than `cpus`.

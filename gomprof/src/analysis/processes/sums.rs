@@ -8,7 +8,7 @@ use crate::report::{
 };
 use std::mem::take;
 
-trait Add {
+pub trait Add {
     fn add(&mut self, other: Self);
 }
 
