@@ -1,6 +1,6 @@
 //! Real runs on devices, as `gomprof` reports them.
 
-use c_tests::{Run, mock_cuda_dir, run_gomprof, scratch_dir};
+use c_tests::{Run, Runtime, mock_cuda_dir, run_gomprof, scratch_dir};
 use serde_json::Value;
 
 use crate::hybrid::split;
@@ -48,6 +48,20 @@ fn the_reported_split_is_the_one_that_the_program_saw() {
     assert_eq!(target["hybrid"]["cpu_regions"].as_f64(), Some(on_cpus));
     assert_eq!(target["hybrid"]["device_regions"], target["kernels"]);
     assert_eq!(target["kernels"].as_f64(), Some(100.0 - on_cpus));
+}
+
+#[test]
+fn sleep_outside_any_team_is_no_part_of_the_teams_work() {
+    let run = source("mixed.c").build().on(Runtime::Steal);
+    let report = run
+        .arg("a_region_sleeps_outside_any_team")
+        .record()
+        .report();
+    let verdict = report["verdict"].to_string();
+    assert!(
+        !verdict.contains("too short") && !verdict.contains("blocked"),
+        "{verdict}"
+    );
 }
 
 #[test]

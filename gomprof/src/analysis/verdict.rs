@@ -2,7 +2,7 @@
 
 use super::lifetime;
 use super::study::{unrecorded_breakdown, whole_breakdown};
-use crate::report::{FindingKind, Report, Site, Source, Verdict, ratio};
+use crate::report::{FindingKind, Report, Site, SiteKind, Source, Verdict, ratio};
 use crate::units::{duration, percent, plural};
 
 /// A loss of this share of the run is too large to pass over, even if it has no finding.
@@ -92,7 +92,8 @@ fn joint_gain(report: &Report) -> f64 {
 /// No figure counts this as lost, since threads may well overlap their waits.
 fn blocked_work(report: &Report) -> Option<String> {
     let blocked = |site: &Site| site.blocked_seconds().unwrap_or(0.0);
-    let sites = report.sites.iter().filter(|site| !site.is_serial());
+    let is_outside_regions = |site: &Site| site.kind == SiteKind::Task && site.region == 0;
+    let sites = (report.sites.iter()).filter(|site| !site.is_serial() && !is_outside_regions(site));
     let all: f64 = sites.clone().map(blocked).sum();
     let worst = sites.max_by(|a, b| blocked(a).total_cmp(&blocked(b)))?;
     (all >= LEAST_SECONDS.max(LARGE_SHARE * report.work_seconds)).then(|| {
