@@ -17,17 +17,7 @@ struct Header {
 #[repr(C)]
 struct Folder(*const c_char, u32);
 
-/// Those of the module that contains `address`, as far as the last that this code does not share.
-pub fn particular_to(address: usize) -> Vec<PathBuf> {
-    let (mut folders, mut common) = (of(address), of(of as *const () as usize));
-    while !folders.is_empty() && folders.last() == common.last() {
-        folders.pop();
-        common.pop();
-    }
-    folders
-}
-
-/// All of those of the module that contains `address`. The loader's cache is no folder.
+/// Those of the module that contains `address`. The loader's cache is no folder.
 pub fn of(address: usize) -> Vec<PathBuf> {
     const LINK_MAP: c_int = 2;
     let (address, mut info) = (address as *const c_void, MaybeUninit::uninit());

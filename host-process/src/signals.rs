@@ -58,6 +58,20 @@ impl Drop for Blocked {
     }
 }
 
+/// For a thread of ours that may run the program's code: from now on only its own faults reach it.
+pub fn block_all_but_faults() {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    let mut others = set_of(&[]);
+    // SAFETY: the calls write only to the local, and to the thread's mask.
+    unsafe {
+        libc::sigfillset(&mut others);
+        for fault in [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP] {
+            libc::sigdelset(&mut others, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &others, null_mut());
+    }
+}
+
 fn set_of(signals: &[c_int]) -> sigset_t {
     // SAFETY: zeroes are an empty set, and the calls write only to it.
     unsafe {

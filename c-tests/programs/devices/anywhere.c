@@ -45,6 +45,18 @@ CASE(regions_outside_any_team_end_by_the_taskwait) {
   for (int i = 0; i < LENGTH(results); i++) CHECK_EQ(results[i], i);
 }
 
+CASE(after_a_deferred_region_a_detached_task_lets_its_creator_go_on) {
+  int first = 0, second = 0;
+  omp_event_handle_t event;
+#pragma omp target nowait map(first)
+  first = 1;
+#pragma omp task detach(event) shared(second)
+  second = 1;
+  omp_fulfill_event(event);
+#pragma omp taskwait
+  CHECK(first && second);
+}
+
 /* Neither the region nor what follows it may hold up the thread. */
 CASE(a_region_outside_any_team_is_deferred) {
   static int may_end;

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,6 +87,31 @@ CASE(a_missing_taskwait_outside_any_team) {
   CHECK_EQ(LOAD(cell), 1);
 }
 
+/* Under libgomp, the region has made the GPU that thread's own. */
+CASE(a_worker_copies_within_the_device) {
+  int *from = omp_target_alloc(4, 0), *to = omp_target_alloc(4, 0), cell = 0;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 1) {
+#pragma omp target nowait is_device_ptr(from)
+    *from = 7;
+#pragma omp taskwait
+    omp_target_memcpy(to, from, 4, 0, 0, 0, 0);
+  }
+  omp_target_memcpy(&cell, to, 4, 0, 0, omp_get_initial_device(), 0);
+  CHECK_EQ(cell, 7);
+}
+
+CASE(no_hidden_thread_takes_a_signal) {
+  int cell = 0, taken;
+  sigset_t set;
+#pragma omp parallel num_threads(1)
+#pragma omp target nowait map(cell)
+  cell++;
+  sigemptyset(&set), sigaddset(&set, SIGTERM), sigprocmask(SIG_BLOCK, &set, NULL);
+  kill(getpid(), SIGTERM);
+  CHECK(sigwait(&set, &taken) == 0 && cell == 1);
+}
+
 CASE(a_child_uses_its_parents_gpu) {
   int cell = 0, status;
 #pragma omp target map(cell)
@@ -99,7 +125,7 @@ CASE(a_child_uses_its_parents_gpu) {
   CHECK(wait(&status) > 0 && status == 1 << 8);
 }
 
-#if __GNUC__ >= 14
+#ifdef INDIRECT
 int twice(int value) { return 2 * value; }
 #pragma omp declare target enter(twice) indirect
 

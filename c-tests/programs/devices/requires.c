@@ -54,4 +54,19 @@ CASE(a_kernel_calls_the_host) {
   CHECK_EQ(seen[1], 21);
   CHECK_EQ(seen[2], 70);
 }
+
+CASE(deferred_kernels_call_the_host) {
+  int cells[8] = {0};
+#pragma omp parallel num_threads(1)
+  for (int i = 0; i < 8; i++) {
+#pragma omp target nowait map(cells[i : 1])
+    {
+      int value = 3;
+#pragma omp target device(ancestor : 1) map(value)
+      value++;
+      cells[i] = value;
+    }
+  }
+  for (int i = 0; i < 8; i++) CHECK_EQ(cells[i], 4);
+}
 #endif

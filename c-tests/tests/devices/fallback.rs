@@ -19,7 +19,7 @@ fn library() -> String {
 
 /// `image` is a library, or the version of an empty image.
 fn mixed(driver: &str, case: &str, image: &str) -> Run {
-    mocked(&source("mixed.c").build(), driver).args([case, image, NVPTX])
+    mocked(&source("mixed.c").flags(["-rdynamic"]).build(), driver).args([case, image, NVPTX])
 }
 
 #[test]
@@ -73,7 +73,11 @@ fn leaving_a_gpu_unused_gives_the_right_answer_and_one_warning() {
         ),
         (
             with_plugin(mixed("auto", late, "0x10001")),
-            "counted the devices before",
+            "counted the devices or mapped data before",
+        ),
+        (
+            mixed("auto", "the_image_comes_after_the_data", &library()),
+            "mapped data before",
         ),
         (mixed("cuda", same, TOO_NEW), "later GCC than 16"),
         (
@@ -94,6 +98,10 @@ fn a_region_never_runs_on_the_host_without_its_data() {
     for (case, cause) in [
         (
             "the_device_has_other_data",
+            "while its data is on the device",
+        ),
+        (
+            "the_device_has_another_value_of_a_variable",
             "while its data is on the device",
         ),
         (

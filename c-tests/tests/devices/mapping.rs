@@ -49,6 +49,12 @@ anywhere! {
     volumes_move_between_all_devices,
 }
 
+#[test]
+fn after_a_deferred_region_a_detached_task_lets_its_creator_go_on() {
+    let name = "after_a_deferred_region_a_detached_task_lets_its_creator_go_on";
+    Case::new(source("anywhere.c"), name).threads(&[1]).check();
+}
+
 /// Through NVIDIA's plugin it is not, on libgomp either.
 #[test]
 fn a_region_outside_any_team_is_deferred() {

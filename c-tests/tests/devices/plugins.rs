@@ -36,13 +36,14 @@ fn gpu(release: u32) -> Program {
 #[test]
 fn the_driver_gets_the_calls_that_libgomp_would_make() {
     for release in offloading_releases() {
-        let mut cases = vec![
+        let cases = [
             "the_context_stays_current",
             "the_programs_own_context_is_used",
             "grids_follow_clauses_and_variables",
             "an_exit_handler_outlives_the_driver",
+            "a_worker_copies_within_the_device",
+            "no_hidden_thread_takes_a_signal",
         ];
-        cases.extend((release >= 14).then_some("an_indirect_function_is_listed"));
         for case in cases {
             assert_like_stock(&gpu(release), &GPU_DRIVERS, |run| {
                 let run = run.arg(case).env("OMP_NUM_TEAMS_DEV_1", "3");
@@ -59,6 +60,34 @@ fn the_driver_gets_the_calls_that_libgomp_would_make() {
         for case in cases {
             assert_like_stock(&gpu(release), &["auto"], |run| run.arg(case));
         }
+    }
+}
+
+#[test]
+fn an_indirect_function_is_listed() {
+    for release in offloading_releases().into_iter().skip(1) {
+        let program = source("gpu.c").offloading_by(release).flags(["-DINDIRECT"]);
+        let drivers = &GPU_DRIVERS[..if release < 16 { 2 } else { 1 }];
+        assert_like_stock(&program.build(), drivers, |run| {
+            run.arg("an_indirect_function_is_listed")
+        });
+    }
+}
+
+#[test]
+fn a_constructor_maps_data() {
+    let program = source("early.c").offloading().build();
+    let library = source("early.c")
+        .offloading()
+        .flags(["-DLIBRARY", "-shared", "-fPIC"])
+        .build();
+    let linked = source("early.c")
+        .offloading()
+        .flags(["-DLINKED".as_ref(), library.path()]);
+    for program in [program, linked.build()] {
+        assert_like_stock(&program, &GPU_DRIVERS, |run| {
+            run.arg("a_constructor_maps_data")
+        });
     }
 }
 
@@ -87,9 +116,9 @@ fn a_kernel_calls_the_host() {
         .skip(1)
         .map(calling_the_host)
     {
-        assert_like_stock(&program, &["auto"], |run| {
-            run.arg("a_kernel_calls_the_host")
-        });
+        for case in ["a_kernel_calls_the_host", "deferred_kernels_call_the_host"] {
+            assert_like_stock(&program, &["auto"], |run| run.arg(case));
+        }
     }
 }
 

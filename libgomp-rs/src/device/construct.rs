@@ -53,6 +53,9 @@ impl Directive {
 
     /// As [`Self::device`], but only if that has memory of its own.
     fn separate_device(&self, thread: &'static Thread) -> Option<&'static Device> {
+        if self.device != ON_HOST {
+            discovery::settle();
+        }
         (self.device(thread, self.caller)).filter(|device| !device.driver.shares_memory())
     }
 
@@ -104,7 +107,7 @@ pub fn target(thread: &'static Thread, directive: &Directive, mut region: Region
             || device.driver.defers_outside_regions()
             || settings::get().hybrid
     };
-    if directive.nowait && may_defer() {
+    if directive.nowait && may_defer() && device.driver.may_overlap_regions() {
         return defer_region(thread, directive, device, region);
     }
     task::wait_for_dependences(thread, &directive.dependences);

@@ -40,7 +40,16 @@ pub fn so_far() -> Found {
 /// Regions with no device code run on the host, so their data must stay there. A program with no
 /// regions at all may still map data, for CUDA's or HIP's libraries.
 fn has_use_for_gpus() -> bool {
-    image::generation() != 0 || Clients::so_far().libgomp && !Clients::have_target_regions()
+    expects_images() || Clients::so_far().libgomp && !Clients::have_target_regions()
+}
+
+pub fn expects_images() -> bool {
+    image::generation() != 0 || Clients::have_device_code()
+}
+
+/// For data that outlives the call: it must not be left on the host by a GPU that appears later.
+pub fn settle() {
+    let _ = for_good();
 }
 
 pub fn for_good() -> Found {
@@ -130,14 +139,18 @@ fn has_code(images: &[Image], target: Target) -> bool {
     images.iter().any(|image| image.code_for(target).is_some())
 }
 
-/// A plugin ends the program if its vendor's library cannot start, so that is tried first.
+/// A plugin ends the program if its vendor's library cannot start, so that is tried here.
 fn plugin_for(target: Target, has_code: bool) -> Result<&'static Plugin> {
+    if target == Target::Gcn && !has_code && !has_amd_driver() {
+        return Err("there is no driver for AMD's GPUs".to_owned());
+    }
+    // Loaded in this order, the vendor's library outlasts this one at exit.
+    let plugin = Plugin::load(target);
     match target {
         Target::Nvptx => cuda::start()?,
-        Target::Gcn if has_code || has_amd_driver() => plugin::start_hsa()?,
-        Target::Gcn => return Err("there is no driver for AMD's GPUs".to_owned()),
+        Target::Gcn => plugin::start_hsa()?,
     }
-    Plugin::load(target)
+    plugin
 }
 
 fn has_amd_driver() -> bool {
@@ -187,7 +200,9 @@ pub fn warn_of_unused_gpu() {
         && let Some(vendor) = gpu_for_registered_code()
     {
         let why = match why {
-            NO_IMAGE => "the program counted the devices before it loaded its device code",
+            NO_IMAGE => {
+                "the program counted the devices or mapped data before it loaded its device code"
+            }
             why => why,
         };
         diagnostic::warn(format_args!(

@@ -27,6 +27,10 @@ pub trait Driver: Any + Send + Sync {
     fn defers_outside_regions(&self) -> bool {
         true
     }
+    /// Whether one thread may have several regions under way.
+    fn may_overlap_regions(&self) -> bool {
+        true
+    }
 
     /// Changes whenever [`Self::images`] may.
     fn image_generation(&self) -> u64 {

@@ -42,7 +42,11 @@ fn why_no_code(device: &Device, site: usize) -> String {
     images.retain(|image| image.functions.contains(&site));
     let refusals = images.iter().map(|image| device.driver.accepts(image));
     let refusal = refusals.filter_map(Result::err).next();
-    refusal.unwrap_or_else(|| "it was not built with -foffload".to_owned())
+    let is_built = || modules::containing(site).is_some_and(|it| it.has_device_code());
+    refusal.unwrap_or_else(|| match is_built() {
+        true => "its device code is not registered during constructors and destructors".to_owned(),
+        false => "it was not built with -foffload".to_owned(),
+    })
 }
 
 pub fn run(device: &'static Device, region: Region) {
@@ -84,13 +88,21 @@ pub fn run(device: &'static Device, region: Region) {
 
 /// Fails unless the host has all that the items name.
 fn mirror(device: &'static Device, items: &[Item], site: usize) -> Result<Vec<Mirror>> {
-    let state = device.table.lock_unclaimed(items.iter().map(Item::range));
+    // A region uses `declare target` variables with no item for them.
+    let variables = image::registered().into_iter().flat_map(|it| it.variables);
+    let mut variables: Vec<_> = variables.map(|it| it.host..it.host + it.size()).collect();
+    if let Some(module) = modules::containing(site).filter(|_| !variables.is_empty()) {
+        module.keep_reachable(&mut variables);
+    }
+    let variables = || variables.iter().cloned();
+    let state = (device.table).lock_unclaimed(items.iter().map(Item::range).chain(variables()));
     let may_point = |it: &&Item| matches!(it.kind, Kind::Value | Kind::EmptySection { .. });
     if (items.iter().filter(may_point)).any(|it| state.table.is_device_address(it.host)) {
         return Err("the host cannot follow its pointer to the device's memory".to_owned());
     }
     let parts = items.iter().flat_map(|item| state.table.mapped_parts(item));
-    let parts: Vec<_> = parts.collect();
+    let parts: Vec<_> =
+        (parts.chain(variables().flat_map(|it| state.table.parts_of(it)))).collect();
     drop(state);
     let fetch = |(host, address): (Range<usize>, usize)| {
         let mut bytes = vec![0u8; host.len()];

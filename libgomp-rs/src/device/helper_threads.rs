@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use host_process::{lock, sanitizer};
+use host_process::{lock, sanitizer, signals};
 
 use crate::settings;
 
@@ -59,11 +59,12 @@ impl HelperThreads {
         // The program's own code may run there.
         let stack = settings::stack_size();
         let builder = thread::Builder::new().name("gomp-rs device".into());
-        if builder
-            .stack_size(stack)
-            .spawn(|| self.serve(LINGER))
-            .is_err()
-        {
+        let serve = || {
+            // The program does not know this thread, and may block a signal in all that it knows.
+            signals::block_all_but_faults();
+            self.serve(LINGER);
+        };
+        if builder.stack_size(stack).spawn(serve).is_err() {
             self.serve(Duration::ZERO);
         }
     }

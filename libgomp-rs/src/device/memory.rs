@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use host_process::diagnostic;
 use instr::event::TargetConstruct;
 
+use super::discovery;
 use super::driver::{Command, Result};
 use super::instance::Device;
 use super::mapping::Table;
@@ -51,6 +52,9 @@ fn with_table<T>(device: &Device, host: usize, work: impl FnOnce(&mut Table) -> 
 impl Space {
     /// `None` for a device that is missing, or that only the parent process can use.
     pub fn of(device: i32, default_device: i32) -> Option<Self> {
+        if device != super::INITIAL {
+            discovery::settle();
+        }
         match Place::of(device, default_device) {
             Place::Host => Some(Self::Host),
             Place::Device(device) if device.driver.shares_memory() => Some(Self::Host),

@@ -27,6 +27,7 @@ pub mod memory;
 mod modules;
 mod operation;
 mod plugin;
+mod pool;
 mod record;
 pub mod region;
 pub mod reverse;
@@ -62,7 +63,7 @@ pub fn count() -> i32 {
 /// As [`count`], but a library that comes later may still add one. It starts no GPU's driver for a
 /// program that has no code for one.
 pub fn count_so_far() -> i32 {
-    match settings::get().devices == Devices::Auto && image::generation() == 0 {
+    match settings::get().devices == Devices::Auto && !discovery::expects_images() {
         true => discovery::known().len() as i32,
         false => all().len() as i32,
     }

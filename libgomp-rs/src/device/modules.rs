@@ -8,8 +8,11 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use host_process::fork::NoFork;
-use host_process::modules;
+use host_process::{dynamic, modules};
 use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
+use rustc_hash::FxHashSet;
+
+use crate::settings;
 
 const OWN_FILE: &str = "/proc/self/exe";
 
@@ -65,6 +68,27 @@ impl Module {
     fn contains(&self, range: &Range<usize>) -> bool {
         let contains = |it: &Range<usize>| it.start <= range.start && range.end <= it.end;
         self.segments.iter().any(contains)
+    }
+
+    pub fn has_device_code(&self) -> bool {
+        let mut has = false;
+        self.with_tables(|it| has = settings::has_device_code(it));
+        has
+    }
+
+    /// Those of `variables` that its code can name: its own, and those that it is bound to.
+    pub fn keep_reachable(&self, variables: &mut Vec<Range<usize>>) {
+        let mut bound = FxHashSet::default();
+        self.with_tables(|it| bound.extend(it.bindings().map(|it| it.target())));
+        variables.retain(|it| self.contains(it) || bound.contains(&it.start));
+    }
+
+    fn with_tables(&self, mut read: impl FnMut(dynamic::Module)) {
+        dynamic::each_loaded(|it| {
+            if self.contains(&(it.address()..it.address() + 1)) {
+                read(it);
+            }
+        });
     }
 
     /// The names of the tools that built it, each ending with a zero byte.

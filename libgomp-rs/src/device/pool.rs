@@ -1,16 +1,78 @@
 //! Keeps freed device memory for reuse: the driver's own free may wait for the whole device.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
+use host_process::lock;
 use rustc_hash::FxHashSet;
 
+use super::driver::{self, Result};
+
+/// The device's own allocator.
+pub trait Source {
+    /// `None` if there is no room.
+    fn allocate_new(&self, size: usize) -> Result<Option<usize>>;
+    /// # Safety
+    /// `address` came from [`Self::allocate_new`], and is not used again.
+    unsafe fn give_back(&self, address: usize);
+}
+
+pub struct Pool {
+    spare: Mutex<Spare>,
+    most_bytes: usize,
+}
+
+impl Pool {
+    pub fn new(most_bytes: usize) -> Self {
+        let spare = Mutex::new(Spare::new(most_bytes));
+        Self { spare, most_bytes }
+    }
+
+    /// A block that is too large to keep is not rounded up.
+    fn class(&self, size: usize) -> usize {
+        if size > self.most_bytes {
+            size
+        } else {
+            class(size)
+        }
+    }
+
+    pub fn allocate(&self, source: &impl Source, size: usize) -> Result<usize> {
+        let class = self.class(size);
+        if let Some(address) = lock(&self.spare).take(class) {
+            return Ok(address);
+        }
+        if let Some(address) = source.allocate_new(class)? {
+            return Ok(address);
+        }
+        let spare = lock(&self.spare).drain();
+        if spare.is_empty() && class == size {
+            return Err(driver::out_of_memory(size));
+        }
+        // SAFETY: nothing uses a spare block.
+        (spare.into_iter()).for_each(|it| unsafe { source.give_back(it) });
+        let address = source.allocate_new(size)?;
+        let address = address.ok_or_else(|| driver::out_of_memory(size))?;
+        lock(&self.spare).exclude(address);
+        Ok(address)
+    }
+
+    /// # Safety
+    /// The arguments are those of an allocation that nothing uses any more.
+    pub unsafe fn free(&self, source: &impl Source, address: usize, size: usize) {
+        let excess = lock(&self.spare).put(address, self.class(size));
+        // SAFETY: the caller's contract, and nothing uses a spare block.
+        (excess.into_iter()).for_each(|it| unsafe { source.give_back(it) });
+    }
+}
+
 /// The size that is allocated for a request, which is at most an eighth more, or 512 bytes.
-pub fn class(size: usize) -> usize {
+fn class(size: usize) -> usize {
     let step = ((1 << size.max(1).ilog2()) / 8).max(512);
     size.checked_next_multiple_of(step).unwrap_or(size)
 }
 
-pub struct Pool {
+struct Spare {
     /// By class. No list is empty.
     spare: BTreeMap<usize, Vec<usize>>,
     spare_bytes: usize,
@@ -19,8 +81,8 @@ pub struct Pool {
     excluded: FxHashSet<usize>,
 }
 
-impl Pool {
-    pub fn new(most_bytes: usize) -> Self {
+impl Spare {
+    fn new(most_bytes: usize) -> Self {
         Self {
             spare: BTreeMap::new(),
             spare_bytes: 0,
@@ -29,7 +91,7 @@ impl Pool {
         }
     }
 
-    pub fn take(&mut self, class: usize) -> Option<usize> {
+    fn take(&mut self, class: usize) -> Option<usize> {
         let blocks = self.spare.get_mut(&class)?;
         let address = blocks.pop();
         if blocks.is_empty() {
@@ -39,12 +101,12 @@ impl Pool {
         address
     }
 
-    pub fn exclude(&mut self, address: usize) {
+    fn exclude(&mut self, address: usize) {
         self.excluded.insert(address);
     }
 
     /// Gives the blocks that must go back to the driver. The largest of the older ones go first.
-    pub fn put(&mut self, address: usize, class: usize) -> Vec<usize> {
+    fn put(&mut self, address: usize, class: usize) -> Vec<usize> {
         if self.excluded.remove(&address) || class > self.most_bytes {
             return vec![address];
         }
@@ -59,7 +121,7 @@ impl Pool {
         excess
     }
 
-    pub fn drain(&mut self) -> Vec<usize> {
+    fn drain(&mut self) -> Vec<usize> {
         self.spare_bytes = 0;
         let spare = std::mem::take(&mut self.spare);
         spare.into_values().flatten().collect()
@@ -79,7 +141,7 @@ mod tests {
 
     #[test]
     fn the_pool_reuses_blocks_and_keeps_to_its_limit() {
-        let mut pool = Pool::new(2048);
+        let mut pool = Spare::new(2048);
         assert_eq!(pool.put(1, 1024), []);
         assert_eq!(pool.put(2, 512), []);
         assert_eq!(pool.put(3, 4096), [3]);

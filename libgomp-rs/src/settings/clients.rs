@@ -13,6 +13,7 @@ static GCC_CODE: AtomicBool = AtomicBool::new(false);
 static GCC_17_CODE: AtomicBool = AtomicBool::new(false);
 static LLVM_CODE: AtomicBool = AtomicBool::new(false);
 static TARGET_REGIONS: AtomicBool = AtomicBool::new(false);
+static DEVICE_CODE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clients {
@@ -46,6 +47,11 @@ impl Clients {
         TARGET_REGIONS.load(Relaxed)
     }
 
+    /// Whether any has an image. GCC registers that only after the module's other constructors.
+    pub fn have_device_code() -> bool {
+        DEVICE_CODE.load(Relaxed)
+    }
+
     /// For what the whole process shares, and a call does not say.
     pub fn habits(self) -> Habits {
         match self.libomp && !self.libgomp {
@@ -53,6 +59,10 @@ impl Clients {
             false => Habits::Libgomp,
         }
     }
+}
+
+pub fn has_device_code(module: Module) -> bool {
+    (module.imports()).any(|it| it.name.starts_with(b"GOMP_offload_register"))
 }
 
 /// Clang's code may have been linked to this library, under libgomp's name.
@@ -68,6 +78,7 @@ pub fn note(module: Module) {
     let starts_region = |name: &[u8]| matches!(name, b"GOMP_target_ext" | b"GOMP_target");
     let has_regions = || module.imports().any(|it| starts_region(it.name));
     TARGET_REGIONS.fetch_or(runtime.is_some() && has_regions(), Relaxed);
+    DEVICE_CODE.fetch_or(runtime.is_some() && has_device_code(module), Relaxed);
     match runtime {
         _ if has_kmp_calls => LIBOMP.store(true, Relaxed),
         Some("libgomp") => LIBGOMP.store(true, Relaxed),

@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use host_process::diagnostic;
 use host_process::fork::Lazy;
 
-pub use clients::Clients;
+pub use clients::{Clients, has_device_code};
 pub use environment::{debugs_plugins, for_device, samples_if_recorded};
 pub use icvs::{Icvs, ProcBind, Schedule, ScheduleKind};
 pub use machine::{core_of, has_more_threads_than_cpus};

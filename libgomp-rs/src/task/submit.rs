@@ -11,7 +11,7 @@ use super::undeferred::{Undeferred, begin_undeferred};
 use super::wait::run_until;
 use crate::state::dependences::Dependences;
 use crate::state::task::NewTask;
-use crate::thread::{Thread, announce};
+use crate::thread::{FINISH_TASKS, Thread, announce};
 use crate::tool::{Awaited, InPlace, TaskDescription};
 use std::ptr::NonNull;
 
@@ -51,6 +51,14 @@ pub unsafe fn submit(
         thread.context().team().note_detached_task();
     }
     let why = match required_in_place(thread, deferrable) {
+        // libgomp makes a team for the first deferred target region, and then waits for no event.
+        Some(InPlace::NoTeam)
+            if is_detached && deferrable && !thread.in_final() && FINISH_TASKS.get().is_some() =>
+        {
+            // SAFETY: the caller's contract.
+            unsafe { defer(thread, task, dependences) };
+            return None;
+        }
         Some(why) => why,
         None => {
             let room = cutoff::room(thread);

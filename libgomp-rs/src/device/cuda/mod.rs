@@ -5,7 +5,6 @@ mod api;
 mod kernel;
 mod link;
 mod module;
-mod pool;
 mod ptx;
 mod stacks;
 mod stream;
@@ -19,11 +18,11 @@ use rustc_hash::FxHashMap;
 use super::driver::{self, Driver, Queue, Result};
 use super::image::{Image, Requirements, Target};
 use super::item::Body;
+use super::pool::{Pool, Source};
 pub use api::start;
 use api::{Api, Handle, ask, call};
 use kernel::Kernel;
 use module::Module;
-use pool::Pool;
 use ptx::Ptx;
 use stacks::Stacks;
 
@@ -41,7 +40,7 @@ pub struct Gpu {
     registers_per_multiprocessor: u32,
     /// Made on first use, since it takes a good part of a second and of the memory.
     context: OnceLock<Result<Handle>>,
-    pool: Mutex<Pool>,
+    pool: Pool,
     /// By image.
     modules: Mutex<FxHashMap<u64, Module>>,
     /// By the address of the host version.
@@ -97,7 +96,7 @@ impl Gpu {
             multiprocessors: attribute(api::DEVICE_MULTIPROCESSORS)?,
             registers_per_multiprocessor: attribute(api::DEVICE_REGISTERS_PER_MULTIPROCESSOR)?,
             context: OnceLock::new(),
-            pool: Mutex::new(Pool::new(memory / 4)),
+            pool: Pool::new(memory / 4),
             modules: Mutex::default(),
             kernels: Mutex::default(),
             stacks: Stacks::default(),
@@ -125,8 +124,9 @@ impl Gpu {
             }
         }
     }
+}
 
-    /// `None` if there is no room.
+impl Source for Gpu {
     fn allocate_new(&self, size: usize) -> Result<Option<usize>> {
         self.enter()?;
         let mut address = 0;
@@ -138,12 +138,10 @@ impl Gpu {
     }
 
     /// A fault that this meets stays with the context, so the next call reports it.
-    fn give_back(&self, addresses: Vec<usize>) {
-        if !addresses.is_empty() && self.enter().is_ok() {
-            for address in addresses {
-                // SAFETY: the pool lets go only of blocks that are not in use.
-                unsafe { (self.api.cuMemFree_v2)(address) };
-            }
+    unsafe fn give_back(&self, address: usize) {
+        if self.enter().is_ok() {
+            // SAFETY: the caller's contract.
+            unsafe { (self.api.cuMemFree_v2)(address) };
         }
     }
 }
@@ -175,6 +173,19 @@ impl Driver for Gpu {
             code if code.requirements.has_reverse_offload() => {
                 Err("it `requires` reverse_offload, which the `cuda` driver lacks".to_owned())
             }
+            // They would be in the device's memory, and nothing would copy them.
+            _ if self.shares_memory && image.variables.iter().any(|it| !it.is_link()) => {
+                Err("it has `declare target` variables, and `requires` shared memory".to_owned())
+            }
+            // SAFETY: the code is known, and registered.
+            code if !image.indirect_functions.is_empty()
+                && unsafe { Ptx::of(code) }.wants_indirect_hash_table() =>
+            {
+                Err(
+                    "it has `indirect` functions from GCC 16, which the `cuda` driver lacks"
+                        .to_owned(),
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -201,24 +212,12 @@ impl Driver for Gpu {
     }
 
     fn allocate(&self, size: usize) -> Result<usize> {
-        let class = pool::class(size);
-        if let Some(address) = lock(&self.pool).take(class) {
-            return Ok(address);
-        }
-        if let Some(address) = self.allocate_new(class)? {
-            return Ok(address);
-        }
-        let spare = lock(&self.pool).drain();
-        self.give_back(spare);
-        let address = self.allocate_new(size)?;
-        let address = address.ok_or_else(|| driver::out_of_memory(size))?;
-        lock(&self.pool).exclude(address);
-        Ok(address)
+        self.pool.allocate(self, size)
     }
 
     unsafe fn free(&self, address: usize, size: usize) {
-        let excess = lock(&self.pool).put(address, pool::class(size));
-        self.give_back(excess);
+        // SAFETY: the caller's contract.
+        unsafe { self.pool.free(self, address, size) };
     }
 
     fn open_queue(&'static self) -> Result<Box<dyn Queue>> {

@@ -54,6 +54,12 @@ impl Ptx {
         self.objects.iter().map(text)
     }
 
+    /// Given only a list of them, such code builds that table while other teams already read it.
+    pub fn wants_indirect_hash_table(&self) -> bool {
+        const NAME: &[u8] = b"__gomp_indirect_addr_hmap";
+        (self.objects()).any(|text| text.windows(NAME.len()).any(|it| it == NAME))
+    }
+
     pub fn variable_names(&self) -> impl ExactSizeIterator<Item = &CStr> {
         // SAFETY: GCC lists C strings.
         (self.variables.iter()).map(|&name| unsafe { CStr::from_ptr(name) })

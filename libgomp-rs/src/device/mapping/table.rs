@@ -165,12 +165,15 @@ impl Table {
 
     /// The mapped host bytes that a region can reach through `item`, each with its device address.
     pub fn mapped_parts(&self, item: &Item) -> impl Iterator<Item = (Range<usize>, usize)> {
-        let (range, is_pointer) = (item.range(), matches!(item.kind, Kind::EmptySection { .. }));
+        let is_pointer = matches!(item.kind, Kind::EmptySection { .. });
+        let whole = self.overlapping(item.range()).next().filter(|_| is_pointer);
+        self.parts_of(whole.map_or(item.range(), |entry| entry.host.clone()))
+    }
+
+    /// The mapped parts of `range`, each with its address on the device.
+    pub fn parts_of(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, usize)> {
         self.overlapping(range.clone()).map(move |entry| {
-            let part = match is_pointer {
-                true => entry.host.clone(),
-                false => range.start.max(entry.host.start)..range.end.min(entry.host.end),
-            };
+            let part = range.start.max(entry.host.start)..range.end.min(entry.host.end);
             (part.clone(), entry.device_address(part.start))
         })
     }

@@ -6,11 +6,11 @@ use host_process::lock;
 use rustc_hash::FxHashMap;
 
 use super::library::Span;
-use super::{Gpu, check};
+use super::{Gpu, State, check};
 use crate::device::driver::{self, Result};
 use crate::device::icvs::DeviceIcvs;
 use crate::device::image::{Image, read_list};
-use crate::device::item::{Body, POINTER_SIZE};
+use crate::device::item::Body;
 
 #[derive(Clone, Copy)]
 pub struct Kernel {
@@ -74,11 +74,8 @@ pub fn load(gpu: &Gpu, image: &Image) -> Result<Vec<usize>> {
         return Err(driver::OTHER_LISTS.to_owned());
     };
     for (variable, [start, end]) in image.variables.iter().zip(variables) {
-        let size = match variable.is_link() {
-            true => POINTER_SIZE,
-            false => variable.size(),
-        };
-        if end - start != size {
+        // The plugins disagree on the size of a `link` variable.
+        if !variable.is_link() && end - start != variable.size() {
             return Err(driver::OTHER_LISTS.to_owned());
         }
     }
@@ -108,14 +105,17 @@ pub fn unload(gpu: &Gpu, image: &Image) {
         .for_each(|body| _ = by_body.remove(body));
     reverse.retain(|_, body| by_body.contains_key(body));
     drop(known);
-    if let (Some(code), Ok(()), Ok(_entered)) = (image.code, attach(gpu), gpu.enter()) {
+    if let (Some(code), Ok(()), Ok(mut entered)) = (image.code, attach(gpu), gpu.enter()) {
         // SAFETY: the image is loaded, and its module is still there.
-        unsafe { (gpu.plugin.unload_image)(gpu.ordinal, code.version, code.data) };
+        if !unsafe { (gpu.plugin.unload_image)(gpu.ordinal, code.version, code.data) } {
+            // AMD's plugin keeps a lock then, on which the next launch would hang.
+            *entered = State::Failed;
+        }
     }
 }
 
-/// Makes the device the calling thread's own. The plugin does that in a copy, but not in a launch,
-/// and it runs an image's destructors as one.
+/// Makes the device the calling thread's own. The plugin does that in a transfer, but not in a launch
+/// or, before GCC 16, in a copy within the device. It runs an image's destructors as a launch.
 pub fn attach(gpu: &Gpu) -> Result {
     let _entered = gpu.enter()?;
     // SAFETY: the device is open.

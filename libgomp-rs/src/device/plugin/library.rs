@@ -3,7 +3,8 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::mem;
 
-use host_process::search_path;
+use host_process::modules::runtime_named;
+use host_process::{dynamic, search_path};
 
 use crate::device::driver::Result;
 use crate::device::image::{self, Code, Target};
@@ -105,18 +106,21 @@ pub fn start_hsa() -> Result {
 }
 
 impl Plugin {
-    /// A GCC outside the system's folders has its plugins beside its libgomp, where the run-time
-    /// path of the code that it built leads.
+    /// A plugin lies beside its libgomp, and the first module that needs libgomp would have chosen that.
     pub fn load(target: Target) -> Result<&'static Self> {
         let name = match target {
             Target::Nvptx => "libgomp-plugin-nvptx.so.1",
             Target::Gcn => "libgomp-plugin-gcn.so.1",
         };
-        let codes = image::registered().into_iter();
-        let codes = codes.filter_map(|image| image.code_for(target));
-        let newest = codes.max_by_key(|code| code.interface());
-        let folders = newest.map_or(Vec::new(), |it| search_path::particular_to(it.data));
-        let mut beside = folders.iter().map(|folder| folder.join(name));
+        let mut clients = Vec::new();
+        dynamic::each_loaded(|module| {
+            let is_client = module
+                .needed()
+                .any(|it| runtime_named(it) == Some("libgomp"));
+            clients.extend(is_client.then(|| module.address()));
+        });
+        let folders = clients.into_iter().flat_map(search_path::of);
+        let mut beside = folders.map(|folder| folder.join(name));
         let path = beside.find(|path| path.exists());
         let path = path.unwrap_or_else(|| name.into()).into_os_string();
         let path = CString::new(path.into_encoded_bytes()).unwrap_or_default();

@@ -17,13 +17,16 @@ use host_process::lock;
 use super::driver::{self, Driver, Queue, Result};
 use super::image::{Image, Requirements, Target};
 use super::item::Body;
+use super::pool::{Pool, Source};
 pub use foreign::{Action, Property};
 use images::Kernels;
 pub use library::{Plugin, start_hsa};
 pub use queue::running_region;
 
-/// One thread copies while another's kernel runs.
+/// One thread gets a region ready while another's kernel runs, as far as the plugin lets it.
 const CONCURRENCY: usize = 2;
+/// Small, since the program's own CUDA or HIP code cannot make the pool give memory back.
+const POOL_BYTES: usize = 32 << 20;
 const PROPERTY_NAME: c_int = 0x1_0001;
 
 /// A plugin opens each device once, so OpenMP and OpenACC cannot both have it.
@@ -63,6 +66,7 @@ pub struct Gpu {
     name: OnceLock<String>,
     uid: OnceLock<CString>,
     kernels: Mutex<Kernels>,
+    pool: Pool,
     scratch_byte: OnceLock<usize>,
     /// The plugin would make a kernel wait for another anyway, and that would count as its time.
     kernel_turn: Mutex<()>,
@@ -99,6 +103,7 @@ impl Gpu {
             name: OnceLock::new(),
             uid: OnceLock::new(),
             kernels: Mutex::default(),
+            pool: Pool::new(POOL_BYTES),
             scratch_byte: OnceLock::new(),
             kernel_turn: Mutex::default(),
         }
@@ -114,7 +119,7 @@ impl Gpu {
             }
             *state = self.open();
         }
-        check(*state == State::Open, "open the device").map(|()| state)
+        check(*state == State::Open, "open or go on using the device").map(|()| state)
     }
 
     fn open(&self) -> State {
@@ -154,6 +159,21 @@ impl Gpu {
     }
 }
 
+impl Source for Gpu {
+    fn allocate_new(&self, size: usize) -> Result<Option<usize>> {
+        let _entered = self.enter()?;
+        // SAFETY: the device is open.
+        Ok(Some(unsafe { (self.plugin.alloc)(self.ordinal, size) }).filter(|&it| it != 0))
+    }
+
+    unsafe fn give_back(&self, address: usize) {
+        if let Ok(_entered) = self.enter() {
+            // SAFETY: the caller's contract.
+            unsafe { (self.plugin.free)(self.ordinal, address) };
+        }
+    }
+}
+
 impl Driver for Gpu {
     fn name(&self) -> &str {
         self.name.get().map_or(self.target.vendor(), String::as_str)
@@ -186,6 +206,12 @@ impl Driver for Gpu {
         self.plugin.async_run.is_some()
     }
 
+    /// NVIDIA's plugin keeps an allocation, and so the table of mappings, waiting for the running
+    /// kernel. That one's call to the host would then wait for the table.
+    fn may_overlap_regions(&self) -> bool {
+        self.plugin.async_run.is_some() || !self.requirements.has_reverse_offload()
+    }
+
     fn accepts(&self, image: &Image) -> Result {
         let code = driver::code_for(self, self.target, image)?;
         match code.interface() <= self.plugin.interface() {
@@ -209,19 +235,12 @@ impl Driver for Gpu {
     }
 
     fn allocate(&self, size: usize) -> Result<usize> {
-        let _entered = self.enter()?;
-        // SAFETY: the device is open.
-        match unsafe { (self.plugin.alloc)(self.ordinal, size) } {
-            0 => Err(driver::out_of_memory(size)),
-            address => Ok(address),
-        }
+        self.pool.allocate(self, size)
     }
 
-    unsafe fn free(&self, address: usize, _size: usize) {
-        if let Ok(_entered) = self.enter() {
-            // SAFETY: the caller's contract.
-            unsafe { (self.plugin.free)(self.ordinal, address) };
-        }
+    unsafe fn free(&self, address: usize, size: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { self.pool.free(self, address, size) };
     }
 
     fn open_queue(&'static self) -> Result<Box<dyn Queue>> {

@@ -37,6 +37,9 @@ fn launch_arguments(Limits { teams, threads }: Limits) -> [isize; 5] {
 
 impl Queue for Synchronous {
     unsafe fn submit(&mut self, command: Command, length: usize) -> Result {
+        if matches!(command, Command::Copy { .. } | Command::Fill { .. }) {
+            images::attach(self.0)?;
+        }
         let (plugin, gpu, _entered) = (self.0.plugin, self.0.ordinal, self.0.enter()?);
         // SAFETY: the caller's contract.
         let is_done = unsafe {

@@ -10,13 +10,16 @@ const GCC_12_TARBALL: &str = "/usr/src/gcc-12/gcc-12*.tar.xz";
 
 /// GCC 16's tests that expect libgomp's own text in a warning, an error or `OMP_DISPLAY_ENV`.
 /// Only their exit status is judged. `docs/conformance.md` gives the reasons.
-const OWN_WORDING: [&str; 6] = [
+const OWN_WORDING: [&str; 9] = [
     "libgomp.c/allocator-",
     "libgomp.c/target-49.c",
     "libgomp.c/target-51.c",
     "libgomp.c/target-55a.c",
     "libgomp.c-c++-common/omp-display-env-",
     "libgomp.c-c++-common/target-present-",
+    "libgomp.fortran/target-present-",
+    "libgomp.fortran/map-alloc-present-1.f90",
+    "libgomp.fortran/map-subarray-16.f90",
 ];
 
 pub enum Release {
