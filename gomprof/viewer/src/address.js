@@ -11,6 +11,8 @@ const followers = new Map();
 let values = parse();
 let timer = 0;
 let isJumping = false;
+/** A key that is held down makes one step, and not so many that the browser refuses them. */
+let isKeyRepeating = false;
 
 function parse() {
   return new URLSearchParams(`tab=${location.hash.slice(1)}`);
@@ -50,7 +52,7 @@ export function remember(name, value) {
 
 /** Makes the changes that the caller is about to make one step, which Back undoes. */
 export function jump() {
-  if (isJumping) return;
+  if (isJumping || isKeyRepeating) return;
   write();
   isJumping = true;
   queueMicrotask(write);
@@ -66,6 +68,8 @@ export function follow(name, restore) {
   restore();
 }
 
+addEventListener("keydown", ({ repeat }) => (isKeyRepeating = repeat), { capture: true });
+addEventListener("pointerdown", () => (isKeyRepeating = false), { capture: true });
 addEventListener("popstate", () => {
   clearTimeout(timer);
   values = parse();

@@ -19,6 +19,7 @@ import { names, numbers, table } from "#table";
 /** @import { Report } from "./report.d.ts" */
 
 const MOST_THREAD_BARS = 16;
+const MOST_NAMED_THREADS = 4;
 
 /**
  * @param {number} from
@@ -42,6 +43,8 @@ function speedupTiles(report) {
   }
   const recorded = times(report.speedup);
   const asRecorded = recorded === times(speedup) ? "" : ` As recorded, it was ${recorded}.`;
+  const { process_speedup: whole } = report;
+  const ofProcess = whole === null ? "" : ` The whole process gained ${times(whole)}.`;
   const descheduled = report.cpu.extra_off_cpu_seconds ?? 0;
   const offCpu =
     descheduled > 0 ? ` For ${seconds(descheduled)} of it, threads were off the CPU.` : "";
@@ -49,7 +52,9 @@ function speedupTiles(report) {
     [
       "Speedup",
       (report.sequential_is_estimate ? "≈ " : "") + times(speedup),
-      `Sequential time over parallel time. ${count(report.threads)}× would be ideal.${asRecorded}`,
+      `Sequential time over parallel time. ${count(report.threads)}× would be ideal.` +
+        asRecorded +
+        ofProcess,
     ],
     [
       "Extra parallel computation",
@@ -226,8 +231,12 @@ function regions(state, report) {
 function unfinished(state, report) {
   const { lanes, kinds } = state.timeline;
   /** @param {Report["unfinished"][number]} row */
-  const holder = ({ holder_lane: lane, holder_site: site }) =>
-    lane !== null && [`${lanes[lane].label} `, siteLink(state, site ?? 0)];
+  const awaited = ({ awaited_lanes: others, holder_site: site }) => [
+    others.length > MOST_NAMED_THREADS
+      ? counted(others.length, "thread")
+      : others.map((lane) => lanes[lane].label).join(", "),
+    others.length > 0 && site !== null && [", which took it at ", siteLink(state, site)],
+  ];
   return section(
     report.deadlock.length > 0
       ? `Deadlock: ${report.deadlock.map((lane) => lanes[lane].label).join(", ")}`
@@ -240,7 +249,7 @@ function unfinished(state, report) {
       },
       names("Site", ({ site }) => siteLink(state, site)),
       numbers("Since", (row) => row.since_seconds, seconds),
-      names("Lock held by", holder),
+      names("Waiting for", awaited),
     ]),
   );
 }

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { choose, click, dragRange, drawn, enter, goBack, press } from "./browsers.js";
+import { choose, click, dragRange, drawn, enter, fact, goBack, press } from "./browsers.js";
 import { text, texts, tour, viewOf, visit } from "./browsers.js";
-import { computing, newPath } from "./programs.js";
+import { computing, fullTrees, newPath } from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
 
@@ -68,6 +68,18 @@ test("Back undoes a jump within a tab, but not each step of a zoom", () =>
     await goBack(page);
     assert.deepEqual(await viewOf(page), zoomed);
     assert.deepEqual(await texts(page, ".row[aria-selected=true]"), []);
+  }));
+
+test("a key that is held down makes one step for Back", () =>
+  visit(fullTrees().file, "timeline&type=TASK_ENQUEUE", async (page) => {
+    await viewOf(page);
+    await click(page, ".rows .row");
+    const first = await fact(page, "Like it");
+    for (let repeats = 0; repeats < 4; repeats++) await page.keyboard.down("n");
+    await page.keyboard.up("n");
+    assert.match(await fact(page, "Like it"), /^5 of/);
+    await goBack(page);
+    assert.equal(await fact(page, "Like it"), first);
   }));
 
 test("an address that fits another page, or none, gives the usual view", () => {

@@ -118,6 +118,20 @@ test("a killed program's page says where its threads were, and has its notices o
   });
 });
 
+test("a stopped program's page says which thread another waits for", () => {
+  const trace = newPath("gomptrace");
+  // A busy machine may need longer to get that far.
+  for (const seconds of ["0.5", "4", "32"]) {
+    tryGomprof(["run", "--timeout", seconds, "-o", trace, "--", shapes(), "stuck"]);
+    if (reportOf(trace).deadlock.length > 0) break;
+  }
+  return visit(pageOf(trace), "", async (page) => {
+    const awaited = (await cells(page, "Unfinished")).map((row) => row.at(-1));
+    assert.equal(awaited[0], "Thread 1");
+    assert.match(awaited[1] ?? "", /^Thread 0, which took it at stuck shapes\.c:/);
+  });
+});
+
 test("a trace that is cut anywhere gives a page with a notice", async () => {
   const bytes = readFileSync(fullTrees().trace);
   for (const length of [13, bytes.length >> 1]) {

@@ -7,7 +7,10 @@ import { assertShows, read } from "./figures.js";
 import {
   computing,
   diamond,
+  gomprof,
   loops,
+  newPath,
+  reportOf,
   pageOf,
   record,
   recorded,
@@ -54,6 +57,15 @@ test("it leads with the verdict and the hot spots, and has no cards for absent t
     assert.doesNotMatch(await text(page, ".tiles"), /cut-off|task time/);
     await press(page, report.functions[0].name);
     assert.equal(await text(page, "aside h3"), report.functions[0].name);
+  });
+});
+
+test("the speedup of the regions comes with that of the whole process", () => {
+  const trace = newPath("gomptrace");
+  gomprof(["run", "--baseline", "-o", trace, "--", shapes(), "waits"]);
+  return visit(pageOf(trace), "", async (page) => {
+    const [, whole] = (await text(page, ".tiles > div")).split("whole process");
+    assertShows(whole, reportOf(trace).process_speedup);
   });
 });
 

@@ -151,6 +151,20 @@ static void killed(void) {
   }
 }
 
+/* One thread waits at a barrier with the lock that the other needs. */
+__attribute__((noipa)) static void stuck(void) {
+  omp_lock_t lock;
+  omp_init_lock(&lock);
+#pragma omp parallel num_threads(2)
+  {
+    if (omp_get_thread_num() == 0) omp_set_lock(&lock);
+#pragma omp barrier
+    if (omp_get_thread_num() == 1) omp_set_lock(&lock);
+#pragma omp barrier
+    omp_unset_lock(&lock);
+  }
+}
+
 int main(int count, char **arguments) {
   const char *shape = count > 1 ? arguments[1] : "", *detail = count > 2 ? arguments[2] : "";
   if (!strcmp(shape, "diamond")) diamond();
@@ -162,6 +176,7 @@ int main(int count, char **arguments) {
   else if (!strcmp(shape, "endless")) for (;;) loops(detail);
   else if (!strcmp(shape, "offload")) offload();
   else if (!strcmp(shape, "killed")) killed();
+  else if (!strcmp(shape, "stuck")) stuck();
   else if (!strcmp(shape, "empty")) instr_set(1);
   else return 2;
 }
