@@ -43,7 +43,8 @@ def test_each_cell_shows_its_own_page(kernel: Any) -> None:
     errors: list[object] = []
     with sync_playwright() as playwright:
         chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        page = playwright.chromium.launch(executable_path=chromium, args=offline).new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.set_content("".join(result["text/html"] for result in results))
         assert (page.locator("iframe").count(), page.locator("b").count()) == (2, 0)
@@ -55,4 +56,7 @@ def test_each_cell_shows_its_own_page(kernel: Any) -> None:
             expect(frame.get_by_text(names[1 - at])).to_have_count(0)
             frame.locator('[href="#timeline"]').first.click()
             expect(frame.locator("canvas").locator("visible=true").first).to_be_visible()
+            frame.locator('[href="#sites"]').first.click()
+            frame.get_by_role("button", name=name, exact=True).first.click()
+            expect(frame.locator(".source .here")).to_have_text("kernels.spin(9000)")
     assert errors == []
