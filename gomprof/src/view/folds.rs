@@ -81,7 +81,8 @@ impl Folds {
                 self.lanes[lane].note_counted(record.nanoseconds)
             }
             EventKind::Loop => {
-                if self.lanes[lane].chunks.pop().unwrap_or(0) < record.fields[0] {
+                let recorded = self.lanes[lane].chunks.pop().unwrap_or(0);
+                if recorded < record.fields[0] {
                     self.add(lane, Folded::Chunks, frame.start..record.nanoseconds);
                 }
             }

@@ -3,7 +3,7 @@
 import { booksBars, termsUsed, totalOf } from "#books";
 import { tiles } from "#cards";
 import { html, section } from "#dom";
-import { baseName, count, counted, seconds, times, UNKNOWN, words } from "#format";
+import { baseName, count, counted, seconds, siteKind, times, UNKNOWN } from "#format";
 import { labelled } from "#palette";
 import { names, numbers, table } from "#table";
 
@@ -76,7 +76,7 @@ export function diffPage(diff, terms) {
   ]);
   const ofSites = table("Sites", sites, [
     names("Site", (site) => site.name),
-    { title: "Kind", cell: (site) => words(site.kind) },
+    { title: "Kind", cell: (site) => siteKind(site.kind) },
     {
       title: "Count",
       value: (site) => site.count[1] - site.count[0],

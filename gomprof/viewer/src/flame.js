@@ -6,6 +6,7 @@ import { duration, percent } from "#format";
 import { origin } from "#profile";
 
 /** @import { Branch, CallTree } from "#call-tree" */
+/** @import { Callee } from "#profile" */
 /** @import { State } from "#state" */
 /** @typedef {{branch: Branch, above: Frame | null, depth: number, left: number, width: number}} Frame */
 
@@ -13,7 +14,7 @@ const ROW_HEIGHT = 20;
 /** As a fraction of the graph's width. Zooming in shows narrower frames. */
 const NARROWEST = 0.0015;
 const MOST_FRAMES = 3000;
-/** Hues that stay apart, for the modules in the order in which they are met. */
+/** Hues that stay apart, for the libraries in the order in which they are met. */
 const HUES = [208, 150, 268, 48, 335, 180, 22, 95];
 
 /**
@@ -48,10 +49,36 @@ function pathTo({ branch, above }) {
   return above ? [...pathTo(above), branch.function] : [];
 }
 
+/**
+ * Whether it is the widest callee of a wide frame, and yet has much less than all of its time.
+ * @param {Frame} frame
+ */
+function isFork({ above, depth, left, width }) {
+  return (
+    above && depth > 1 && above.width > 0.2 && left === above.left && width < 0.7 * above.width
+  );
+}
+
+/**
+ * Its module, or for a function of Python its installed package or else its folder.
+ * @param {Callee} callee
+ */
+function libraryOf({ module, file }) {
+  return module ?? file?.replace(/(-packages\/[^/]+).*|[^/]*$/, "$1");
+}
+
+/**
+ * Python calls many a function `<module>` or `<lambda>`.
+ * @param {Callee} callee
+ */
+function labelOf(callee) {
+  return callee.name.startsWith("<") ? `${origin(callee)} ${callee.shortName}` : callee.shortName;
+}
+
 export class FlameGraph {
   #frames = html("div");
   element = html("div", { class: "flame", role: "group", "aria-label": "Frames" }, this.#frames);
-  /** @type {Map<string | null, number>} */
+  /** @type {Map<string | undefined, number>} */
   #hues = new Map();
   #state;
 
@@ -61,13 +88,13 @@ export class FlameGraph {
   }
 
   /**
-   * Functions of one module share a hue.
+   * Functions of one library share a hue.
    * @param {number} callee
    */
   #colour(callee) {
-    const { module } = this.#state.timeline.profile.functions[callee];
-    const hue = this.#hues.get(module) ?? HUES[this.#hues.size % HUES.length];
-    this.#hues.set(module, hue);
+    const library = libraryOf(this.#state.timeline.profile.functions[callee]);
+    const hue = this.#hues.get(library) ?? HUES[this.#hues.size % HUES.length];
+    this.#hues.set(library, hue);
     return `--hue:${hue};--shade:${((callee * 7) % 5) * 2.5}%`;
   }
 
@@ -90,11 +117,7 @@ export class FlameGraph {
       tabindex: callee && -1,
       click: () => this.#state.jump({ focus: pathTo(frame), function: branch.function }),
     };
-    return html(
-      "button",
-      attributes,
-      html("span", {}, callee ? callee.shortName : `All: ${share}`),
-    );
+    return html("button", attributes, html("span", {}, callee ? labelOf(callee) : `All: ${share}`));
   }
 
   /**
@@ -107,8 +130,8 @@ export class FlameGraph {
     fill(this.#frames, ...frames.map((frame) => this.#draw(frame, tree.root.time, matches)));
     this.#frames.style.height = `${(frames[frames.length - 1].depth + 1) * ROW_HEIGHT}px`;
     if (this.#state.now.function !== NONE) return;
-    // A framework's first dozens of frames all look alike.
-    const firstFork = frames.findLast(({ width }) => width >= 0.7)?.depth ?? 0;
+    // A notebook's or a framework's first dozens of frames all look alike.
+    const firstFork = frames.find(isFork)?.depth ?? 0;
     requestAnimationFrame(() => {
       const below = firstFork * ROW_HEIGHT - this.element.clientHeight * 0.6;
       this.element.scrollTop = Math.max(below, 0);

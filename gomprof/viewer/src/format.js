@@ -101,6 +101,11 @@ export function words(key) {
   return key.charAt(0).toUpperCase() + key.slice(1).replaceAll("_", " ");
 }
 
+/** @param {string} kind A site's. Serial code's name says where it lies. */
+export function siteKind(kind) {
+  return kind === "mpi" ? "MPI" : kind.startsWith("serial") ? "Serial" : words(kind);
+}
+
 /**
  * A command as it would be typed into a shell.
  * @param {string[]} command

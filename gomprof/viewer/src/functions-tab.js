@@ -25,6 +25,7 @@ const GRAPH_HINTS = {
 };
 /** With less time than this, the samples are too few to take shares of. */
 const FEW_NANOSECONDS = 100e6;
+const NOTABLE_SHARE = 0.05;
 
 /**
  * Says what the figures are of.
@@ -37,12 +38,16 @@ function scope(state, { own, total }) {
   const isPart = range !== null || lanes.length > 0;
   const what = measure === "cpu" ? "of CPU time" : "that other threads idled while these ran,";
   const remarks = [
-    measure === "cpu" && own[ROOT] > 0 && `Not shown: ${duration(own[ROOT])} in the runtime.`,
     measure === "cpu" &&
       total[ROOT] < FEW_NANOSECONDS &&
       "That is few samples, so shares are rough.",
     isPart && stride > 1 && `A selection is estimated from one sample in ${count(stride)}.`,
     isPart && untimed > 0 && `${duration(untimed)} has no time or thread, so no selection has it.`,
+    !isPart &&
+      measure === "cpu" &&
+      untimed > NOTABLE_SHARE * total[ROOT] &&
+      `The timeline lacks ${duration(untimed)} of it, from before the first OpenMP call or past the size limit.`,
+    measure === "cpu" && own[ROOT] > 0 && `Not shown: ${duration(own[ROOT])} in the runtime.`,
     !range && "For a part of the run, select a range on the timeline.",
   ];
   return [

@@ -1,7 +1,7 @@
 // The functions and the sites that have most of a run's time.
 
 import { html, section } from "#dom";
-import { baseName, duration, percent, seconds, words } from "#format";
+import { baseName, duration, percent, seconds, siteKind } from "#format";
 import { functionLink, siteLink } from "#links";
 import { origin, ROOT, WHOLE_RUN } from "#profile";
 import { names, numbers, table } from "#table";
@@ -68,8 +68,10 @@ function busiestSites(state, { sites }) {
     rows.length > 0 &&
     table("Busiest sites", rows, [
       names("Site", (site) => [
-        siteLink(state, site.id, site.name) || site.name,
-        html("span", { class: "muted" }, ` ${words(site.kind).toLowerCase()}`),
+        siteLink(state, site.id) || site.name,
+        // A name that another site has too is shown with its kind already.
+        state.timeline.sites[site.id] === site.name &&
+          html("span", { class: "muted" }, ` ${siteKind(site.kind)}`),
       ]),
       numbers("Work", (site) => site.work_seconds, seconds),
       numbers("Wait", wait, seconds, "Threads' time idle at it, or during its serial code"),

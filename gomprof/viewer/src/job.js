@@ -10,7 +10,7 @@ import {
   percent,
   seconds,
   shortCommand,
-  words,
+  siteKind,
 } from "#format";
 import { functionsTab } from "#functions-tab";
 import { hotSpots } from "#hot-spots";
@@ -77,7 +77,7 @@ function overviewTab(state, job) {
 function sitesTab(job) {
   const sites = table("Sites", job.sites, [
     names("Site", (row) => row.name),
-    { title: "Kind", cell: (row) => (row.kind === "mpi" ? "MPI" : words(row.kind)) },
+    { title: "Kind", cell: (row) => siteKind(row.kind) },
     numbers("All ranks", (row) => row.seconds, seconds, "Time in its code, or in the MPI call"),
     numbers("Most", (row) => row.max_seconds, seconds, "On any one rank"),
     numbers("On rank", (row) => row.max_rank, String),

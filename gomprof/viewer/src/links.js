@@ -9,8 +9,9 @@ import { link } from "#dom";
  * @param {State} state
  * @param {number} site
  */
-export function siteLink(state, site, name = state.timeline.sites[site]) {
-  return site > 0 && link(name, () => state.jump({ tab: "sites", site }));
+export function siteLink(state, site) {
+  const name = state.timeline.sites[site];
+  return name && link(name, () => state.jump({ tab: "sites", site }));
 }
 
 /**

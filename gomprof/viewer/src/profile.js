@@ -37,11 +37,12 @@ function isUnnamed({ name, module }) {
 }
 
 /**
- * Its file or else its module, unless its name says that.
+ * Its file or else its module, unless its name says that. Python's are named as they are imported.
  * @param {Callee} callee
  */
 export function origin(callee) {
-  return isUnnamed(callee) ? "" : baseName(callee.file ?? callee.module ?? "");
+  const path = (callee.file ?? callee.module ?? "").replace(/\/__init__\.py$|\.cpython-[^/]*$/, "");
+  return isUnnamed(callee) ? "" : baseName(path);
 }
 
 export class Profile {

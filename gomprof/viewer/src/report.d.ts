@@ -126,7 +126,9 @@ export interface Site {
   start_wait_seconds: number;
   idle_caused_seconds: number;
   span_seconds: number;
-  functions: { function: number; share: number }[];
+  functions: { function: number; line: number | null; share: number }[];
+  kernel: { blocked_seconds: number } | null;
+  blocked_at: { file: string; line: number } | null;
   latency: Latency | null;
   dynamic: DynamicSite | null;
   tasks: TaskSite | null;

@@ -15,15 +15,19 @@ import { timelineTab } from "#timeline-tab";
 /** @typedef {{report: Report, ending: string, prediction_remarks: string[], recorded: Recorded}} RunData */
 
 /**
- * A site that shares its name with an earlier one, as a loop may with its region, gets its kind too.
+ * A site that shares its name with an earlier one, as a loop may with its region, gets its kind too,
+ * and if need be a number.
  * @param {Report} report
  */
 function siteNames({ sites }) {
-  const taken = new Set();
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  /** @param {string} key */
+  const use = (key) => uses.set(key, (uses.get(key) ?? 0) + 1).get(key);
   return sites.map(({ id, name, kind }) => {
-    const distinct = taken.has(name) ? `${name} (${kind})` : name;
-    taken.add(name);
-    return id === 0 ? "" : distinct;
+    if (id === 0) return "";
+    const [ofName, ofKind] = [use(name), use(`${name} (${kind})`)];
+    return ofName === 1 ? name : `${name} (${kind}${ofKind === 1 ? "" : ` ${ofKind}`})`;
   });
 }
 

@@ -3,7 +3,7 @@
 import { findingList, isOfPlace } from "#cards";
 import { NONE } from "#choices";
 import { facts, fill, html, link, remark, section } from "#dom";
-import { count, duration, percent, seconds, words } from "#format";
+import { baseName, count, duration, percent, seconds, siteKind, words } from "#format";
 import { decadesOf, histogram, smallHistogram } from "#histogram";
 import { functionLink, siteLink } from "#links";
 import { labelled } from "#palette";
@@ -18,6 +18,8 @@ import { names, numbers, table } from "#table";
 
 /** src/view/source.rs keeps as many. */
 const LINES_AROUND = { before: 4, after: 8 };
+/** This is the terminal's limit too. */
+const LEAST_BLOCKED_SHARE = 0.1;
 const IDLE_CAUSED = "Other threads' idle time while this code ran";
 
 /** @param {Site} site */
@@ -59,7 +61,7 @@ function siteTables(state, sites, gains) {
       return html(
         "button",
         { class: "link", "data-site": id, "aria-current": current, click },
-        name,
+        state.timeline.sites[id] || name,
       );
     },
   };
@@ -99,7 +101,7 @@ function siteTables(state, sites, gains) {
       numbers("Held", (site) => site.lock?.hold_seconds ?? null, seconds),
     ]),
     group("All sites", () => true, [
-      { title: "Kind", cell: (site) => words(site.kind) },
+      { title: "Kind", cell: (site) => siteKind(site.kind) },
       numbers("Count", (site) => site.count, count),
       numbers("Work", (site) => site.work_seconds, seconds, "Exclusive time in its code"),
       numbers("Wait", waited, seconds, "Threads' time idle or blocked at it"),
@@ -155,12 +157,16 @@ function siteEvents(state, { id }) {
  */
 function siteFunctions(state, report, site) {
   const { functions } = state.timeline.profile;
-  const rows = site.functions.map(({ function: at, share }) => {
+  const rows = site.functions.map(({ function: at, line, share }) => {
     const { name, file, module } = report.functions[at];
     const callee = functions.findIndex(
       (it) => it.name === name && it.file === file && it.module === module,
     );
-    return { label: callee < 0 ? name : functionLink(state, callee, WHOLE_RUN), share };
+    const label = [
+      callee < 0 ? name : functionLink(state, callee, WHOLE_RUN),
+      file && line !== null && html("span", { class: "muted" }, ` ${baseName(file)}:${line}`),
+    ];
+    return { label, share };
   });
   return (
     rows.length > 0 &&
@@ -192,6 +198,16 @@ function taskDetails(tasks) {
       ? table("By depth", tasks.by_depth, [numbers("Depth", (row) => row.depth, count), ...columns])
       : table("Task times", [tasks], columns),
   ];
+}
+
+/**
+ * The part of a site's work that was off the CPU, and so has no samples.
+ * @param {Site} site
+ */
+function blocked({ kernel, blocked_at: at, work_seconds: work }) {
+  const time = Math.min(kernel?.blocked_seconds ?? 0, work);
+  const place = at ? `, most at ${baseName(at.file)}:${at.line}` : "";
+  return time > LEAST_BLOCKED_SHARE * work && `${seconds(time)}, as in sleep or I/O${place}`;
 }
 
 /** @param {Latency} latency */
@@ -240,13 +256,14 @@ function siteDetails(state, report, site, sources) {
   /** @param {number | undefined} value */
   const time = (value) => Boolean(value) && seconds(value ?? null);
   return [
-    html("h3", {}, `${words(site.kind)}: ${site.name}`),
+    html("h3", {}, `${siteKind(site.kind)}: ${site.name}`),
     site.file && remark(html("code", {}, site.file)),
     findings.length > 0 && findingList(findings),
     siteEvents(state, site),
     siteSource(site, sources),
     facts([
       ["Work", time(site.work_seconds)],
+      ["Of that, blocked", blocked(site)],
       ["Waited here", time(waited(site))],
       ["Others idle meanwhile", time(site.idle_caused_seconds)],
       ["On the critical path", time(site.span_seconds)],

@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { choose, click, dragRange, drawn, enter, fact, goBack, press } from "./browsers.js";
 import { text, texts, tour, viewOf, visit } from "./browsers.js";
-import { computing, fullTrees, newPath } from "./programs.js";
+import { computing, newPath, waits } from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
 
@@ -71,7 +71,7 @@ test("Back undoes a jump within a tab, but not each step of a zoom", () =>
   }));
 
 test("a key that is held down makes one step for Back", () =>
-  visit(fullTrees().file, "timeline&type=TASK_ENQUEUE", async (page) => {
+  visit(waits().file, "timeline&filter=taskwait+call", async (page) => {
     await viewOf(page);
     await click(page, ".rows .row");
     const first = await fact(page, "Like it");

@@ -13,9 +13,9 @@ import {
   reportOf,
   pageOf,
   record,
-  recorded,
   shapes,
   stripped,
+  waits,
 } from "./programs.js";
 
 test("the overview shows the report's values", () => {
@@ -105,7 +105,7 @@ test("a click on a finding zooms to it, and Back returns", () => {
 });
 
 test("a finding's site has the finding's total, and a way through its waits", () => {
-  const { report, file } = recorded(["waits"])();
+  const { report, file } = waits();
   const at = report.findings.findIndex(({ kind }) => kind === "taskwait_pending");
   assert.match(report.findings[at]?.message, /during 25 waits/);
   return visit(file, "", async (page) => {

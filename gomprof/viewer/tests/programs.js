@@ -53,12 +53,15 @@ export function gomprof(args, variables = {}) {
   return stdout;
 }
 
-/** @param {string} source */
-export function compile(source, program = newPath("out")) {
+/**
+ * @param {string} source
+ * @param {string[]} moreFlags
+ */
+export function compile(source, program = newPath("out"), moreFlags = []) {
   const include = fileURLToPath(new URL("../../../include", import.meta.url));
   const flags = ["-O1", "-g", "-fopenmp", "-Wall", "-Wextra", "-Werror", "-I", include];
   const compiler = source.endsWith(".cc") ? "g++" : "gcc";
-  const { status, stderr } = attempt(compiler, [...flags, source, "-o", program], {});
+  const { status, stderr } = attempt(compiler, [...flags, ...moreFlags, source, "-o", program], {});
   assert.equal(status, 0, stderr);
   return program;
 }
@@ -146,6 +149,7 @@ export const NO_DISPLAY = { DISPLAY: "", WAYLAND_DISPLAY: "", BROWSER: "" };
 export const FULL = { GOMP_RS_TRACE_DETAIL: "full" };
 export const diamond = recorded(["diamond"], FULL);
 export const loops = recorded(["loops", "step"], { OMP_NUM_THREADS: "4" });
+export const waits = recorded(["waits"]);
 export const computing = recorded(["computing"]);
 export const fullTrees = recorded(["trees", "12"], { ...FULL, OMP_NUM_THREADS: "2" });
 export const longNames = once(() => {

@@ -61,7 +61,7 @@ for (const [name, run] of Object.entries({ "folded tasks": foldedTrees, loops })
   });
 }
 
-for (const width of [1280, 390]) {
+for (const width of [1280, 920, 390]) {
   test(`long names push no figure out of view at ${width} px`, () =>
     visit(
       longNames().file,
