@@ -90,7 +90,7 @@ fn every_call_has_its_peer_and_bytes(mpi: Mpi) {
 }
 
 fn many_requests_and_newer_calls_have_their_messages(mpi: Mpi) {
-    let newer_tags = if mpi == Mpi::OpenMpi { 0..0 } else { 1..5 };
+    let newer_tags = if mpi == Mpi::OpenMpi4 { 0..0 } else { 1..5 };
     for binding in ["-Wl,-z,lazy", "-Wl,-z,now"] {
         let program = mpi.source("newer.c").flags([binding]).build();
         let job = mpi.record(2, &[&program.path()]);

@@ -3,7 +3,7 @@
 /// Makes a test under each of Debian's two libraries, of functions that take an [`Mpi`].
 macro_rules! under_both {
     ($($name:ident),* $(,)?) => {
-        under_both!(@module open_mpi, OpenMpi, $($name)*);
+        under_both!(@module open_mpi, OpenMpi4, $($name)*);
         under_both!(@module mpich, Mpich, $($name)*);
     };
     (@newer $($name:ident),* $(,)?) => {
@@ -39,7 +39,7 @@ use tempfile::TempDir;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mpi {
-    OpenMpi,
+    OpenMpi4,
     Mpich,
     /// Under the standard ABI of MPI 5, with no Fortran.
     Mpich5Standard,
@@ -51,7 +51,7 @@ impl Mpi {
     /// For a library that lies under `target/peers`.
     fn prefix(self) -> Option<PathBuf> {
         match self {
-            Self::OpenMpi | Self::Mpich => None,
+            Self::OpenMpi4 | Self::Mpich => None,
             Self::Mpich5Standard => mpich5(),
             Self::OpenMpi6 | Self::OpenMpi6Standard => open_mpi6(),
         }
@@ -60,7 +60,7 @@ impl Mpi {
     fn tool(self, name: &str) -> String {
         let bin = || self.prefix().expect("it is installed").join("bin");
         match (self, name) {
-            (Self::OpenMpi, _) => format!("{name}.openmpi"),
+            (Self::OpenMpi4, _) => format!("{name}.openmpi"),
             (Self::Mpich, _) => format!("{name}.mpich"),
             (Self::OpenMpi6, _) | (_, "mpirun") => format!("{}/{name}", bin().display()),
             _ => format!("{}/{name}_abi", bin().display()),
@@ -69,7 +69,7 @@ impl Mpi {
 
     /// Where `CI` is set it must be, so that its tests are never skipped unseen.
     fn is_installed(self) -> bool {
-        if !matches!(self, Self::OpenMpi | Self::Mpich) {
+        if !matches!(self, Self::OpenMpi4 | Self::Mpich) {
             return self.prefix().is_some();
         }
         let is_installed = Command::new(self.tool("mpicc"))
@@ -108,7 +108,7 @@ impl Mpi {
     fn launcher(self, ranks: usize) -> Run {
         let _ = (library(), mpi_layer());
         let options = match self {
-            Self::OpenMpi => {
+            Self::OpenMpi4 => {
                 "--allow-run-as-root --oversubscribe --bind-to none --mca plm isolated \
                  --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo \
                  --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"

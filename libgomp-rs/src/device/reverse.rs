@@ -153,7 +153,9 @@ impl Frame<'_> {
                 // SAFETY: the caller's contract; the buffer has that size.
                 unsafe { self.caller.copy(command, item.size)? };
                 // Nothing else may find the private copy.
-                self.buffers.last_mut().map(|it| it.device = 0..0);
+                if let Some(buffer) = self.buffers.last_mut() {
+                    buffer.device = 0..0;
+                }
                 return Ok(host);
             }
             Kind::Struct => {
