@@ -20,10 +20,12 @@ static __thread struct stream default_stream;
 static __thread const struct module *running_module;
 
 /* Host code names variables directly, so a kernel finds the device's values in their place. */
-static void swap_variables(const struct module *module, const struct context *context) {
-  for (const struct variable *it = module->variables; it; it = it->next) {
+static void swap_variables(const struct work *work, const struct context *context) {
+  for (const struct variable *it = work->function->module->variables; it; it = it->next) {
     char *device = it->is_link ? *(char **)it->device : it->device;
-    if (!it->host || !block_with(device, it->size, context)) continue;
+    const struct block *block = it->host ? block_with(device, it->size, context) : NULL;
+    /* A link outlasts its mapping, whose memory may have the kernel's arguments by now. */
+    if (!block || (it->is_link && block->start == device && device == work->from)) continue;
     for (size_t at = 0; at < it->size; at++) {
       char byte = device[at];
       if (byte != it->host[at]) device[at] = it->host[at], it->host[at] = byte;
@@ -64,10 +66,10 @@ static void run_on_thread(struct work *work, struct context *context) {
 }
 
 static void run_kernel(struct work *work, struct context *context) {
-  swap_variables(work->function->module, context);
+  swap_variables(work, context);
   if (fails("kernel")) context->fault = ILLEGAL_ADDRESS;
   else run_on_thread(work, context);
-  swap_variables(work->function->module, context);
+  swap_variables(work, context);
   LOCK();
   work->function->module->running--;
   count.in_flight--;

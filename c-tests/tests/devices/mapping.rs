@@ -122,6 +122,14 @@ fn fortran_descriptors_follow_their_arrays() {
 }
 
 #[test]
+fn an_array_is_present_if_its_descriptor_is() {
+    if gcc16().is_some() {
+        let program = source("present.f90").compiler(Compiler::Gcc16).build();
+        emulated(&program, Runtime::Steal).run().assert_clean();
+    }
+}
+
+#[test]
 fn a_firstprivate_array_is_copied_with_its_descriptor() {
     if gcc16().is_none() {
         return;

@@ -140,7 +140,10 @@ impl Entering<'_, '_> {
             return Ok(());
         }
         if self.table.find(&wanted).is_none() {
-            if motion.present {
+            // A Fortran array is present if its descriptor is, even if it was allocated since.
+            let descriptor = (self.items.get(index + 1)).filter(|it| it.kind == Kind::Descriptor);
+            let is_described = || descriptor.is_some_and(|it| self.table.at(it.host).is_some());
+            if motion.present && !is_described() {
                 return Err(not_present(&wanted));
             }
             self.create(std::slice::from_ref(&wanted), item.host, item.align)?;
