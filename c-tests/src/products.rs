@@ -44,7 +44,7 @@ pub fn gcc16() -> Option<PathBuf> {
     peer("GCC 16", "gcc16", "lib/libgomp.so.1")
 }
 
-/// The prefix of GCC 17, likewise for `scripts/fetch-unstable`.
+/// The prefix of GCC 17, likewise for `scripts/unpack-debian`.
 pub fn gcc17() -> Option<PathBuf> {
     unstable_peer("gcc17")
 }
@@ -60,7 +60,7 @@ fn unstable_peer(folder: &str) -> Option<PathBuf> {
     if prefix.join("unpacked").exists() {
         return Some(prefix);
     }
-    eprintln!("skipped: run scripts/fetch-unstable {folder}");
+    eprintln!("skipped: run scripts/unpack-debian {folder}");
     None
 }
 
@@ -91,7 +91,7 @@ fn peer(name: &str, folder: &str, telling_file: &str) -> Option<PathBuf> {
     None
 }
 
-/// Where `scripts/fetch-unstable` puts a later GCC than 12 that builds for NVIDIA's GPUs.
+/// Where `scripts/unpack-debian` puts a later GCC than 12 that builds for NVIDIA's GPUs.
 pub fn offloading_prefix(release: u32) -> PathBuf {
     workspace_root().join(format!("target/peers/gcc{release}-offload"))
 }

@@ -1,4 +1,4 @@
-//! What GCC 17 added. Its own compiler's programs run only after `scripts/fetch-unstable gcc17`.
+//! What GCC 17 added. Its own compiler's programs run only after `scripts/unpack-debian gcc17`.
 
 use c_tests::{Compiler, Runtime, Source, cases, gcc17};
 

@@ -31,7 +31,7 @@ pub enum Release {
     OffloadingGcc16 {
         tarball: PathBuf,
     },
-    /// With GCC 16's tests, which `scripts/fetch-unstable` unpacks beside it.
+    /// With GCC 16's tests, which `scripts/unpack-debian` unpacks beside it.
     Gcc17,
 }
 
@@ -59,7 +59,7 @@ impl Release {
                 Ok(Compiler::Gcc16.driver(driver))
             }
             Self::OffloadingGcc16 { .. } => {
-                let hint = "run `scripts/fetch-unstable gcc16-offload` first";
+                let hint = "run `scripts/unpack-debian gcc16-offload` first";
                 ensure!(c_tests::offloading_releases().contains(&16), hint);
                 Ok(c_tests::offloading_prefix(16).join("bin").join(driver))
             }
