@@ -14,6 +14,9 @@ pub struct Siblings {
     /// The most at once.
     pub processes: u32,
     pub cpu_seconds: f64,
+    /// All of the run's other processes, whenever they ran.
+    #[serde(default)]
+    pub in_run: usize,
 }
 
 pub struct Life<'a>(pub &'a Process, pub Resources);
@@ -42,7 +45,11 @@ impl Life<'_> {
 impl Siblings {
     /// Those of each of `lives`, which are in the order in which they started.
     pub fn of_each(lives: &[Life]) -> Vec<Self> {
-        let (mut all, mut alive) = (vec![Self::default(); lives.len()], Vec::<usize>::new());
+        let none = Self {
+            in_run: lives.len().saturating_sub(1),
+            ..Self::default()
+        };
+        let (mut all, mut alive) = (vec![none; lives.len()], Vec::<usize>::new());
         for (new, life) in lives.iter().enumerate() {
             alive.retain(|&old| lives[old].end() > life.start());
             let rivals = alive.iter().filter(|&&old| lives[old].shares_cpus(life));
@@ -60,7 +67,7 @@ impl Siblings {
 
     /// For a trace that is read apart from its run.
     pub fn store(&self, trace: &Path) -> std::io::Result<()> {
-        match self.processes {
+        match self.in_run {
             0 => Ok(()),
             _ => instr::append_attachment(trace, TAG, &serde_json::to_vec(self)?),
         }

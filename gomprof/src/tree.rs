@@ -3,6 +3,7 @@
 use crate::input::Input;
 use crate::siblings::{Life, Siblings};
 use crate::symbols::Scripts;
+use crate::units::count;
 use anyhow::{Result, ensure};
 use instr::{Notice, Process, Resources, Trace};
 use std::io;
@@ -50,7 +51,8 @@ impl ProcessTree {
     /// All the processes that `path` stands for, or else those with the id `only`. It first
     /// completes the traces of workers that were killed.
     pub fn open(path: &Path, only: Option<u32>) -> Result<Self> {
-        let found = instr::Member::find(path);
+        let (path, found) = find(path);
+        let path = path.as_path();
         let failures = instr::settle(&found, !has_crashed(&found));
         let describe =
             |(path, error): (&Path, _)| format!("Cannot complete {}: {error}.", path.display());
@@ -60,15 +62,6 @@ impl ProcessTree {
         paths.extend(paths.is_empty().then(|| path.into()));
         let mut tree = Self::of(path, paths)?;
         tree.notices.extend(notices);
-        if let [member] = &tree.members[..]
-            && let Some(run) = instr::without_pid(&member.path, member.process.pid)
-            && member.siblings.processes > 0
-        {
-            let run = run.display();
-            (tree.notices).push(format!(
-                "This is one process of several. Name {run} for all."
-            ));
-        }
         only.map_or(Ok(()), |pid| tree.keep_only(pid))?;
         Ok(tree)
     }
@@ -94,6 +87,10 @@ impl ProcessTree {
         if members.is_empty() {
             return Err(errors.swap_remove(0).into());
         }
+        let notices = errors.iter().map(|it| format!("Left out {it}."));
+        let notices = notices
+            .chain(missing_processes(&members, errors.len()))
+            .collect();
         if members.len() > 1 {
             let lives = members.iter().map(|it| Life(&it.process, it.resources));
             let siblings = Siblings::of_each(&Vec::from_iter(lives));
@@ -105,7 +102,7 @@ impl ProcessTree {
             members,
             window: None,
             only: None,
-            notices: errors.iter().map(|it| format!("Left out {it}.")).collect(),
+            notices,
             stored_command,
             scripts: scripts.into(),
             kept,
@@ -233,6 +230,39 @@ impl Member {
         trace.retime(self.time.start, 0.0);
         Ok(trace)
     }
+}
+
+/// The run's name and its processes. A link's workers lie beside its target.
+fn find(path: &Path) -> (PathBuf, Vec<instr::Member>) {
+    const MOST_LINKS: usize = 8;
+    let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let names = std::iter::successors(Some(path.into()), target).take(MOST_LINKS);
+    let runs = names.map(|name| {
+        let members = instr::Member::find(&name);
+        (name, members)
+    });
+    let largest = runs.reduce(|a, b| if b.1.len() > a.1.len() { b } else { a });
+    largest.expect("the path itself is among them")
+}
+
+/// A notice, if the run had processes that are neither `members` nor among the unreadable.
+fn missing_processes(members: &[Member], unreadable: usize) -> Option<String> {
+    let others = members.iter().map(|it| it.siblings.in_run).max()?;
+    let missing = others.checked_sub(members.len() + unreadable)? as u64 + 1;
+    Some(
+        match instr::without_pid(&members[0].path, members[0].process.pid) {
+            Some(run) if members.len() == 1 => {
+                format!(
+                    "This is one process of several. Name {} for all.",
+                    run.display()
+                )
+            }
+            _ => format!(
+                "The figures lack {} of the run's processes, whose traces are not in this folder.",
+                count(missing)
+            ),
+        },
+    )
 }
 
 pub fn store_command(words: &[String], trace: &Path) -> io::Result<()> {

@@ -120,6 +120,21 @@ fn a_run_replaces_the_workers_of_the_last_unless_that_was_kept() {
 }
 
 #[test]
+fn a_link_stands_for_the_run_and_a_trace_moved_alone_says_so() {
+    let (dir, other) = (scratch_dir(), scratch_dir());
+    record(dir.path(), &["run", "-o", "t"], &["processes_in_turn", "2"]);
+    let [link, copy] = ["link", "copy"].map(|name| other.path().join(name));
+    std::os::unix::fs::symlink(dir.path().join("t"), &link).unwrap();
+    fs::copy(&link, &copy).unwrap();
+    assert_eq!(report(&link)["region_count"], 8);
+    let notices = report(&copy)["notices"].to_string();
+    assert!(
+        notices.contains("lack 2 of the run's processes"),
+        "{notices}"
+    );
+}
+
+#[test]
 fn a_baseline_and_scale_take_in_every_process() {
     let (dir, pool) = (scratch_dir(), ["pool", "2", "burn", "3", "15"]);
     record(dir.path(), &["run", "--baseline", "-o", "t"], &pool);

@@ -31,7 +31,7 @@ pub fn read(folder: &Path, nanoseconds: u64) -> Result<(Vec<Survey>, Vec<String>
     let Some(chosen) = (0..jobs.len()).max_by_key(|&index| jobs[index].merit(&jobs)) else {
         let notices: String = notices.iter().map(|notice| format!(" {notice}")).collect();
         bail!(
-            "{} holds no trace of an MPI rank.{notices}",
+            "{} holds no trace of an MPI rank. For any other run, name its trace.{notices}",
             folder.display()
         );
     };

@@ -46,6 +46,9 @@ pub struct Finding {
     pub to_seconds: f64,
     /// Every site with a part of the gain. The first has the largest, and is `site`.
     pub sites: Vec<FindingSite>,
+    /// Only the whole run's report can tell whether those ran at the same moments.
+    #[serde(skip)]
+    pub blames_other_processes: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -75,6 +78,7 @@ impl Finding {
             message,
             from_seconds: seconds(example.0),
             to_seconds: seconds(example.1),
+            blames_other_processes: false,
             sites: vec![FindingSite {
                 site: site.id,
                 file,

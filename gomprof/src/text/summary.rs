@@ -55,18 +55,22 @@ fn heading(report: &Report) -> String {
 }
 
 fn busiest_sites(report: &Report) -> String {
-    let whole = report.run_seconds() * f64::from(report.threads);
     // No site counts the wait of the threads that serial code leaves idle.
     let wait = |site: &Site| match site.is_serial() {
         true => site.idle_caused_seconds,
         false => site.all_wait_seconds(),
     };
-    let share = |site: &Site| ratio(site.work_seconds + wait(site), whole).unwrap_or(0.0);
     // The time in a user region is also that of other sites.
     let sites = report
         .sites
         .iter()
         .filter(|site| site.kind != SiteKind::User);
+    let time = |site: &Site| site.work_seconds + wait(site);
+    let whole = match report.processes.len() {
+        ..=1 => report.run_seconds() * f64::from(report.threads),
+        _ => sites.clone().map(time).sum(),
+    };
+    let share = |site: &Site| ratio(time(site), whole).unwrap_or(0.0);
     let mut sites: Vec<_> = sites
         .filter(|site| share(site) >= LEAST_SITE_SHARE)
         .collect();

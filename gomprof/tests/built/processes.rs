@@ -188,26 +188,31 @@ fn a_damaged_or_killed_process_is_named_and_the_others_stand() {
     assert!(prose(&built).contains("Process 101: The trace is truncated"));
 }
 
-/// Each process has four threads, which are on a CPU for that many of their 100 ms.
+/// It has four threads, which are on a CPU for that many of their 100 ms.
+fn crowded_process(tree: &Tree, start: u64, on_cpu: u64) -> Built {
+    let mut script = tree.script(start, 4);
+    set_resources(&mut script, 100, 4 * on_cpu);
+    script.fork(REGION, &[1, 2, 3]);
+    for lane in 0..4 {
+        let (cpu, runnable) = (lane as u64, (100 - on_cpu) * 1000);
+        script
+            .on(lane)
+            .instant(Kind::Usage, &[0, cpu])
+            .pass(100.0)
+            .arrive();
+        script.instant(
+            Kind::Usage,
+            &[on_cpu * MILLISECOND, cpu, 0, 0, 0, 0, 0, runnable],
+        );
+    }
+    script.join(&[0, 1, 2, 3], 100.0);
+    script.finish()
+}
+
 fn crowd(starts: &[u64], on_cpu: u64) -> Built {
     let mut tree = Tree::default();
     for &start in starts {
-        tree.add(start, 4, |it| {
-            set_resources(it, 100, 4 * on_cpu);
-            it.fork(REGION, &[1, 2, 3]);
-            for lane in 0..4 {
-                let (cpu, runnable) = (lane as u64, (100 - on_cpu) * 1000);
-                it.on(lane)
-                    .instant(Kind::Usage, &[0, cpu])
-                    .pass(100.0)
-                    .arrive();
-                it.instant(
-                    Kind::Usage,
-                    &[on_cpu * MILLISECOND, cpu, 0, 0, 0, 0, 0, runnable],
-                );
-            }
-            it.join(&[0, 1, 2, 3], 100.0);
-        });
+        tree.keep(crowded_process(&tree, start, on_cpu));
     }
     tree.built()
 }
@@ -218,7 +223,7 @@ fn processes_that_together_outnumber_the_cpus_are_one_finding() {
     assert_eq!(kinds(&built.report()), ["oversubscribed"]);
     let text = prose(&built);
     assert!(
-        text.contains("2 processes had 8 threads in regions at once, on 4 CPUs"),
+        text.contains("2 processes had 8 threads at work at once, on 4 CPUs"),
         "{text}"
     );
     assert!(
@@ -226,6 +231,36 @@ fn processes_that_together_outnumber_the_cpus_are_one_finding() {
         "{text}"
     );
     assert_eq!(kinds(&crowd(&[0, 100], 100).report()), [""; 0]);
+}
+
+#[test]
+fn a_process_that_is_not_known_to_work_meanwhile_is_not_blamed() {
+    let mut tree = Tree::default();
+    tree.add(0, 1, |it| set_resources(it, 100, 100));
+    let built = tree.keep(crowded_process(&tree, 0, 50)).built();
+    assert_eq!(kinds(&built.report()), [""; 0]);
+}
+
+#[test]
+fn processes_in_serial_code_are_at_work_too() {
+    let mut tree = Tree::default();
+    for start in 0..6 {
+        tree.add(start, 1, |it| {
+            set_resources(it, 300, 200);
+            it.instant(Kind::InitialTask, &[1])
+                .instant(Kind::Usage, &[]);
+            it.static_loop(REGION, &[0.5]).until(299.5);
+            it.static_loop(REGION, &[0.5]);
+            it.instant(Kind::Usage, &[200 * MILLISECOND, 0, 0, 0, 0, 0, 0, 100_000]);
+        });
+    }
+    let built = tree.built();
+    assert_figures(&built.report(), &[("/threads", 6.0)]);
+    let text = prose(&built);
+    assert!(
+        text.contains("6 processes had 6 threads at work at once, on 4 CPUs"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -17,6 +17,12 @@ struct Causes {
     programs: f64,
 }
 
+impl Causes {
+    fn are_other_processes(&self) -> bool {
+        self.processes > self.threads && self.processes > self.teams / 2.0
+    }
+}
+
 impl Rules<'_> {
     /// Says whether too many threads or other programs explain the threads' wait for a CPU.
     /// `other_cause` is a sentence on what else a busy machine may hide.
@@ -56,6 +62,8 @@ impl Rules<'_> {
             let (cause, remedy) = self.too_many_threads(users, &causes);
             let message = format!("{cause}. {evidence} {remedy}; the gain is at most this.");
             self.add_at_longest_wait(FindingKind::Oversubscribed, gain - by_programs, message);
+            let finding = self.findings.last_mut().expect("it is always listed");
+            finding.blames_other_processes = causes.are_other_processes();
         }
         let is_busy = self.is_worth(by_programs);
         if is_busy {
@@ -106,7 +114,7 @@ impl Rules<'_> {
         let set = |openers: u32| format!("Set {variable}={}", (users.cpus / openers.max(1)).max(1));
         let threads = plural(self.report.threads.into(), "thread");
         let cpus = plural(users.cpus.into(), "CPU");
-        if causes.processes > causes.threads && causes.processes > causes.teams / 2.0 {
+        if causes.are_other_processes() {
             let cause =
                 format!("{processes} processes of this run shared {cpus}, this one with {threads}");
             (cause, set(processes) + ", or start fewer processes")

@@ -20,6 +20,7 @@ pub fn of_run(
         // A process alone cannot tell whether its siblings ran while its threads waited.
         let is_crowded = part.report.threads > member.resources.usable_cpus;
         let is_sure = |it: &Finding| match it.kind {
+            Oversubscribed if it.blames_other_processes && !is_crowded => false,
             Oversubscribed => {
                 is_crowded || it.gain_seconds >= least_gain(part.report.run_seconds())
             }
@@ -45,7 +46,7 @@ pub fn of_run(
     }
     let busy = findings.iter().find(|it| it.kind == BusyMachine);
     let by_programs = busy.map_or(0.0, |it| it.gain_seconds);
-    if let Some(finding) = oversubscribed(whole, overlap, tree, by_programs) {
+    if let Some(finding) = oversubscribed(whole, parts, overlap, tree, by_programs) {
         findings.retain(|it| !matches!(it.kind, Oversubscribed | SharedCore));
         findings.push(finding);
     }
@@ -126,6 +127,7 @@ fn usable_cpus(tree: &ProcessTree) -> u32 {
 /// `by_programs` is the gain that other programs account for.
 fn oversubscribed(
     whole: &Report,
+    parts: &[Part],
     overlap: &Overlap,
     tree: &ProcessTree,
     by_programs: f64,
@@ -134,7 +136,7 @@ fn oversubscribed(
     let waited = whole.kernel?.runnable_seconds;
     let least = least_gain(whole.unrecorded_run_seconds());
     let each_waited = waited / whole.side_by_side();
-    (overlap.crowded_seconds(cpus) >= least && each_waited >= least).then_some(())?;
+    (overlap.crowded_seconds(parts, cpus) >= least && each_waited >= least).then_some(())?;
     let off_cpu = whole.cpu.parallel.map_or(0.0, |it| it.off_cpu_seconds);
     let needed = (whole.work_seconds - off_cpu).max(0.0) / f64::from(cpus);
     let gain = (whole.parallel_seconds - whole.recording.delay_seconds - needed).min(each_waited);
@@ -152,7 +154,7 @@ fn oversubscribed(
         (true, each) => format!("Set {variable}={each}, or start fewer processes"),
     };
     let message = format!(
-        "{} processes had {} in regions at once, on {}. Threads waited {} for a CPU, which also \
+        "{} processes had {} at work at once, on {}. Threads waited {} for a CPU, which also \
          shows as work and as waits at barriers. {remedy}; the gain is at most this.",
         count(processes.into()),
         plural(threads.into(), "thread"),

@@ -13,7 +13,7 @@ mod waiting;
 use super::{Baseline, lifetime, metrics, notices, verdict};
 use crate::input::Input;
 use crate::report::{
-    Prediction, Process, ProcessEnd, ProcessNotices, Report, Source, ratio, seconds,
+    Prediction, Process, ProcessEnd, ProcessNotices, Report, SiteId, Source, ratio, seconds,
 };
 use crate::tree::{Member, ProcessTree};
 use functions::Functions;
@@ -43,6 +43,11 @@ impl Part {
 
     fn blocked(&self) -> f64 {
         self.serial.iter().map(|it| it.blocked).sum()
+    }
+
+    fn is_busy_at(&self, site: SiteId) -> bool {
+        let found = self.serial.binary_search_by_key(&site, |it| it.id);
+        found.is_ok_and(|at| self.serial[at].is_busy())
     }
 
     fn waiting(&self) -> f64 {
@@ -208,7 +213,7 @@ fn fill_times(whole: &mut Report, parts: &[Part], overlap: &Overlap) {
     if whole.parallel_source == Source::Marks {
         whole.parallel_seconds = run;
     }
-    whole.threads = overlap.peak.threads.max(1);
+    whole.threads = overlap.peak.threads.max(whole.threads_per_process());
     (whole.thread_seconds, whole.work_seconds) = (whole.books.total(), whole.books.work);
     let delay = sum(|it| it.report.recording.delay_seconds) / side_by_side;
     whole.recording.delay_seconds = delay.min(whole.parallel_seconds);

@@ -1,7 +1,7 @@
 //! What a run's processes did at the same time. Times are seconds.
 
 use super::Part;
-use crate::report::Stretch;
+use crate::report::{SiteId, Stretch};
 
 /// From `time` until the next step, `processes` were in stretches with `threads` in all.
 #[derive(Clone, Copy, Default)]
@@ -72,17 +72,30 @@ fn measured(part: &Part) -> Option<Stretch> {
     Some(Stretch { from, to, threads })
 }
 
-/// Nothing says when serial code was blocked, so that counts as busy wholly or not at all.
-fn is_busy_between_regions(part: &Part) -> bool {
-    part.blocked() <= part.report.serial_seconds / 2.0
-}
-
-/// When a process had something to do.
-fn busy(part: &Part) -> Vec<Stretch> {
-    match is_busy_between_regions(part) {
-        true => Vec::from_iter(measured(part)),
-        false => part.report.in_regions.clone(),
+/// When a process ran serial code. Nothing says when a site was blocked, so its stretches count
+/// wholly or not at all. The short ones, which have no site, go by the whole process.
+fn in_serial_code(part: &Part) -> Vec<Stretch> {
+    let longest = |are_busy| {
+        let all = part.report.longest_serial.iter();
+        all.filter(move |it| part.is_busy_at(it.0) == are_busy)
+            .map(|it| it.1)
+    };
+    let is_busy = part.blocked() <= part.report.serial_seconds / 2.0;
+    let Some(mut rest) = measured(part).filter(|_| is_busy) else {
+        return longest(true).collect();
+    };
+    let mut holes = Vec::from_iter(longest(false).chain(part.report.in_regions.clone()));
+    holes.sort_by(|a, b| a.from.total_cmp(&b.from));
+    let mut between = Vec::new();
+    for Stretch {
+        from: to, to: end, ..
+    } in holes
+    {
+        between.push(Stretch { to, ..rest });
+        rest.from = rest.from.max(end);
     }
+    between.push(rest);
+    between
 }
 
 /// The time before its trace that its CPU time accounts for, as when a worker imports its libraries.
@@ -103,7 +116,9 @@ pub fn run_seconds<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> f64 {
 
 pub struct Overlap {
     in_regions: Vec<Step>,
-    /// The first moment with most threads in teams, and when it ends.
+    /// The same, with a thread for each process that runs serial code.
+    at_work: Vec<Step>,
+    /// The first moment with most threads at work, and when it ends.
     pub peak: Step,
     pub end_of_peak: f64,
     any_busy: Clock,
@@ -112,29 +127,36 @@ pub struct Overlap {
 
 impl Overlap {
     pub fn of(parts: &[Part]) -> Self {
-        let in_regions = steps(parts.iter().flat_map(|it| it.report.in_regions.clone()));
-        let start_ups = parts.iter().filter_map(start_up);
-        let busy = steps(parts.iter().flat_map(busy).chain(start_ups));
-        let peak = in_regions.windows(2).rev().max_by_key(|it| it[0].threads);
+        let in_regions = || parts.iter().flat_map(|it| it.report.in_regions.clone());
+        let at_work = || in_regions().chain(parts.iter().flat_map(in_serial_code));
+        let busy = steps(at_work().chain(parts.iter().filter_map(start_up)));
+        let at_work = steps(at_work());
+        let peak = at_work.windows(2).rev().max_by_key(|it| it[0].threads);
         Self {
             peak: peak.map_or(Step::default(), |it| it[0]),
             end_of_peak: peak.map_or(0.0, |it| it[1].time),
             any_busy: Clock::of(&busy, |it| it.processes > 0),
             several_busy: Clock::of(&busy, |it| it.processes > 1),
-            in_regions,
+            in_regions: steps(in_regions()),
+            at_work,
         }
     }
 
-    /// How long others were busy during a stretch of the process's serial code.
-    pub fn beside_others(&self, part: &Part, serial: Stretch) -> f64 {
-        match is_busy_between_regions(part) {
+    /// How long others were busy during one of the process's longest stretches of serial code.
+    pub fn beside_others(&self, part: &Part, site: SiteId, serial: Stretch) -> f64 {
+        match part.is_busy_at(site) {
             true => self.several_busy.during(serial),
             false => self.any_busy.during(serial),
         }
     }
 
-    /// How long several processes had more threads in teams than `cpus`.
-    pub fn crowded_seconds(&self, cpus: u32) -> f64 {
-        Clock::of(&self.in_regions, |it| it.processes > 1 && it.threads > cpus).total()
+    /// The least time for which several processes had more threads at work than `cpus`.
+    pub fn crowded_seconds(&self, parts: &[Part], cpus: u32) -> f64 {
+        let crowded = |steps| Clock::of(steps, |it| it.processes > 1 && it.threads > cpus).total();
+        // Serial code that counts as work may have had its waits just then.
+        let serial = parts.iter().flat_map(|it| &it.serial);
+        let waiting: f64 = serial.filter(|it| it.is_busy()).map(|it| it.waiting).sum();
+        let excess = self.peak.threads.saturating_sub(cpus).max(1);
+        crowded(&self.in_regions).max(crowded(&self.at_work) - waiting / f64::from(excess))
     }
 }

@@ -22,6 +22,13 @@ pub struct SerialSite {
     blocked_at: Option<BlockedLine>,
 }
 
+impl SerialSite {
+    pub fn is_busy(&self) -> bool {
+        self.blocked <= self.work / 2.0
+    }
+}
+
+/// In the order of their ids.
 pub fn serial_sites(report: &Report) -> Vec<SerialSite> {
     let describe = |site: &Site| SerialSite {
         id: site.id,
@@ -40,7 +47,7 @@ pub fn find(part: &mut Part, overlap: &Overlap) {
     let mut by_site = BTreeMap::<SiteId, [f64; 2]>::new();
     for &(site, stretch) in &part.report.longest_serial {
         let [beside, all] = by_site.entry(site).or_default();
-        *beside += overlap.beside_others(part, stretch);
+        *beside += overlap.beside_others(part, site, stretch);
         *all += stretch.to - stretch.from;
     }
     for site in &mut part.serial {
