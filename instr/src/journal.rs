@@ -43,8 +43,11 @@ pub const CRASHED_ENDING: &str = ".crashed";
 /// How the paths of a run's journals may start, in order of preference.
 pub fn prefixes(trace: &Path, run: u64) -> [PathBuf; 3] {
     let beside = trace.parent().unwrap_or(Path::new(""));
-    [beside, "/tmp".as_ref(), "/dev/shm".as_ref()]
-        .map(|folder| folder.join(format!(".gomp-rs-{run:x}-")))
+    [beside, "/tmp".as_ref(), "/dev/shm".as_ref()].map(|folder| folder.join(name_prefix(run)))
+}
+
+fn name_prefix(run: u64) -> String {
+    format!(".gomp-rs-{run:x}-")
 }
 
 pub fn places(trace: &Path, process: &Process, ending: &str) -> [PathBuf; 3] {
@@ -60,6 +63,14 @@ pub fn find(trace: &Path, process: &Process) -> Option<(PathBuf, bool)> {
         let mut places = places(trace, process, ending).into_iter();
         Some((places.find(|it| it.is_file())?, ending == CRASHED_ENDING))
     })
+}
+
+/// Whether the process still writes to a journal. Its trace's lock is no proof of the opposite: the
+/// program drops that by closing any descriptor of the file, and some file systems have no locks.
+pub fn is_mapped(process: &Process) -> bool {
+    let name = format!("/{}{}{ENDING}", name_prefix(process.run), process.pid);
+    let maps = std::fs::read(format!("/proc/{}/maps", process.pid)).unwrap_or_default();
+    (maps.split(|&byte| byte == b'\n')).any(|line| line.ends_with(name.as_bytes()))
 }
 
 impl Slot {
@@ -107,5 +118,32 @@ impl Slot {
         let is_whole =
             self.ring.written().checked_sub(position)? <= RING_WORDS as u64 - MAX_RECORD_WORDS;
         (mark as u16 == chunks as u16 && is_whole).then_some(position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::{Kind, Phase};
+    use crate::format::records::Tag;
+
+    #[test]
+    fn a_mark_holds_until_it_or_its_records_are_overwritten() {
+        // SAFETY: any bytes are a `Slot`.
+        let slot = unsafe { Box::<Slot>::new_zeroed().assume_init() };
+        let push = || slot.ring.push(0, Tag::new(Kind::Mark, Phase::Instant), []);
+        slot.open(3, 0);
+        let first = push();
+        slot.ring.discard();
+        slot.mark(1);
+        let positions = [0, 1, 2].map(|chunks| slot.position_after(chunks));
+        assert_eq!(positions, [Some(0), Some(first), None]);
+        slot.mark(MARKS as u32);
+        assert_eq!(slot.position_after(0), None);
+
+        while push() - first < RING_WORDS as u64 - MAX_RECORD_WORDS {}
+        assert_eq!(slot.position_after(1), Some(first));
+        push();
+        assert_eq!(slot.position_after(1), None);
     }
 }

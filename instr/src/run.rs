@@ -1,7 +1,7 @@
 //! Records a command, and finds the traces that the processes of a run wrote.
 
 use crate::naming::{self, Pattern, RUN_VARIABLE, RunVariable, TRACE_VARIABLE};
-use crate::reader::{locker, open_without_waiting, peek_process, recover};
+use crate::reader::{is_recording, locker, open_without_waiting, peek_process, recover};
 use crate::{Launch, Process, journal};
 use std::collections::HashSet;
 use std::io;
@@ -94,20 +94,22 @@ impl Run {
         if earlier.iter().any(|it| it.path != path) {
             let all = Member::in_folder(&self.folder(), |_| true).unwrap_or_default();
             let is_copy = |it: &&Member| it.path != path && it.plain_path().is_none();
-            let live = earlier.iter().filter(|it| it.locker().is_some());
+            let live = earlier.iter().filter(|it| it.is_recording());
             let kept = all.iter().filter(is_copy).chain(live);
             let kept: HashSet<_> = kept.map(|it| it.process.run).collect();
             earlier.retain(|it| it.path == path || !kept.contains(&it.process.run));
         }
-        earlier.retain(|it| it.locker().is_none());
+        earlier.retain(|it| !it.is_recording());
         earlier
     }
 
     /// The ids of this run's processes that are still recording.
     pub fn recording_processes(&self) -> Vec<u32> {
         let members = self.members().into_iter().flatten();
-        let is_recording = |it: &Member| it.locker() == Some(it.process.pid.cast_signed());
-        let ids = members.filter(is_recording).map(|it| it.process.pid);
+        let is_here = |it: &Member| {
+            it.locker() == Some(it.process.pid.cast_signed()) || journal::is_mapped(&it.process)
+        };
+        let ids = members.filter(is_here).map(|it| it.process.pid);
         ids.filter(|&id| id > 0).collect()
     }
 }
@@ -235,6 +237,10 @@ impl Member {
         locker(&open_without_waiting(&self.path).ok()?)
     }
 
+    fn is_recording(&self) -> bool {
+        open_without_waiting(&self.path).is_ok_and(|file| is_recording(&file, &self.process))
+    }
+
     fn written(&self) -> Option<SystemTime> {
         self.path.metadata().and_then(|it| it.modified()).ok()
     }
@@ -253,7 +259,7 @@ pub fn settle(members: &[Member], may_finish: bool) -> Vec<(&Path, io::Error)> {
         .filter_map(|it| Some((it, it.written()? + PROGRESS)));
     let (mut due, end) = (Vec::from_iter(due), Instant::now() + LONGEST_WAIT);
     loop {
-        due.retain(|(it, due)| it.written() < Some(*due) && it.locker().is_some());
+        due.retain(|(it, due)| it.written() < Some(*due) && it.is_recording());
         if due.is_empty() || Instant::now() > end {
             break;
         }

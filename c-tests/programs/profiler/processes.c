@@ -8,6 +8,8 @@
 #include <gomp_profiler.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define SELF "/proc/self/exe"
@@ -180,6 +182,60 @@ CASE(a_worker_aborts_between_regions) {
   if (strcmp(how, "waitid") == 0) CHECK_EQ(waitid(P_PID, (id_t)child, &info, WEXITED), 0);
   CHECK(strcmp(how, "wait") == 0 || WTERMSIG(status) + info.si_status == SIGABRT);
   CHECK(wait(NULL) == -1 && errno == ECHILD);
+}
+
+static void reap(int signal) {
+  (void)signal;
+  wait(NULL);
+}
+
+/* The handler has 4 KiB of stack, above a page that faults. */
+CASE(a_handler_with_little_stack_sees_a_worker_abort) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), size = (size_t)sysconf(_SC_MINSIGSTKSZ) + 4096;
+  char *room = mmap(NULL, 4 * page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  CHECK(mprotect(room, 4 * page, PROT_NONE) == 0);
+  CHECK(sigaltstack(&(stack_t){.ss_sp = room + 4 * page, .ss_size = size}, NULL) == 0);
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap, .sa_flags = SA_ONSTACK}, NULL);
+  pid_t child = fork();
+  if (child == 0) {
+    regions(3);
+    abort();
+  }
+  while (kill(child, 0) == 0) usleep(1000);
+}
+
+/* Closing its own trace costs the worker its lock on that. The argument is a command that reads the
+   run, whose name is "t". */
+CASE(a_worker_is_read_while_it_runs) {
+  pid_t child = fork();
+  if (child == 0) {
+    regions(10);
+    char name[32];
+    sprintf(name, "t.%d", getpid());
+    CHECK(close(open(name, O_RDONLY)) == 0 && system(case_arguments[0]) == 0);
+    regions(100);
+    raise(SIGTERM);
+  }
+  await_child(child, SIGTERM);
+}
+
+static void regions_of_one(int count) {
+  for (int i = 0; i < count; i++) {
+#pragma omp parallel num_threads(1)
+    churn(1);
+  }
+}
+
+CASE(a_worker_forks_without_handlers) {
+  pid_t worker = fork();
+  if (worker == 0) {
+    regions_of_one(10);
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    regions_of_one(5000);
+    if (child != 0) await_child(child, 0);
+    exit(0);
+  }
+  await_child(worker, 0);
 }
 
 static void *await_any_child(void *unused) {

@@ -142,6 +142,22 @@ fn a_process_that_dies_in_a_region_or_with_its_command_has_crashed() {
 }
 
 #[test]
+fn a_worker_keeps_its_own_regions_and_its_true_end() {
+    let report = format!("'{}' report t", c_tests::gomprof().display());
+    for (case, regions, end) in [
+        ("a_handler_with_little_stack_sees_a_worker_abort", 3, None),
+        ("a_worker_is_read_while_it_runs", 110, Some(End::Stopped)),
+        ("a_worker_forks_without_handlers", 5010, Some(End::Exited)),
+    ] {
+        let dir = scratch_dir();
+        let run = run_gomprof().current_dir(&dir).args(["run", "-o", "t"]);
+        let run = run.arg(processes().path()).args([case, &report]);
+        run.run().assert_success();
+        assert_eq!(run_of(&dir.path().join("t")), [(regions, end)], "{case}");
+    }
+}
+
+#[test]
 fn so_has_a_worker_whose_parent_sees_it_abort() {
     for how in ["wait", "waitpid", "wait3", "wait4", "waitid"] {
         let dir = scratch_dir();

@@ -203,7 +203,9 @@ impl Trace {
                 "its events claim to be over 32 times its size",
             ));
         }
-        if notices.first() == Some(&Notice::Truncated) && locker(&file).is_some() {
+        let unknown = Process::default();
+        let process = contents.process.as_ref().unwrap_or(&unknown);
+        if notices.first() == Some(&Notice::Truncated) && is_recording(&file, process) {
             notices[0] = Notice::Growing;
         }
         let ending = Ending::read(&mut contents, &mut notices);
@@ -352,6 +354,11 @@ pub(crate) fn locker(file: &File) -> Option<libc::pid_t> {
         let status = libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &mut lock);
         (status == 0 && i32::from(lock.l_type) != libc::F_UNLCK).then_some(lock.l_pid)
     }
+}
+
+/// Whether `process` still writes to its trace.
+pub(crate) fn is_recording(file: &File, process: &Process) -> bool {
+    locker(file).is_some() || crate::journal::is_mapped(process)
 }
 
 /// Opening a named pipe must not hang.

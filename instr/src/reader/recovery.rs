@@ -23,7 +23,7 @@ pub(crate) fn recover(path: &Path, process: &Process, may_finish: bool) -> io::R
     // This lock keeps other readers out, and is no part of the recorder's.
     let rings = File::open(&journal)?;
     let _ = rings.lock();
-    if super::locker(&file).is_some() || !journal.exists() {
+    if super::is_recording(&file, process) || !journal.exists() {
         return Ok(());
     }
     let trace = Trace::open(path).map_err(io::Error::other)?;

@@ -23,7 +23,9 @@ pub struct Exec(AtomicU32);
 impl Exec {
     /// For the thread, before the call.
     pub fn begin(&self, wake_flusher: impl FnOnce()) {
-        self.set(WANTED);
+        // Another thread may be in `exec` too, or just back from it.
+        self.wait_while(FAILED, LONGEST_ANSWER);
+        self.change(RECORDING, WANTED);
         wake_flusher();
         self.wait_while(WANTED, LONGEST_ANSWER);
     }
@@ -49,11 +51,6 @@ impl Exec {
         let _ = self.change(FAILED, RECORDING) || self.change(COMPLETE, RECORDING);
     }
 
-    fn set(&self, state: u32) {
-        self.0.store(state, Relaxed);
-        futex::wake(&self.0, u32::MAX);
-    }
-
     fn change(&self, from: u32, to: u32) -> bool {
         let is_changed = self.0.compare_exchange(from, to, Relaxed, Relaxed).is_ok();
         futex::wake(&self.0, u32::MAX);
@@ -67,5 +64,38 @@ impl Exec {
         {
             futex::wait_for(&self.0, state, left);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_thread_finds_the_trace_complete_and_a_failure_resumes_it() {
+        let (exec, resumed) = (Exec::default(), AtomicU32::new(0));
+        let await_state = |state| {
+            while exec.0.load(Relaxed) != state {
+                std::thread::yield_now();
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                await_state(WANTED);
+                exec.allow(|| _ = resumed.fetch_add(1, Relaxed));
+            });
+            exec.begin(|| await_state(COMPLETE));
+            exec.begin(|| {});
+            assert_eq!((exec.0.load(Relaxed), resumed.load(Relaxed)), (COMPLETE, 0));
+            exec.fail();
+        });
+        assert_eq!((exec.0.into_inner(), resumed.into_inner()), (RECORDING, 1));
+    }
+
+    #[test]
+    fn a_call_that_fails_before_the_flusher_answers_is_forgotten() {
+        let exec = Exec(WANTED.into());
+        exec.fail();
+        assert!(!exec.is_wanted());
     }
 }

@@ -7,9 +7,10 @@
 use crate::journal::{ENDING, SLOT_STRIDE, Slot, find, places};
 use crate::ring::{RING_WORDS, Ring};
 use crate::{Process, clock};
+use host_process::fork::Inherited;
 use host_process::lock;
 use host_process::signals::quietly;
-use std::ffi::CString;
+use std::ffi::{CString, c_int};
 use std::fs::File;
 use std::io;
 use std::ops::Deref;
@@ -24,6 +25,9 @@ use std::sync::{Arc, Mutex};
 /// The latest samples are in no journal either, so a 200th of the time goes on flushing those.
 const PAUSE_PER_FLUSH: u64 = 200;
 
+const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const PRIVATE: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+
 static IS_FLUSH_WANTED: AtomicBool = AtomicBool::new(false);
 
 /// The trace lacks something that no journal has.
@@ -36,6 +40,22 @@ pub struct Journal {
     slots: Mutex<Slots>,
     /// In ticks.
     flush_due: AtomicU64,
+    is_owner: &'static AtomicBool,
+}
+
+/// A flag that is set here, and clear in any child. So it also tells one of `_Fork` or `clone`.
+fn owners_flag() -> Option<&'static AtomicBool> {
+    static FLAG: Inherited<AtomicBool> = Inherited::new();
+    if FLAG.get().is_none() {
+        // SAFETY: the page is new and never removed, and zeroes are a valid flag.
+        unsafe {
+            let page = libc::mmap(null_mut(), 1, READ_WRITE, PRIVATE, -1, 0);
+            (page != libc::MAP_FAILED).then_some(())?;
+            libc::madvise(page, 1, libc::MADV_WIPEONFORK);
+            FLAG.set(&*page.cast());
+        }
+    }
+    FLAG.get().inspect(|flag| flag.store(true, Relaxed))
 }
 
 #[derive(Default)]
@@ -72,6 +92,7 @@ impl Journal {
         // An earlier process with the same id may have left one.
         find(trace, process).is_none().then_some(())?;
         Some(Arc::new(Self {
+            is_owner: owners_flag()?,
             path: places(trace, process, ENDING).into_iter().find(is_made)?,
             slots: Mutex::default(),
             flush_due: AtomicU64::new(0),
@@ -111,13 +132,12 @@ impl Journal {
                 _ => Err(io::Error::last_os_error()),
             }
         })?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the mapping is new, stays while a ring has it, and any bytes are a `Slot`.
         unsafe {
             match libc::mmap(
                 null_mut(),
                 size_of::<Slot>(),
-                access,
+                READ_WRITE,
                 libc::MAP_SHARED,
                 file,
                 start,
@@ -192,6 +212,24 @@ impl LaneRing {
     pub fn slot(&self) -> Option<&'static Slot> {
         self.slot.as_ref().map(|it| it.0)
     }
+
+    /// A child that ran no fork handler goes on with its parent's lane. This gives it a ring of its
+    /// own there, which nobody reads.
+    #[inline]
+    pub fn unshare_in_child(&self) {
+        if let Some((slot, journal)) = &self.slot
+            && !journal.is_owner.load(Relaxed)
+        {
+            std::hint::cold_path();
+            let (start, kind) = (
+                std::ptr::from_ref(*slot).cast_mut(),
+                PRIVATE | libc::MAP_FIXED,
+            );
+            // SAFETY: this replaces just the slot's mapping, and any bytes are a `Slot`.
+            unsafe { libc::mmap(start.cast(), size_of::<Slot>(), READ_WRITE, kind, -1, 0) };
+            journal.is_owner.store(true, Relaxed);
+        }
+    }
 }
 
 impl Deref for LaneRing {
@@ -206,6 +244,7 @@ impl Deref for LaneRing {
 
 impl Drop for LaneRing {
     fn drop(&mut self) {
+        self.unshare_in_child();
         match &self.slot {
             Some((slot, journal)) => {
                 slot.close();

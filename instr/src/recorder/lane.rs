@@ -77,7 +77,8 @@ impl Lane {
         let has_room = ensure_headroom(RING_WORDS * size_of::<u64>()).is_ok();
         let common = session.common.clone();
         let has_events = common.limit.reached_at().is_none();
-        let journal = common.journal.as_ref().filter(|_| has_events);
+        let journal = common.journal.as_ref();
+        let journal = journal.filter(|_| has_events && session.is_recording_this_process());
         let Some(ring) = has_room.then(|| LaneRing::new(journal)).flatten() else {
             static WARNED: AtomicBool = AtomicBool::new(false);
             if !WARNED.swap(true, Ordering::Relaxed) {
@@ -179,6 +180,12 @@ impl Lane {
     #[inline]
     pub fn instant_at<const N: usize>(&self, ticks: u64, kind: Kind, fields: [u64; N]) -> u64 {
         self.record(ticks, Tag::new(kind, Phase::Instant), fields)
+    }
+
+    /// A region is about to start, perhaps in a child of `_Fork`.
+    #[inline]
+    pub fn prepare_for_region(&self) {
+        self.shared.ring.unshare_in_child();
     }
 
     /// A region has ended, after which a worker process may be killed at any moment.

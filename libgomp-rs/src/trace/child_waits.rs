@@ -5,7 +5,6 @@
 use instr::recorder::note_child_killed;
 use libc::{id_t, idtype_t, pid_t, rusage, siginfo_t};
 use std::ffi::c_int;
-use std::ptr::null_mut;
 
 pub(super) fn wrapper(name: &[u8]) -> Option<*const ()> {
     Some(match name {
@@ -20,12 +19,13 @@ pub(super) fn wrapper(name: &[u8]) -> Option<*const ()> {
 
 unsafe extern "C" fn wait(status: *mut c_int) -> pid_t {
     // SAFETY: the argument is the program's.
-    unsafe { wait4(-1, status, 0, null_mut()) }
+    unsafe { waitpid(-1, status, 0) }
 }
 
+/// Before glibc 2.31, a thread cannot be cancelled in `wait4`.
 unsafe extern "C" fn waitpid(pid: pid_t, status: *mut c_int, options: c_int) -> pid_t {
     // SAFETY: the arguments are the program's.
-    unsafe { wait4(pid, status, options, null_mut()) }
+    unsafe { noting(status, |status| libc::waitpid(pid, status, options)) }
 }
 
 unsafe extern "C" fn wait3(status: *mut c_int, options: c_int, usage: *mut rusage) -> pid_t {
@@ -39,20 +39,27 @@ unsafe extern "C" fn wait4(
     options: c_int,
     usage: *mut rusage,
 ) -> pid_t {
+    // SAFETY: the arguments are the program's.
+    unsafe { noting(status, |status| libc::wait4(pid, status, options, usage)) }
+}
+
+/// # Safety
+/// `status` is null or may be read, and `wait` sets what it is given if it finds a child.
+unsafe fn noting(status: *mut c_int, wait: impl Fn(*mut c_int) -> pid_t + Copy) -> pid_t {
     let mut own = 0;
     let status = if status.is_null() {
         &raw mut own
     } else {
         status
     };
-    // SAFETY: the arguments are the program's, and a call that finds a child has set the status.
+    let child = wait(status);
+    // SAFETY: the caller's contract.
     unsafe {
-        let child = libc::wait4(pid, status, options, usage);
         if child > 0 && libc::WIFSIGNALED(*status) {
             note_child_killed(child, libc::WTERMSIG(*status));
         }
-        child
     }
+    child
 }
 
 unsafe extern "C" fn waitid(

@@ -257,6 +257,7 @@ impl Tracer {
     }
 
     pub(super) fn begin_parallel(&self, site: usize, threads: u32, level: u32) -> RegionToolData {
+        self.lane().inspect(|lane| lane.prepare_for_region());
         self.unfold();
         let (id, parent, start) = (self.next_id(), self.running.get().id, instr::clock::now());
         let callers = self.callers(Kind::Parallel, site);
