@@ -8,6 +8,8 @@ use super::line_table::Format;
 pub struct Layout {
     /// The pointers that lead from a thread's state to its innermost frame.
     pub to_frame: &'static [u64],
+    /// A thread's state is found by a thread-local of C's, and not by a pthread key.
+    pub has_thread_local_state: bool,
     pub frame: Frame,
     pub code: Code,
     pub objects: Objects,
@@ -54,6 +56,7 @@ pub struct Objects {
 
 const V3_9: Layout = Layout {
     to_frame: &[24],
+    has_thread_local_state: false,
     frame: Frame {
         code: 32,
         previous: 24,
@@ -127,6 +130,11 @@ const V3_14: Layout = {
     it
 };
 
+const V3_15: Layout = Layout {
+    has_thread_local_state: true,
+    ..V3_14
+};
+
 const V3_13_FREE_THREADED: Layout = {
     let mut it = V3_13;
     it.frame.instruction = Instruction::Pointer { at: 56, start: 216 };
@@ -163,8 +171,9 @@ impl Layout {
             ("12", _) => &V3_12,
             ("13", false) => &V3_13,
             ("13", true) => &V3_13_FREE_THREADED,
-            ("14" | "15", false) => &V3_14,
+            ("14", false) => &V3_14,
             ("14", true) => &V3_14_FREE_THREADED,
+            ("15", false) => &V3_15,
             _ => return None,
         })
     }

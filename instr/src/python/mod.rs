@@ -16,12 +16,11 @@ pub(crate) use walker::Walker;
 use host_process::fork::NoFork;
 use host_process::{dynamic, modules};
 use layout::Layout;
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::transmute;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 struct Interpreter {
     layout: &'static Layout,
@@ -29,6 +28,8 @@ struct Interpreter {
     addresses: Range<u64>,
     code_type: u64,
     this_threads_state: unsafe extern "C" fn() -> u64,
+    /// That function then reads a library's thread-local, and so may call `malloc`.
+    is_state_in_library: bool,
     is_finalizing: unsafe extern "C" fn() -> c_int,
 }
 
@@ -38,12 +39,13 @@ static INTERPRETER: OnceLock<Interpreter> = OnceLock::new();
 static MAIN_STATE: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static SPAN_NAME: Cell<u32> = const { Cell::new(0) };
+    /// A signal handler must not name it, since that may call `malloc`.
+    static SPAN_NAME: AtomicU32 = const { AtomicU32::new(0) };
 }
 
 /// The calling thread's stacks are from now on within the span with that name's id, or none for 0.
 pub fn set_span(name: u32) {
-    SPAN_NAME.set(name);
+    SPAN_NAME.with(|it| it.store(name, Relaxed));
 }
 
 /// Call it as a thread begins to be recorded.
@@ -78,8 +80,10 @@ impl Interpreter {
         // search also keeps the module loaded for as long as this one is.
         unsafe {
             let text = transmute::<usize, unsafe extern "C" fn() -> *const c_char>(version)();
+            let layout = Layout::of(CStr::from_ptr(text).to_str().ok()?)?;
             Some(Self {
-                layout: Layout::of(CStr::from_ptr(text).to_str().ok()?)?,
+                layout,
+                is_state_in_library: layout.has_thread_local_state && !module.soname().is_empty(),
                 addresses: module_around(version)?,
                 code_type: libc::dlsym(libc::RTLD_DEFAULT, c"PyCode_Type".as_ptr()) as u64,
                 this_threads_state: transmute::<usize, unsafe extern "C" fn() -> u64>(state),

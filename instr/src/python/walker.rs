@@ -5,7 +5,7 @@ use super::objects::{Place, Text};
 use super::{Interpreter, MAIN_STATE, SPAN_NAME};
 use crate::stacks::{IMPORT_FILE, line_address, span_address};
 use std::io::{self, Cursor, Write};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The outer frames of a deeper stack are left out.
 const MOST_FRAMES: usize = 1024;
@@ -16,7 +16,8 @@ const FUNCTION_CHARACTERS: usize = 200;
 /// Of a line's description.
 const MOST_TEXT_BYTES: usize = 4096;
 
-/// It allocates nothing once it is made, so a signal handler may use it.
+/// It belongs to one thread, which outlives its walks. It allocates nothing once it is made, so a
+/// signal handler may use it.
 pub struct Walker {
     interpreter: &'static Interpreter,
     /// The fingerprints of places that have been described, each with its address or 0.
@@ -25,13 +26,24 @@ pub struct Walker {
     addresses: Vec<u64>,
     /// A checked walk has reached its end, and so the layout is this interpreter's.
     is_proven: bool,
+    span_name: &'static AtomicU32,
+    /// The thread's, when it was last asked for outside a signal handler.
+    state: Option<u64>,
+}
+
+fn this_threads_span_name() -> &'static AtomicU32 {
+    // SAFETY: the thread outlives its walker's uses of this.
+    SPAN_NAME.with(|it| unsafe { &*std::ptr::from_ref(it) })
 }
 
 impl Walker {
     /// `None` in a process that has no interpreter of a known version.
     pub fn new() -> Option<Self> {
+        let interpreter = super::INTERPRETER.get()?;
         Some(Self {
-            interpreter: super::INTERPRETER.get()?,
+            interpreter,
+            span_name: this_threads_span_name(),
+            state: interpreter.thread_state(),
             cache: vec![(0, 0); CACHED_PLACES].into(),
             text: vec![0; MOST_TEXT_BYTES].into(),
             addresses: Vec::with_capacity(MOST_FRAMES + 1),
@@ -50,27 +62,32 @@ impl Walker {
         &self.addresses
     }
 
-    /// Has each line described again.
-    pub fn forget(&mut self) {
+    /// In a forked child. Each line will be described again.
+    pub fn move_to_this_thread(&mut self) {
         self.cache.fill((0, 0));
+        self.span_name = this_threads_span_name();
+        self.state = self.interpreter.thread_state();
     }
 
     /// Walks from any instruction. `describe` gets each new line's address and its text as a
     /// [`Position`](crate::Position), and says whether it has kept those.
     pub fn walk_interrupted(&mut self, describe: impl FnMut(u64, &[u8]) -> bool) {
-        let state = self.interpreter.thread_state();
+        let state = match self.interpreter.is_state_in_library {
+            true => self.state,
+            false => self.interpreter.thread_state(),
+        };
         self.is_proven |= self.walk(&mut Checked::default(), state, describe);
     }
 
     /// The same and faster, from a call that the program has made.
     pub fn walk_in_call(&mut self, describe: impl FnMut(u64, &[u8]) -> bool) {
+        self.state = self.interpreter.thread_state();
         if !self.is_proven {
             return self.walk_interrupted(describe);
         }
-        let state = self.interpreter.thread_state();
         // SAFETY: the interpreter calls other code only while its frames are whole, and each frame
         // keeps its code alive. Those of a thread that is in a call change only at finalization.
-        self.walk(&mut unsafe { Trusted::new() }, state, describe);
+        self.walk(&mut unsafe { Trusted::new() }, self.state, describe);
     }
 
     /// The same from another thread. If the main one is running, the result may be cut short.
@@ -98,7 +115,7 @@ impl Walker {
         if self.addresses.is_empty() {
             return false;
         }
-        let span = SPAN_NAME.get();
+        let span = self.span_name.load(Relaxed);
         self.addresses
             .extend((span != 0).then(|| span_address(span)));
         is_whole

@@ -103,7 +103,10 @@ pub fn restart() {
         if let Ok(mut state) = early.state.try_lock() {
             state.tree.clear();
             state.lines.clear();
-            state.python.iter_mut().for_each(python::Walker::forget);
+            state
+                .python
+                .iter_mut()
+                .for_each(python::Walker::move_to_this_thread);
             state.unwinder.move_to_this_thread();
         }
         early.thread.store(thread_id(), Relaxed);

@@ -2,7 +2,7 @@
 
 use super::frames::{Frames, MOST_FRAMES, has_reached};
 use super::messages::{self, StackRing};
-use super::timer::{self, Timer};
+use super::timer::Timer;
 use super::{early, signal};
 use crate::event::{Kind, Sampling};
 use crate::format::records::Tag;
@@ -122,7 +122,10 @@ impl ThreadStacks {
         // SAFETY: `start` gave the timer this.
         let this = unsafe { &*this.cast::<Self>() };
         if !this.session.is_recording() {
-            timer::stop_on_this_thread();
+            // SAFETY: only this thread changes the cell, by one store, and ends the timer later.
+            unsafe { &*this.timer.as_ptr() }
+                .iter()
+                .for_each(|it| it.stop());
             return false;
         }
         let is_sent = this.with_walker(|it| {

@@ -156,13 +156,9 @@ fn has_room_for_two(stack: &libc::stack_t, room: usize) -> bool {
 /// The calling thread is about to make `stack` its alternate one.
 pub fn notice_alternate_stack(stack: &libc::stack_t) {
     if !can_take_samples(stack) {
-        stop_on_this_thread();
+        // SAFETY: the invariant of `RUNNING`.
+        unsafe { RUNNING.get().as_ref() }.inspect(|timer| timer.stop());
     }
-}
-
-pub fn stop_on_this_thread() {
-    // SAFETY: the invariant of `RUNNING`.
-    unsafe { RUNNING.get().as_ref() }.inspect(|timer| timer.stop());
 }
 
 /// One that is meant only for a crash may be too small for any signal, or serve several threads.
