@@ -4,6 +4,9 @@ use crate::unwind::is_readable;
 
 const PAGE_BYTES: u64 = 4096;
 const KNOWN_PAGES: usize = 32;
+/// A divisor of a page. Most objects lie within one block, and so take one call of the kernel.
+const BLOCK_BYTES: u64 = 512;
+const KNOWN_BLOCKS: usize = 128;
 const COPIED_BYTES: usize = 512 << 10;
 /// No name or line table is longer.
 const MOST_BYTES: u64 = 1 << 24;
@@ -51,6 +54,9 @@ impl Memory for Checked {
 pub struct Copies {
     buffer: Box<[u8]>,
     used: usize,
+    /// The addresses of blocks that this walk has copied, with their places in the buffer.
+    blocks: [Option<(u64, usize)>; KNOWN_BLOCKS],
+    pid: libc::pid_t,
 }
 
 impl Default for Copies {
@@ -58,6 +64,8 @@ impl Default for Copies {
         Self {
             buffer: vec![0; COPIED_BYTES].into(),
             used: 0,
+            blocks: [None; KNOWN_BLOCKS],
+            pid: std::process::id().cast_signed(),
         }
     }
 }
@@ -65,24 +73,40 @@ impl Default for Copies {
 impl Copies {
     /// Before each walk.
     pub fn clear(&mut self) {
-        self.used = 0;
+        (self.used, self.blocks) = (0, [None; KNOWN_BLOCKS]);
+    }
+
+    /// Gives the copy's place in the buffer.
+    fn copy(&mut self, address: u64, length: u64) -> Option<usize> {
+        let at = self.used;
+        let copy = self.buffer[at..].get_mut(..length as usize)?;
+        let (start, iov_len) = (copy.as_mut_ptr(), copy.len());
+        let [to, from] =
+            [start.cast(), address as _].map(|iov_base| libc::iovec { iov_base, iov_len });
+        self.used += iov_len;
+        // SAFETY: the call writes only to the copy.
+        let copied = unsafe { libc::process_vm_readv(self.pid, &to, 1, &from, 1, 0) };
+        (copied == iov_len as isize).then_some(at)
+    }
+
+    fn copy_block(&mut self, address: u64) -> Option<usize> {
+        let slot = (address / BLOCK_BYTES) as usize % KNOWN_BLOCKS;
+        if self.blocks[slot].is_none_or(|it| it.0 != address) {
+            self.blocks[slot] = Some((address, self.copy(address, BLOCK_BYTES)?));
+        }
+        Some(self.blocks[slot]?.1)
     }
 }
 
 impl Memory for Copies {
     fn bytes<'a>(&mut self, address: u64, length: u64) -> Option<&'a [u8]> {
-        let copy = self.buffer[self.used..].get_mut(..length as usize)?;
-        let (start, length) = (copy.as_mut_ptr(), copy.len());
-        let [to, from] = [start.cast(), address as _].map(|iov_base| libc::iovec {
-            iov_base,
-            iov_len: length,
-        });
-        self.used += length;
-        // SAFETY: the call writes only to the copy, which stays as it is until the next walk.
-        unsafe {
-            let copied = libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0);
-            (copied == length as isize).then(|| std::slice::from_raw_parts(start, length))
-        }
+        let offset = address % BLOCK_BYTES;
+        let at = match length <= BLOCK_BYTES - offset {
+            true => self.copy_block(address - offset)? + offset as usize,
+            false => self.copy(address, length)?,
+        };
+        // SAFETY: the copy stays as it is until the next walk.
+        Some(unsafe { std::slice::from_raw_parts(self.buffer[at..].as_ptr(), length as usize) })
     }
 }
 

@@ -5,6 +5,8 @@ use crate::{Module, clock};
 use host_process::fork::NoFork;
 use host_process::modules::{self, Loaded};
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -106,8 +108,11 @@ fn build_id(mut notes: &[u8], alignment: usize) -> Option<&[u8]> {
 
 /// The loader has no name for the program, and only a relative one for some libraries.
 fn mapped_file(address: u64) -> Option<PathBuf> {
-    let maps = std::fs::read("/proc/thread-self/maps").ok()?;
-    maps.split(|&byte| byte == b'\n').find_map(|line| {
+    // The kernel takes milliseconds over the whole list, and the vDSO has no file.
+    // SAFETY: `getauxval` has no preconditions.
+    (address != unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) }).then_some(())?;
+    let maps = BufReader::new(File::open("/proc/thread-self/maps").ok()?);
+    maps.split(b'\n').map_while(Result::ok).find_map(|line| {
         let (columns, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
         let mut bounds = str::from_utf8(columns).ok()?.split(['-', ' ']);
         let mut bound = || u64::from_str_radix(bounds.next()?, 16).ok();
