@@ -40,7 +40,7 @@ pub use launch::Launch;
 pub use naming::without_pid;
 pub use origin::Origin;
 pub use position::Position;
-pub use reader::{Error, Notice, Record, Records, Trace, is_trace};
+pub use reader::{Error, Notice, Record, Records, Trace, copy_finished, is_trace};
 pub use recorder::lane::Lane;
 pub use run::{Member, Run, settle};
 pub use writer::{Writer, append_attachment};

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ._recording import Folder, Part
 from ._runtime import BINARIES, ProfileError
 
 
@@ -28,24 +29,19 @@ def _gomprof(*arguments: str, stdin: str = "", folder: str | None = None) -> str
     return done.stdout.decode(errors="replace")
 
 
-def _start_in_run(trace: str) -> int:
-    """A run's clock begins with its earliest trace, which may be a worker's."""
-    processes = json.loads(_gomprof("report", "--json", trace))["processes"]
-    own = (it for it in processes if Path(it["file"]).name == Path(trace).name)
-    return round(next((float(it["start_seconds"]) for it in own), 0) * 1e9)
-
-
 class Reading:
-    def __init__(self, trace: str, window: dict[str, int], cells: dict[str, str]) -> None:
-        """`window` has the nanoseconds `from` and `to` which the trace counts, if not all does."""
-        self._trace = trace
-        self._cells = cells
-        self._part = [os.path.abspath(trace)]
-        if window:
-            start = _start_in_run(trace)
-            self._part += [f"--{edge}={start + time}ns" for edge, time in window.items()]
-        else:
-            _gomprof("complete", trace, stdin=json.dumps(cells))
+    def __init__(self, part: Part, cells: dict[str, str]) -> None:
+        self._trace, self._cells = os.path.abspath(part.trace), cells
+        command = ["complete", self._trace]
+        if part.window:
+            # The recording may go on, and this process would lose its lock by opening the trace.
+            self._copies = Folder(tempfile.mkdtemp(prefix="gomp-rs-"))
+            command += ["--copy-into", self._copies.path]
+            self._trace = os.path.join(self._copies.path, os.path.basename(part.trace))
+        # A run's clock begins with its earliest trace, which may be a worker's.
+        start = int(_gomprof(*command, stdin=json.dumps(cells)))
+        edges = (f"--{edge}={start + time}ns" for edge, time in part.window.items())
+        self._part = [self._trace, *edges]
 
     @cached_property
     def report(self) -> dict[str, Any]:

@@ -80,8 +80,9 @@ def begin() -> bool:
     return has_begun
 
 
-def end() -> None:
-    _library.gomp_rs_python_end()
+def end() -> str:
+    """Ends the block that this process leads, if there is one, and gives its trace."""
+    return _call("end")[0]
 
 
 def flush() -> None:

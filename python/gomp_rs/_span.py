@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import sys
 import threading
-from contextlib import ContextDecorator
 
 from . import _runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Open(threading.local):
@@ -17,7 +23,7 @@ class _Open(threading.local):
 _open = _Open()
 
 
-class span(ContextDecorator):
+class span:
     """Names the calling thread's code in a `with` statement, or in a function that it decorates.
 
     Reports give that name to the regions and the serial code within.
@@ -27,8 +33,17 @@ class span(ContextDecorator):
         if not isinstance(name, str):
             raise TypeError(f'span needs a name, as in span("load"), and got {name!r}')
         caller = sys._getframe(1)
-        self._id = _runtime.name_id(name)
+        self._name, self._id = name, _runtime.name_id(name)
         self._place = (caller.f_code.co_filename, caller.f_code.co_name, caller.f_lineno)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Each process numbers the names for itself.
+        return span, (self._name,), {"_place": self._place}
+
+    def __call__(self, function: Function) -> Function:
+        from ._decorating import decorate
+
+        return decorate(function, self)
 
     def __enter__(self) -> None:
         _open.spans.append(self)

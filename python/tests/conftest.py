@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import Python, build_kernels
+from support import Python, build_library
 
 INTERPRETERS = os.environ.get("TEST_PYTHONS", "").split() or [sys.executable]
 
@@ -21,7 +21,7 @@ def install(interpreter: str, factory: pytest.TempPathFactory) -> Path:
     subprocess.run([*pip, "install", "-q", "--no-index", os.environ["TEST_WHEEL"]], check=True)
     packages = next(environment.glob("lib/python*/site-packages"))
     shutil.copy(Path(__file__).with_name("kernels.py"), packages)
-    build_kernels(packages / "libkernels.so")
+    build_library("kernels.c", packages / "libkernels.so")
     return environment
 
 

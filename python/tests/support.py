@@ -15,9 +15,9 @@ THREADS = 3
 Report = dict[str, Any]
 
 
-def build_kernels(library: Path, *flags: str) -> None:
+def build_library(source: str, library: Path, *flags: str) -> None:
     compiler = ["gcc", "-O2", "-fopenmp", "-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", *flags]
-    subprocess.run([*compiler, Path(__file__).with_name("kernels.c"), "-o", library], check=True)
+    subprocess.run([*compiler, Path(__file__).with_name(source), "-o", library], check=True)
 
 
 class Python:

@@ -1,7 +1,9 @@
 """The lines of Python and the spans that time is charged to."""
 
+from collections import Counter
+
 import pytest
-from support import Python, build_kernels, finding, sites
+from support import Python, build_library, finding, sites
 
 SHAPES = """
     import asyncio, kernels, threading
@@ -161,7 +163,7 @@ def test_a_librarys_function_is_one_site_and_needs_no_debug_information(python: 
 
 
 def test_an_extension_with_its_source_at_hand_keeps_its_own_line(python: Python) -> None:
-    build_kernels(python.folder / "own.so", "-g")
+    build_library("kernels.c", python.folder / "own.so", "-g")
     report = python.record("""
         import ctypes
         ctypes.CDLL("./own.so").spin(0)  # call
@@ -230,3 +232,59 @@ def test_the_lines_of_a_pools_workers_add_up(python: Python) -> None:
     (serial,) = sites(report, "serial_before")
     lines = [it["line"] for it in serial["functions"]]
     assert lines[:2] == [python.line("long"), python.line("short")]
+
+
+def test_a_span_follows_a_suspended_function_and_a_pickled_one(python: Python) -> None:
+    report = python.run("""
+        import asyncio, gomp_rs, inspect, kernels, multiprocessing
+        @gomp_rs.span("generator")
+        def numbers():
+            assert (yield kernels.spin()) == "sent"
+            try:
+                yield
+            except KeyError:
+                yield kernels.spin()
+        @gomp_rs.span("coroutine")
+        async def later():
+            await asyncio.sleep(0)
+            return kernels.spin()
+        async def other():
+            kernels.spin()
+        async def both():
+            return await asyncio.gather(later(), other())
+        def work(span):
+            with gomp_rs.span("the worker's own"), span:
+                kernels.spin()
+        if __name__ == "__main__":
+            assert inspect.iscoroutinefunction(later) and inspect.isgeneratorfunction(numbers)
+            gomp_rs.span("the parent's own")
+            gomp_rs.span("another")
+            with gomp_rs.profile() as p, multiprocessing.get_context("spawn").Pool(1) as pool:
+                steps = numbers()
+                next(steps), kernels.spin(), steps.send("sent"), steps.throw(KeyError)
+                assert asyncio.run(both()) == [3, None]
+                pool.apply(work, [gomp_rs.span("pickled")])
+            show(p.report)
+    """)
+    counts = Counter[object]()
+    for site in sites(report, "region"):
+        counts[site["span"]] += site["count"]
+    assert counts == {"generator": 2, "coroutine": 1, "pickled": 1, None: 2}
+
+
+@pytest.mark.every_version
+def test_a_sample_asks_the_loader_for_no_thread_local(python: Python) -> None:
+    watcher = python.folder / "watcher.so"
+    build_library("thread_local_watcher.c", watcher)
+    python.variables["LD_PRELOAD"] = str(watcher)
+    report = python.run("""
+        import gomp_rs, kernels
+        with gomp_rs.profile() as p, gomp_rs.span("work"):
+            kernels.spin(50_000)
+        kernels.spin(50_000)
+        with gomp_rs.profile():
+            pass
+        kernels.compute(0.05)
+        show(p.report)
+    """)
+    assert report["samples"]["seconds"] > 0

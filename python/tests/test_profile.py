@@ -181,3 +181,82 @@ def test_a_block_that_only_waits_for_its_pool_has_no_work_of_its_own(python: Pyt
     (parent,) = [it for it in report["processes"] if it["pid"] == report["pid"]]
     assert parent["waiting_seconds"] > parent["work_seconds"]
     assert not [it for it in report["notices"] if "marks" in it]
+
+
+def test_blocks_that_overlap_each_have_all_of_their_time(python: Python) -> None:
+    first, second = python.run("""
+        import gomp_rs, kernels
+        first, second = gomp_rs.profile(), gomp_rs.profile()
+        first.__enter__()
+        kernels.spin()  # first
+        second.__enter__()
+        kernels.spin()  # both
+        first.__exit__()
+        kernels.spin()  # second
+        second.__exit__()
+        show([first.report, second.report])
+    """)
+    assert python.regions(first) == {"first": 1, "both": 1}
+    assert python.regions(second) == {"both": 1, "second": 1}
+    assert list(python.temporary.iterdir()) == []
+
+
+def test_a_block_in_a_run_is_saved_as_a_finished_trace(python: Python) -> None:
+    report = python.record("""
+        import gomp_rs, kernels
+        with gomp_rs.profile() as p:
+            kernels.spin()  # inside
+        p.save("part.gomptrace")
+        assert p.report["finished"]
+        kernels.spin()  # after
+    """)
+    part = python.report("part.gomptrace")
+    assert part["finished"] and python.regions(part) == {"inside": 1}
+    assert python.regions(report) == {"inside": 1, "after": 1}
+
+
+@pytest.mark.parametrize("call", ["begin", "position", "end"])
+def test_an_interrupt_at_a_blocks_edge_ends_the_recording(python: Python, call: str) -> None:
+    report = python.run(f"""
+        import gomp_rs, kernels
+        original = gomp_rs._runtime.{call}
+        def interrupted():
+            gomp_rs._runtime.{call} = original
+            original()
+            raise KeyboardInterrupt
+        gomp_rs._runtime.{call} = interrupted
+        try:
+            with gomp_rs.profile():
+                pass
+        except KeyboardInterrupt:
+            with gomp_rs.profile() as p:
+                kernels.spin()  # next
+            show(p.report)
+    """)
+    assert report["window_seconds"] is None and python.regions(report) == {"next": 1}
+    assert list(python.temporary.iterdir()) == []
+
+
+def test_ctrl_c_in_a_block_still_kills_by_its_signal(python: Python) -> None:
+    source = "import gomp_rs\nwith gomp_rs.profile() as p: raise KeyboardInterrupt"
+    python.script.write_text(source)
+    assert python.command("sh", "-c", "python script.py; echo $?") == "130\n"
+    assert list(python.temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_that_profiles_itself_is_in_later_blocks(python: Python, method: str) -> None:
+    alone, within, parent = python.run(f"""
+        import gomp_rs, kernels, multiprocessing
+        def work():
+            with gomp_rs.profile() as p:
+                kernels.spin()  # worker
+            return p.report
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(1) as pool:
+                alone = pool.apply(work)
+                with gomp_rs.profile() as p:
+                    within = [pool.apply(work) for _ in range(2)]
+            show([alone, within[1], p.report])
+    """)
+    assert [python.regions(it)["worker"] for it in (alone, within, parent)] == [1, 1, 2]

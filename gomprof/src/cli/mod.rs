@@ -68,7 +68,7 @@ enum Command {
     /// Install gomprof, the runtime and the files for building against it
     Install(install::Install),
     #[command(hide = true)]
-    Complete { trace: std::path::PathBuf },
+    Complete(block::Complete),
 }
 
 impl Cli {
@@ -86,7 +86,7 @@ impl Cli {
             Command::Calibrate => crate::calibrate::calibrate(&library::path()?, output::print),
             Command::Flags => library::print_flags(),
             Command::Install(args) => args.run(),
-            Command::Complete { trace } => block::complete(&trace),
+            Command::Complete(args) => args.run(),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

@@ -8,6 +8,7 @@ mod scan;
 
 pub use lane::Record;
 pub use merge::Records;
+pub use recovery::copy_finished;
 pub(crate) use recovery::recover;
 pub(crate) use scan::check_preamble;
 

@@ -1,4 +1,4 @@
-//! Moves what a dead process left in its journal to its trace.
+//! Ends traces that their processes have not: from a dead one's journal, or as a copy.
 
 use super::Trace;
 use crate::encoder::{Chunks, LaneEncoder};
@@ -35,6 +35,24 @@ pub(crate) fn recover(path: &Path, process: &Process, may_finish: bool) -> io::R
         file.write_all(&chunks)?;
     }
     std::fs::remove_file(journal)
+}
+
+/// Copies a trace that may still be growing, and ends the copy as if its process had been stopped.
+pub fn copy_finished(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::copy(from, to)?;
+    let trace = Trace::open(to).map_err(io::Error::other)?;
+    if trace.is_finished() {
+        return Ok(());
+    }
+    let (written, mut end) = (trace.contents.latest, Vec::new());
+    let label = Label {
+        written,
+        ..Label::of(content::FINISHED)
+    };
+    Framer::default().append(label, &[End::Stopped as u8], &mut end)?;
+    let mut file = File::options().append(true).open(to)?;
+    file.set_len(trace.contents.whole_bytes)?;
+    file.write_all(&end)
 }
 
 #[derive(Default)]

@@ -29,6 +29,8 @@ pub struct Leader {
     pid: u32,
     folder: PathBuf,
     address: String,
+    /// The one that its process follows while it has no block of its own.
+    outer: Option<&'static Leader>,
 }
 
 /// A stretch of the leader's run that is recorded.
@@ -43,7 +45,7 @@ impl Leader {
     pub const VARIABLE: &str = "GOMP_RS_LEADER";
 
     /// Makes the calling process a leader, for the rest of its life.
-    pub fn create() -> io::Result<Self> {
+    pub fn create(outer: Option<&'static Self>) -> io::Result<Self> {
         let name = c"gomp-rs-leader".as_ptr();
         // SAFETY: the name is a C string.
         let file = match unsafe { libc::memfd_create(name, libc::MFD_CLOEXEC) } {
@@ -61,12 +63,22 @@ impl Leader {
             run,
             pid,
             folder,
-            address: format!("{pid}:{}:{token}", file.into_raw_fd()),
+            address: after(outer, &format!("{pid}:{}:{token}", file.into_raw_fd())),
+            outer,
         })
     }
 
-    /// `None` if that leader has ended, or is out of this process's reach.
-    pub fn find(address: &str) -> Option<Self> {
+    /// Leaves out the leaders that have ended, or are out of this process's reach.
+    pub fn find(address: &str) -> Option<&'static Self> {
+        address
+            .split(',')
+            .fold(None, |outer, own| match Self::open(own, outer) {
+                Some(found) => Some(Box::leak(Box::new(found))),
+                None => outer,
+            })
+    }
+
+    fn open(address: &str, outer: Option<&'static Self>) -> Option<Self> {
         let mut numbers = address.split(':').map(|it| it.parse::<u64>().ok());
         let [pid, descriptor, token] = [numbers.next()??, numbers.next()??, numbers.next()??];
         let path = format!("/proc/{pid}/fd/{descriptor}");
@@ -80,7 +92,8 @@ impl Leader {
             run: map(&file, 0).ok()?,
             pid: pid.try_into().ok()?,
             folder: OsStr::from_bytes(folder).into(),
-            address: address.into(),
+            address: after(outer, address),
+            outer,
         })
     }
 
@@ -93,10 +106,15 @@ impl Leader {
         self.pid == std::process::id()
     }
 
+    /// Its own, or else its outer leader's.
     #[inline]
     pub fn block(&'static self) -> Option<Block> {
-        let run = self.run.load(Acquire);
-        (run != 0).then_some(Block { leader: self, run })
+        let leaders = std::iter::successors(Some(self), |it| it.outer);
+        let mut blocks = leaders.map(|leader| Block {
+            leader,
+            run: leader.run.load(Acquire),
+        });
+        blocks.find(|it| it.run != 0)
     }
 
     /// For the leader: makes a block's folder. Nobody follows before [`Block::announce`].
@@ -153,6 +171,10 @@ impl Block {
     pub(super) fn has_ended(self) -> bool {
         !self.is_own() && self.leader.run.load(Acquire) != self.run
     }
+}
+
+fn after(outer: Option<&Leader>, address: &str) -> String {
+    outer.map_or(address.into(), |it| format!("{},{address}", it.address))
 }
 
 /// The first word of the file, for good.

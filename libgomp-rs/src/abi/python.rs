@@ -48,12 +48,20 @@ extern "C" fn begin(text: &mut Text) -> i64 {
 }
 
 export!(only "gomp_rs_python_end", "GOMP_RS_PRIVATE", end);
-extern "C" fn end() {
-    let thread = Thread::current();
-    thread.refresh_recording();
-    thread.tracer().inspect(|tracer| tracer.end_block());
-    blocks::end(thread.tracer());
-    thread.refresh_recording();
+/// Ends the block that this process leads, if there is one, and gives its trace.
+extern "C" fn end(text: &mut Text) -> i64 {
+    let trace = blocks::own().map(|block| {
+        let thread = Thread::current();
+        thread.refresh_recording();
+        thread.tracer().inspect(|tracer| tracer.end_block());
+        blocks::end(thread.tracer());
+        thread.refresh_recording();
+        block.trace()
+    });
+    answer(
+        text,
+        Ok((trace.unwrap_or_default().as_os_str().as_bytes(), 0)),
+    )
 }
 
 export!(only "gomp_rs_python_position", "GOMP_RS_PRIVATE", position);

@@ -22,11 +22,17 @@ pub(super) fn find_leader() -> Option<Block> {
     let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     let address = std::env::var(Leader::VARIABLE).ok();
     let leader = Leader::find(&address.filter(|_| !is_privileged)?)?;
-    LEADER.get_or_init(|| leader).block()
+    LEADER.set(leader);
+    leader.block()
 }
 
 fn leaders_block() -> Option<Block> {
     LEADER.get()?.block()
+}
+
+/// The block that this process leads now.
+pub fn own() -> Option<Block> {
+    leaders_block().filter(|it| it.is_own())
 }
 
 /// Whether [`follow_leader`] would find this process in a block.
@@ -64,7 +70,7 @@ pub fn leader_address() -> io::Result<&'static str> {
 }
 
 fn lead() -> io::Result<&'static Leader> {
-    let leader = Box::leak(Box::new(Leader::create()?));
+    let leader = Box::leak(Box::new(Leader::create(LEADER.get())?));
     LEADER.set(leader);
     Ok(leader)
 }
@@ -96,7 +102,7 @@ pub fn begin() -> io::Result<Option<Block>> {
 /// thread's tracer.
 pub fn end(own: Option<&Tracer>) {
     let ended = change(|| {
-        let block = leaders_block().filter(|it| it.is_own())?;
+        let block = self::own()?;
         block.end();
         stop(own);
         KNOWN_RUN.store(0, Relaxed);

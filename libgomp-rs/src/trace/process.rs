@@ -71,7 +71,9 @@ pub(super) fn change<T>(work: impl FnOnce() -> T) -> T {
 
 /// Within [`change`].
 pub(super) fn stop(own: Option<&Tracer>) {
-    if IS_STARTED.swap(false, Relaxed) {
+    IS_STARTED.store(false, Relaxed);
+    // A child may have been forked halfway through this.
+    if recorder::is_started() {
         settle(own);
         (own.and_then(Tracer::lane)).inspect(|lane| lane.force_usage());
         recorder::stop();
