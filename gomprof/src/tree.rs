@@ -157,10 +157,6 @@ impl ProcessTree {
         self.members.iter().map(|it| it.time.end).max().unwrap_or(0)
     }
 
-    pub fn lane_count(&self) -> usize {
-        self.members.last().map_or(0, |it| it.lanes.end)
-    }
-
     /// What the traces lack, each thing once, for a command that prints no report.
     pub fn trace_notices(&self) -> Vec<String> {
         let mut notices = crate::report::ProcessNotices::default();

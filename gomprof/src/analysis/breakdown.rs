@@ -121,6 +121,7 @@ impl Breakdown {
         tallies[site].offer_example(state.now - serial.elapsed, state.now);
         let stretch = state.now - serial.elapsed..state.now;
         self.totals.longest_serial.offer(site, &stretch);
+        state.context.ended_serial = Some((self.latest.serial_lane, site, stretch.clone()));
         self.blocked.charge(site, self.latest.serial_lane, stretch);
         self.add_serial(site, serial, self.latest.serial_lane, tallies);
         site

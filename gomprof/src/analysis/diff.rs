@@ -53,7 +53,7 @@ pub fn diff(reports: [&Report; 2]) -> Diff {
             (row.kind, row.name) = (shown.kind, shown.name.clone());
             row.count[side] += if barrier.is_some() { 0 } else { site.count };
             row.work_seconds[side] += site.work_seconds;
-            row.wait_seconds[side] += site.wait_seconds;
+            row.wait_seconds[side] += site.all_wait_seconds();
             row.idle_caused_seconds[side] += site.idle_caused_seconds;
         }
     }
@@ -81,6 +81,12 @@ fn notices([before, after]: [&Report; 2]) -> Vec<String> {
         if !report.finished {
             notices.push(format!(
                 "{} holds only a part of its run, so the times do not say which run is faster.",
+                report.file
+            ));
+        }
+        if report.run_seconds() == 0.0 {
+            notices.push(format!(
+                "{} has no parallel region or marks, so none of its time is measured.",
                 report.file
             ));
         }

@@ -1,6 +1,7 @@
 //! The time of each function and line, and the functions of each site, from the samples.
 
-use super::samples::{Samples, Sum};
+use super::sample_sum::Sum;
+use super::samples::Samples;
 use crate::input::Input;
 use crate::report::{Function, LineTime, Report, SiteFunction, SiteId};
 use crate::sites::{ByConstruct, Sites, function_name};
@@ -212,7 +213,7 @@ fn site_functions(
     list
 }
 
-fn why_no_samples(sampling: Sampling) -> Option<String> {
+pub fn why_no_samples(sampling: Sampling) -> Option<String> {
     let reason = match sampling {
         Sampling::On | Sampling::Off => return None,
         Sampling::OldKernel => {

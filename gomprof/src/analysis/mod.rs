@@ -26,6 +26,7 @@ mod pass;
 mod processes;
 mod remainder;
 mod sample_log;
+mod sample_sum;
 mod samples;
 mod span;
 pub mod study;
@@ -80,9 +81,24 @@ pub fn report_in_detail(
     (report, path, log)
 }
 
-/// As [`report_in_detail`], with no report.
-pub fn log_samples(input: &mut Input, companion: &mut impl Observer, log: SampleLog) -> SampleLog {
-    run_logged_pass(input, &Options::default(), companion, log).1
+/// As [`report_in_detail`], with the notices about samples in place of a report.
+pub fn log_samples(
+    input: &mut Input,
+    companion: &mut impl Observer,
+    log: SampleLog,
+) -> (SampleLog, Vec<String>) {
+    let (pass, log) = run_logged_pass(input, &Options::default(), companion, log);
+    let notices = match input.trace.resources().sampling {
+        Some(instr::event::Sampling::On) => {
+            let users = CpuUsers::of(&input.trace, &pass);
+            [
+                pass.coverage.notice(),
+                users.and_then(|it| it.unsampled_threads()),
+            ]
+        }
+        other => [other.and_then(functions::why_no_samples), None],
+    };
+    (log, notices.into_iter().flatten().collect())
 }
 
 pub fn analyse(input: &mut Input, options: &Options) -> (Report, Vec<PathStep>) {

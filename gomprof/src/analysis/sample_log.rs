@@ -4,7 +4,7 @@
 //! Past the bound, neighbouring samples of a lane are joined, and one of them stands for all. That
 //! is what a lower sampling rate would have given, so sums over the list stay unbiased.
 
-use super::samples::Sum;
+use super::sample_sum::Sum;
 use super::tally::slot;
 use crate::sites::Sites;
 use crate::stacks::{Frame, Sample};

@@ -157,7 +157,9 @@ fn doubts(runs: &[(u32, Report)], is_by_process: bool) -> impl Iterator<Item = S
     let by_process = is_by_process.then(|| {
         "The first run opens fewer regions than the last, so the times are those of the whole process.".into()
     });
-    assumed.into_iter().chain(ignored).chain(by_process)
+    let is_empty = runs.iter().all(|(_, run)| run.run_seconds() == 0.0);
+    let empty = is_empty.then(|| "No parallel region was recorded, so nothing is measured.".into());
+    [empty, assumed, ignored, by_process].into_iter().flatten()
 }
 
 /// Each loss's share of the threads' time.

@@ -17,6 +17,8 @@ pub struct Context<'a> {
     pub sites: &'a mut Sites,
     pub holds: FxHashMap<u64, Hold>,
     pub devices: Devices,
+    /// Serial code gets its site when it ends. The analysis leaves the latest here for a companion.
+    pub ended_serial: Option<(usize, SiteId, std::ops::Range<u64>)>,
 }
 
 /// A lock that is held.

@@ -25,6 +25,7 @@ pub fn walk(input: &mut Input, observer: &mut impl Observer) {
         sites: &mut input.sites,
         holds: Default::default(),
         devices: Default::default(),
+        ended_serial: None,
     };
     let (mut state, mut builder) = (State::new(0, context), Builder::new(observer));
     state.ensure_lanes(input.trace.lanes().len());

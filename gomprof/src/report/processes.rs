@@ -95,12 +95,17 @@ impl ProcessNotices {
     }
 
     pub fn list(&self) -> Vec<String> {
+        self.list_by("Process")
+    }
+
+    /// `noun` says what the ids are of.
+    pub fn list_by(&self, noun: &str) -> Vec<String> {
         let describe = |it: &Alike| match it.processes - 1 {
             _ if it.processes == self.processes && it.are_equal => it.text.clone(),
-            0 => format!("Process {}: {}", it.pid, it.text),
+            0 => format!("{noun} {}: {}", it.pid, it.text),
             others => {
                 let others = plural(others, "other");
-                format!("Process {}, like {others}: {}", it.pid, it.text)
+                format!("{noun} {}, like {others}: {}", it.pid, it.text)
             }
         };
         self.groups.iter().map(describe).collect()

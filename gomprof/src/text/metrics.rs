@@ -95,23 +95,27 @@ fn speedup(report: &Report) -> Option<String> {
     Some(own + &whole.map_or(String::new(), |whole| format!("; {whole}")))
 }
 
+/// The overhead is that of a task which is queued, and says nothing of the others.
+pub fn is_overhead_typical(report: &Report) -> bool {
+    report.tasks.visibly_scheduled() >= report.tasks.created / 2
+}
+
 fn average_task(report: &Report) -> Option<String> {
     let mut text = duration(report.average_task_seconds?);
     let Some((overhead, cost)) = report.task_overhead.zip(report.task_cost_seconds) else {
         return Some(text);
     };
     let queued = report.tasks.visibly_scheduled();
-    // The overhead is that of a task which is queued, and says nothing of the others.
-    text += &match queued < report.tasks.created / 2 {
+    text += &match is_overhead_typical(report) {
         true => format!(
-            "; the {} that were queued cost {} each",
-            count(queued),
-            duration(cost)
-        ),
-        false => format!(
             "; queuing one costs {}, an overhead of {}",
             duration(cost),
             percent(overhead)
+        ),
+        false => format!(
+            "; the {} that were queued cost {} each",
+            count(queued),
+            duration(cost)
         ),
     };
     Some(text)

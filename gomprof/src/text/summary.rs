@@ -4,7 +4,7 @@ use super::{
     NAME_WIDTH, command_line, devices, ending, findings, functions, kind_name, line, metrics,
     notes, processes, shorten, sites, table, team_sizes,
 };
-use crate::report::{Report, Site, SiteKind, TimeBreakdown, ratio};
+use crate::report::{Report, Site, SiteId, SiteKind, TimeBreakdown, ratio};
 use crate::units::{count, duration, percent, printable};
 
 const LISTED_SITES: usize = 5;
@@ -54,30 +54,39 @@ fn heading(report: &Report) -> String {
     .concat()
 }
 
-fn busiest_sites(report: &Report) -> String {
-    // No site counts the wait of the threads that serial code leaves idle.
-    let wait = |site: &Site| match site.is_serial() {
+/// No site counts the wait of the threads that serial code leaves idle.
+fn wait(site: &Site) -> f64 {
+    match site.is_serial() {
         true => site.idle_caused_seconds,
         false => site.all_wait_seconds(),
-    };
+    }
+}
+
+/// Each with its share of the threads' time. The busiest comes first.
+fn busy_sites(report: &Report) -> Vec<(&Site, f64)> {
     // The time in a user region is also that of other sites.
-    let sites = report
-        .sites
-        .iter()
-        .filter(|site| site.kind != SiteKind::User);
+    let sites = report.sites.iter().filter(|it| it.kind != SiteKind::User);
     let time = |site: &Site| site.work_seconds + wait(site);
     let whole = match report.processes.len() {
         ..=1 => report.run_seconds() * f64::from(report.threads),
         _ => sites.clone().map(time).sum(),
     };
-    let share = |site: &Site| ratio(time(site), whole).unwrap_or(0.0);
-    let mut sites: Vec<_> = sites
-        .filter(|site| share(site) >= LEAST_SITE_SHARE)
-        .collect();
-    sites.sort_by(|a, b| share(b).total_cmp(&share(a)));
-    let row = |site: &&Site| {
+    let shares = sites.map(|site| (site, ratio(time(site), whole).unwrap_or(0.0)));
+    let mut busy = Vec::from_iter(shares.filter(|it| it.1 >= LEAST_SITE_SHARE));
+    busy.sort_by(|a, b| b.1.total_cmp(&a.1));
+    busy
+}
+
+pub fn listed_sites(report: &Report) -> Vec<SiteId> {
+    let listed = busy_sites(report).into_iter().take(LISTED_SITES);
+    listed.map(|(site, _)| site.id).collect()
+}
+
+fn busiest_sites(report: &Report) -> String {
+    let sites = busy_sites(report);
+    let row = |site: &Site, share| {
         vec![
-            percent(share(site)),
+            percent(share),
             duration(site.work_seconds),
             duration(wait(site)),
             count(site.count),
@@ -85,10 +94,10 @@ fn busiest_sites(report: &Report) -> String {
             shorten(&site.name, NAME_WIDTH),
         ]
     };
-    let rows = |site: &&Site| {
+    let rows = |&(site, share): &(&Site, f64)| {
         let functions = functions::of_site(report, site)
             .map(|it| last_cell(shorten(&format!("  {it}"), NAME_WIDTH)));
-        [row(site)].into_iter().chain(functions)
+        [row(site, share)].into_iter().chain(functions)
     };
     let more = sites.len().saturating_sub(LISTED_SITES);
     let more = (more > 0).then(|| last_cell(format!("and {more} more in `report --sites`")));

@@ -152,6 +152,11 @@ impl Activities {
         end - start
     }
 
+    /// How much of `time` lies in the window.
+    pub fn overlap(&self, time: &Range<u64>) -> u64 {
+        (time.end.min(self.window.end)).saturating_sub(time.start.max(self.window.start))
+    }
+
     /// Moves a lane's latest `nanoseconds` of a kind from the first of `sites` to the second.
     pub fn reassign(&mut self, lane: usize, kind: Kind, sites: [SiteId; 2], nanoseconds: u64) {
         let activities = sites.map(|site| self.id(kind, site));

@@ -82,7 +82,10 @@ impl Folds {
             }
             EventKind::Loop => {
                 let recorded = self.lanes[lane].chunks.pop().unwrap_or(0);
-                if recorded < record.fields[0] {
+                // A loop that never ended has no count, but folded chunks leave gaps in it.
+                let has_gaps =
+                    recorded > 1 && frame.nested < (record.nanoseconds - frame.start) / 2;
+                if recorded < record.fields[0] || (record.synthesized && has_gaps) {
                     self.add(lane, Folded::Chunks, frame.start..record.nanoseconds);
                 }
             }

@@ -17,7 +17,7 @@ mod source;
 mod timeline;
 
 use crate::job::{Job, report::JobReport};
-use crate::report::{Diff, Report, Scale};
+use crate::report::{Diff, Report, Scale, SiteId};
 use crate::text;
 use crate::tree::ProcessTree;
 use instr::{Process, Trace};
@@ -51,12 +51,17 @@ enum Page<'a> {
         /// What the terminal says of how the run ended, and of the predictions.
         ending: String,
         prediction_remarks: Vec<&'static str>,
+        /// What the terminal chooses to show.
+        busiest_sites: Vec<SiteId>,
+        is_task_overhead_typical: bool,
         recorded: Recorded,
     },
     Job {
         job: &'a JobReport,
         /// The names of the timeline's sites.
         sites: &'a [String],
+        /// The terminal's report of a job has no samples, and so none of these.
+        sample_notices: Vec<String>,
         recorded: Recorded,
     },
     Scale {
@@ -91,6 +96,8 @@ pub fn run_page(
         as_printed: &report,
         ending: text::ending::verdict(&report),
         prediction_remarks: text::metrics::prediction_remarks(&report),
+        busiest_sites: text::summary::listed_sites(&report),
+        is_task_overhead_typical: text::metrics::is_overhead_typical(&report),
         recorded: Recorded {
             input: input_words(&tree.path.to_string_lossy(), tree.only),
             timeline,
@@ -107,6 +114,7 @@ pub fn job_page(job: &Job, window: Range<u64>, with_source: bool) -> std::io::Re
     Ok(render(Page::Job {
         job: &job.report,
         sites: &sites,
+        sample_notices: profile.notices.list_by("Rank"),
         recorded: Recorded {
             input: input_words(&job.report.folder, None),
             timeline,

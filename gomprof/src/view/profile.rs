@@ -3,7 +3,7 @@
 use super::columns::Column;
 use super::source::Wanted;
 use crate::analysis::{SampleLog, TimedSample};
-use crate::report::Location;
+use crate::report::{Location, ProcessNotices};
 use crate::sites::{Sites, function_name};
 use crate::stacks::Frame;
 use crate::symbols::short_name;
@@ -29,6 +29,8 @@ struct Node {
 
 /// The samples of one trace, or of all those of a job. Times are nanoseconds.
 pub struct Profile {
+    /// What the ranks of a job say of their samples. A run's report has those itself.
+    pub notices: ProcessNotices,
     functions: Vec<Location>,
     function_ids: FxHashMap<Location, usize>,
     nodes: Vec<Node>,
@@ -42,6 +44,7 @@ pub struct Profile {
 impl Profile {
     pub fn new(lanes: usize) -> Self {
         Self {
+            notices: ProcessNotices::default(),
             functions: Vec::new(),
             function_ids: FxHashMap::default(),
             nodes: vec![Node::default()],

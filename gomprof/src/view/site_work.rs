@@ -1,13 +1,15 @@
 //! Makes the timeline's work by site that of the report, which knows more than single events do.
 //!
 //! A region's own code belongs to the barrier that it leads up to, as in a static loop. And the
-//! report takes out what recording cost, and gives folded tasks' time to their own sites.
+//! report takes out what recording cost, and gives folded tasks' time to their own sites. Serial
+//! code gets its site only once it has ended.
 
 use super::activity::Activities;
 use super::kinds::Kind;
 use crate::events::{EventKind, Frame, State};
 use crate::report::{Report, SiteId, ratio, seconds};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// An implicit task's own code since its last barrier, in nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +23,8 @@ struct OwnCode {
 pub struct SiteWork {
     /// By lane, for each open implicit task.
     own_code: Vec<Vec<OwnCode>>,
+    /// By lane: its serial code in the window that has no site yet.
+    unnamed_serial: Vec<u64>,
     /// Over the part of the run that the report measures.
     measured: FxHashMap<SiteId, u64>,
     /// The same of the run's earlier processes.
@@ -31,6 +35,7 @@ impl SiteWork {
     pub fn new(lanes: usize) -> Self {
         Self {
             own_code: vec![Vec::new(); lanes],
+            unnamed_serial: vec![0; lanes],
             measured: FxHashMap::default(),
             earlier: FxHashMap::default(),
         }
@@ -89,6 +94,29 @@ impl SiteWork {
         if frame.kind == EventKind::ImplicitTask {
             self.own_code[lane].pop();
         }
+    }
+
+    pub fn spend_serial(&mut self, lane: usize, in_window: u64) {
+        self.unnamed_serial[lane] += in_window;
+    }
+
+    /// The lane's latest serial code, which took `time`, has `site`.
+    pub fn name_serial(
+        &mut self,
+        lane: usize,
+        site: SiteId,
+        time: Range<u64>,
+        shown: &mut Activities,
+    ) {
+        let unnamed = std::mem::take(&mut self.unnamed_serial[lane]);
+        shown.reassign(
+            lane,
+            Kind::Serial,
+            [0, site],
+            shown.overlap(&time).min(unnamed),
+        );
+        let all = self.measured.entry(site).or_default();
+        *all = all.saturating_add(time.end - time.start);
     }
 
     /// By site: the report's work over the timeline's.

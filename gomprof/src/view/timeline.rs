@@ -13,7 +13,7 @@ use crate::analysis::{self, PathStep, SampleLog};
 use crate::events::{Activity, Event, EventKind, Frame, Observer, State};
 use crate::job::{Job, Member, job_wide_id};
 use crate::report::Report;
-use crate::tree::ProcessTree;
+use crate::tree::{self, ProcessTree};
 use instr::event::{DependenceKind, Kind as RecordKind};
 use instr::{Record, Trace};
 use serde::Serialize;
@@ -57,7 +57,8 @@ impl Timeline {
         rows: &Rows,
         window: Range<u64>,
     ) -> std::io::Result<(Self, Report, Profile)> {
-        let (mut labels, lanes) = (rows.all.clone(), tree.lane_count());
+        let mut labels = rows.all.clone();
+        let cpu_time: f64 = tree.members.iter().map(cpu_time_of).sum();
         let mut gatherer = Gatherer::new(rows.all.len(), window.clone());
         let (mut profile, mut path) = (Profile::new(rows.all.len()), Vec::new());
         let (has_several, mut has_totals) = (tree.has_several(), false);
@@ -67,7 +68,7 @@ impl Timeline {
                 member.lanes.start,
                 rows.of_lane[member.lanes.clone()].into(),
             );
-            let most = MOST_SAMPLES * member.lanes.len() / lanes.max(1);
+            let most = (MOST_SAMPLES as f64 * cpu_time_of(member) / cpu_time) as usize;
             let log = SampleLog::new(window.clone(), most);
             let (report, steps, log) = analysis::report_in_detail(input, &mut gatherer, log);
             profile.add(log, &input.sites, &gatherer.rows);
@@ -119,7 +120,8 @@ impl Timeline {
             );
             let most = MOST_SAMPLES * member.lanes.len() / lanes.len().max(1);
             let log = SampleLog::new(window.clone(), most);
-            let log = analysis::log_samples(input, &mut gatherer, log);
+            let (log, notices) = analysis::log_samples(input, &mut gatherer, log);
+            profile.notices.add(member.rank, notices);
             profile.add(log, &input.sites, &gatherer.rows);
             Ok(())
         })?;
@@ -127,6 +129,14 @@ impl Timeline {
         let names = sites.into_iter().map(|site| site.name).collect();
         let timeline = gatherer.pack(lanes, job.duration_nanoseconds(), &[]);
         Ok((timeline, names, profile))
+    }
+}
+
+/// A process that was killed has not said, and is taken to have kept its threads busy.
+fn cpu_time_of(member: &tree::Member) -> f64 {
+    match member.resources.cpu_nanoseconds {
+        0 => (member.time.end - member.time.start) as f64 * member.lanes.len() as f64,
+        known => known as f64,
     }
 }
 
@@ -210,7 +220,19 @@ impl Gatherer {
                 true => Kind::Sequential,
                 false => Kind::Serial,
             };
-            self.activities.add(self.rows[lane], time, kind, 0);
+            let in_window = self.activities.add(self.rows[lane], time, kind, 0);
+            if kind == Kind::Serial {
+                self.site_work.spend_serial(self.rows[lane], in_window);
+            }
+        }
+    }
+
+    #[inline]
+    fn name_serial(&mut self, state: &mut State) {
+        if let Some((lane, site, time)) = state.context.ended_serial.take()
+            && let Some(&row) = self.rows.get(lane)
+        {
+            (self.site_work).name_serial(row, site, time, &mut self.activities);
         }
     }
 }
@@ -242,6 +264,7 @@ impl Observer for Gatherer {
 
     #[inline]
     fn begin(&mut self, state: &mut State, record: &Record) {
+        self.name_serial(state);
         let lane = &state.lanes[record.lane];
         if let Some(idle) = lane.outer.last()
             && idle.kind == EventKind::BarrierWait
@@ -265,13 +288,15 @@ impl Observer for Gatherer {
     }
 
     #[inline]
-    fn end(&mut self, _: &mut State, record: &Record, frame: &Frame) {
+    fn end(&mut self, state: &mut State, record: &Record, frame: &Frame) {
+        self.name_serial(state);
         self.folds.end(self.rows[record.lane], record, frame);
         self.site_work.end(self.rows[record.lane], frame);
     }
 
     #[inline]
     fn instant(&mut self, state: &mut State, record: &Record) {
+        self.name_serial(state);
         self.folds.instant(self.rows[record.lane], record);
         let [task, address, third, ..] = record.fields;
         if record.kind == RecordKind::Taskwait {
@@ -318,5 +343,6 @@ impl Observer for Gatherer {
         if let Some(first) = state.lanes.first().filter(|_| self.starts_on_main_thread) {
             self.outside_regions(state, 0, first.accounted..state.now);
         }
+        self.name_serial(state);
     }
 }

@@ -15,7 +15,7 @@ let isJumping = false;
 let isKeyRepeating = false;
 
 function parse() {
-  return new URLSearchParams(`tab=${location.hash.slice(1)}`);
+  return new URLSearchParams(location.hash.slice(1).replace(/^[^&=]*(?=&|$)/, "tab=$&"));
 }
 
 /** @param {URLSearchParams} some */

@@ -3,6 +3,7 @@
 import { eventFacts, foldRemark, shareRow, timeByKind } from "#descriptions";
 import { facts, fill, html, link, remark } from "#dom";
 import { NO_EVENT, NO_TASK } from "#events";
+import { foldedWithin } from "#folds";
 import { count, duration, interval } from "#format";
 import { functionLink, siteLink } from "#links";
 import { ROOT } from "#profile";
@@ -23,12 +24,14 @@ const NOTABLE_SCALING = 0.05;
  * @param {number} total
  */
 function workBySite(state, range, lanes, total) {
-  const { activity, kinds, sites, workFactors } = state.timeline;
+  const { activity, kinds, sites, workFactors, duration, folds } = state.timeline;
   const siteOf = activity.site.map((site, at) =>
     kinds[activity.kind[at]].class === "work" ? site : 0,
   );
   const { nanoseconds } = activity.breakdown(range, siteOf, sites.length, lanes);
-  const work = nanoseconds.map((time, site) => time * (workFactors[site] ?? 1));
+  // The factors are of the whole run, in which folding may have come and gone.
+  const isWhole = range.from === 0 && range.to >= duration && state.now.lanes.length === 0;
+  const work = nanoseconds.map((time, site) => time * (isWhole ? (workFactors[site] ?? 1) : 1));
   const busiest = Array.from(sites.keys())
     .filter((site) => site > 0 && work[site] > 0)
     .sort((a, b) => work[b] - work[a])
@@ -42,6 +45,11 @@ function workBySite(state, range, lanes, total) {
       html("h4", {}, "Most work"),
       html("table", { class: "shares", "aria-label": "Work by site" }, rows),
       isScaled && remark("As in Sites: with folded tasks, and without the cost of recording."),
+      !isWhole &&
+        foldedWithin(folds, range, lanes).includes("tasks") &&
+        remark(
+          "A folded task counts here for the site that it ran within, and in Sites for its own.",
+        ),
     ]
   );
 }
@@ -178,7 +186,10 @@ function eventDetails(state, event) {
     facts([
       ...rows,
       ["Created", elsewhere(events.creation[task[event]])],
-      ["Runs", elsewhere(events.run[task[event]])],
+      [
+        kinds[kind[event]].role === "creates" ? "Runs" : "Its task began",
+        elsewhere(events.run[task[event]]),
+      ],
       ["Parent", tasks(relatives.parent) || events.taskId(parent[event])],
       ["Children", tasks(relatives.children)],
       ["Depends on", tasks(relatives.predecessors)],

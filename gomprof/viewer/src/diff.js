@@ -52,7 +52,8 @@ function runTimes({ files, threads, finished, seconds: lengths }) {
  */
 function verdict({ finished, seconds: [before, after] }) {
   if (!finished.every(Boolean)) return ["Change", UNKNOWN, "Unknown, since a run did not finish."];
-  if (before <= 0 || after <= 0) return ["Change", UNKNOWN, signed(after - before)];
+  if (before <= 0 || after <= 0)
+    return ["Change", UNKNOWN, "Unknown, since a run has no measured time."];
   const ratio = times(Math.max(before / after, after / before));
   const direction = ratio === times(1) ? "" : after < before ? " faster" : " slower";
   return ["Change", ratio + direction, signed(after - before)];

@@ -19,6 +19,18 @@ export function fill(element, ...children) {
 }
 
 /**
+ * As `fill`. If a button had the focus, the one in its place gets it.
+ * @param {Element} element
+ * @param {Child[]} children
+ */
+export function refill(element, ...children) {
+  const buttons = () => [...element.querySelectorAll("button")];
+  const focused = buttons().findIndex((button) => button === document.activeElement);
+  fill(element, children);
+  buttons()[focused]?.focus({ preventScroll: true });
+}
+
+/**
  * A function listens for the event of its name. `false` and `undefined` are left out.
  * @template {Element} E
  * @param {E} element

@@ -102,22 +102,29 @@ export class FlameGraph {
    * @param {Frame} frame
    * @param {number} whole
    * @param {boolean[] | null} matches By function, during a search.
+   * @param {number} zoom The depth of the frame that fills the width.
    */
-  #draw(frame, whole, matches) {
+  #draw(frame, whole, matches, zoom) {
     const { branch, depth, left, width } = frame;
     const { now, timeline } = this.#state;
     const callee = timeline.profile.functions[branch.function];
     const share = `${duration(branch.time)}, ${percent(branch.time / whole)}`;
     const place = `top:${depth * ROW_HEIGHT}px;left:${100 * left}%;width:${100 * width}%`;
+    const found = matches !== null && (matches[branch.function] ? "match" : "dim");
+    const label = callee ? labelOf(callee) : "All";
     const attributes = {
       style: callee ? `${place};${this.#colour(branch.function)}` : place,
-      class: !callee ? "root" : matches ? (matches[branch.function] ? "match" : "dim") : false,
+      class: !callee || depth < zoom ? "outer" : found,
       title: callee ? `${callee.name}\n${origin(callee)}\n${share}` : share,
       "aria-current": callee && branch.function === now.function && "true",
       tabindex: callee && -1,
       click: () => this.#state.jump({ focus: pathTo(frame), function: branch.function }),
     };
-    return html("button", attributes, html("span", {}, callee ? labelOf(callee) : `All: ${share}`));
+    return html(
+      "button",
+      attributes,
+      html("span", {}, depth <= zoom ? `${label}: ${share}` : label),
+    );
   }
 
   /**
@@ -127,7 +134,10 @@ export class FlameGraph {
   show(tree, matches) {
     const path = tree.descend(this.#state.now.focus);
     const frames = layOut(tree, path);
-    fill(this.#frames, ...frames.map((frame) => this.#draw(frame, tree.root.time, matches)));
+    fill(
+      this.#frames,
+      ...frames.map((frame) => this.#draw(frame, tree.root.time, matches, path.length - 1)),
+    );
     this.#frames.style.height = `${(frames[frames.length - 1].depth + 1) * ROW_HEIGHT}px`;
     if (this.#state.now.function !== NONE) return;
     // A notebook's or a framework's first dozens of frames all look alike.

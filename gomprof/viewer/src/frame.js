@@ -45,7 +45,13 @@ export function showPage({ title, navigation, content, notices = [] }, terminal)
     html("button", { popovertarget: "text", title: "What the terminal prints" }, "Text"),
     themeButton(),
   );
-  const text = html("pre", { id: "text", class: "sheet", popover: "auto" }, terminal.text);
+  const text = html(
+    "pre",
+    { id: "text", class: "sheet", popover: "auto", tabindex: -1 },
+    terminal.text,
+  );
+  // So that the keyboard scrolls it, and not the page behind it.
+  text.addEventListener("toggle", () => text.focus());
   fillPage(header, text, all.length > 0 && noticeList, html("main", {}, content));
 }
 

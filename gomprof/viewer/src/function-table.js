@@ -1,6 +1,6 @@
 // The table of functions. A row opens to what its function calls, or bottom-up to its callers.
 
-import { fill, html, link } from "#dom";
+import { html, link, refill } from "#dom";
 import { count, duration, percent } from "#format";
 import { origin } from "#profile";
 
@@ -69,7 +69,8 @@ export class FunctionTable {
     }
     this.#redraw = () => {
       this.#fillHead();
-      fill(this.#body, this.#level(tree, first, [tree.direction]));
+      const none = html("tr", {}, html("td", { class: "name muted" }, "No function matches."));
+      refill(this.#body, first.length > 0 ? this.#level(tree, first, [tree.direction]) : none);
     };
     this.#redraw();
   }
@@ -88,7 +89,7 @@ export class FunctionTable {
         { class: "number", colspan: 2, title, "aria-sort": this.#order === by && "descending" },
         html("button", { click: () => this.#state.set({ by }) }, text),
       );
-    fill(
+    refill(
       this.#head,
       html("th", { class: "name" }, "Function"),
       heading("own", "Self", "In the function's own code"),
@@ -123,8 +124,6 @@ export class FunctionTable {
   #show(path, rows) {
     this.#shown.set(path.join(), rows);
     this.#redraw();
-    const toggle = this.#body.querySelector(`[data-path="${path.join()}"]`);
-    if (toggle instanceof HTMLElement) toggle.focus();
   }
 
   /**
@@ -142,7 +141,6 @@ export class FunctionTable {
     const toggle = html("button", {
       class: "link toggle",
       disabled: children.length === 0,
-      "data-path": path.join(),
       "aria-expanded": String(isOpen),
       "aria-label": isDown ? "What it calls" : "Its callers",
       click: () => this.#show(path, isOpen ? 0 : FIRST_ROWS),

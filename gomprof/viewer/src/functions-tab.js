@@ -23,6 +23,7 @@ const GRAPH_HINTS = {
   down: "Each function lies above those that it calls. Click one to zoom to it.",
   up: "Each function's own time lies above its callers. Click one to zoom to it.",
 };
+const ZOOMED_HINT = "Zoomed in. Click a grey bar to zoom out.";
 /** With less time than this, the samples are too few to take shares of. */
 const FEW_NANOSECONDS = 100e6;
 const NOTABLE_SHARE = 0.05;
@@ -35,6 +36,8 @@ const NOTABLE_SHARE = 0.05;
 function scope(state, { own, total }) {
   const { range, lanes, measure } = state.now;
   const { stride, untimed } = state.timeline.profile;
+  // Only the samples within the timeline have a thread.
+  const time = range ?? (lanes.length > 0 && state.isWindow ? state.whole : null);
   const isPart = range !== null || lanes.length > 0;
   const what = measure === "cpu" ? "of CPU time" : "that other threads idled while these ran,";
   const remarks = [
@@ -53,7 +56,7 @@ function scope(state, { own, total }) {
   return [
     html("b", { "data-fact": "Sampled time" }, duration(total[ROOT])),
     ` ${what} `,
-    range ? `from ${interval(range.from, range.to)}. ` : "in the whole run. ",
+    time ? `from ${interval(time.from, time.to)}. ` : "in the whole run. ",
     isPart && [link("Clear the selection", () => state.jump({ range: null, lanes: [] })), " "],
     html("span", { class: "muted" }, remarks.filter(Boolean).join(" ")),
   ];
@@ -96,6 +99,7 @@ function functionDetails(state, sources, { byNode, byFunction }) {
     const margin = html("span", { title, style }, percent(it.total / total));
     return { line: it.line, isChosen: it.total === most, margin };
   });
+  const isRecursive = lines.reduce((sum, it) => sum + it.total, 0) > 1.001 * total;
   return [
     html("h3", {}, name),
     html("p", { class: "muted" }, html("code", {}, file ?? module)),
@@ -104,6 +108,7 @@ function functionDetails(state, sources, { byNode, byFunction }) {
       ["Total", share(total)],
     ]),
     marked.length > 0 && html("h4", {}, "Its total, by line"),
+    isRecursive && remark("It calls itself, so one sample may count for several lines."),
     total > 0 && sourceLines(sources, file, marked, { before: 3, after: 3 }),
   ];
 }
@@ -131,7 +136,13 @@ function body(state, sources) {
       "div",
       { class: "heading" },
       html("h2", {}, title),
-      choiceMenu(state, key, `Direction of the ${title.toLowerCase()}`, DIRECTIONS),
+      choiceMenu(
+        state,
+        key,
+        `Direction of the ${title.toLowerCase()}`,
+        DIRECTIONS,
+        key === "graph" ? { focus: [] } : {},
+      ),
       more,
     );
   const element = html(
@@ -150,12 +161,14 @@ function body(state, sources) {
   const show = (times) => {
     const { byNode, byFunction, trees } = times;
     const { search } = state.now;
-    const isMatch = contains(search);
+    const isMatch = contains(search.trim().replace(/:\d+$/, ""));
     const matches = search.trim()
       ? profile.functions.map((callee) => isMatch(callee.name) || isMatch(origin(callee)))
       : null;
     const found = matches && percent(timeWithin(profile, byNode, matches) / byNode.total[ROOT]);
-    fill(hint, found ? `Matches, with what they call: ${found}` : GRAPH_HINTS[state.now.graph]);
+    const isZoomed = trees[state.now.graph].descend(state.now.focus).length > 1;
+    const usual = isZoomed ? ZOOMED_HINT : GRAPH_HINTS[state.now.graph];
+    fill(hint, found ? `Matches, with what they call: ${found}` : usual);
     graph.show(trees[state.now.graph], matches);
     table.show(trees[state.now.tree], byFunction, matches);
     fill(panel, functionDetails(state, sources, times));
@@ -181,7 +194,7 @@ export function functionsTab(state, sources) {
   if (state.timeline.profile.functions.length === 0) {
     const why =
       "There are no samples of the program's functions. One is taken for every 4 ms of a " +
-      "thread's CPU time, so the run was too short, or slept, or was recorded without samples.";
+      "thread's CPU time, so the run was too short, or slept, or was recorded without samples. Any other cause is in the notes.";
     return html("div", { class: "document" }, html("p", {}, why));
   }
   const [summary, { element, show }] = [html("p", { role: "status" }), body(state, sources)];

@@ -53,7 +53,12 @@ function bars(buckets, { low, high }, width, height) {
 export function smallHistogram(buckets, decades) {
   const [width, height] = [110, 18];
   const floor = svg("line", { class: "rule", x2: width, y1: height, y2: height });
-  return svg("svg", { width, height }, floor, bars(buckets, decades, width, height));
+  return svg(
+    "svg",
+    { width, height, viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" },
+    floor,
+    bars(buckets, decades, width, height),
+  );
 }
 
 /** @param {Bucket[]} buckets */

@@ -1,18 +1,18 @@
 // The functions and the sites that have most of a run's time.
 
 import { html, section } from "#dom";
-import { baseName, duration, percent, seconds, siteKind } from "#format";
+import { baseName, duration, percent, siteKind } from "#format";
 import { functionLink, siteLink } from "#links";
 import { origin, ROOT, WHOLE_RUN } from "#profile";
+import { siteTimes } from "#sites";
 import { names, numbers, table } from "#table";
 
 /** @import { State } from "#state" */
-/** @import { Report, Site } from "./report.d.ts" */
+/** @import { Site } from "./report.d.ts" */
 
 /** These are the terminal's limits too. */
 const MOST_ROWS = 5;
 const LEAST_FUNCTION_SHARE = 0.005;
-const LEAST_SITE_SHARE = 0.01;
 const LEAST_SAMPLED_NANOSECONDS = 20e6;
 
 /** @param {State} state */
@@ -47,43 +47,28 @@ function hotFunctions(state) {
 
 /**
  * @param {State} state
- * @param {Report} report
+ * @param {Site[]} sites
  */
-function busiestSites(state, { sites }) {
-  /** @param {Site} site No site counts the wait of the threads that serial code leaves idle. */
-  const wait = (site) =>
-    site.id === 0 || site.kind.startsWith("serial")
-      ? site.idle_caused_seconds
-      : site.wait_seconds + site.start_wait_seconds;
-  /** @param {Site} site */
-  const time = (site) => site.work_seconds + wait(site);
-  // The time in a user region is also that of other sites.
-  const own = sites.filter(({ kind }) => kind !== "user");
-  const whole = own.reduce((sum, site) => sum + time(site), 0);
-  const rows = own
-    .filter((site) => time(site) > LEAST_SITE_SHARE * whole)
-    .sort((a, b) => time(b) - time(a))
-    .slice(0, MOST_ROWS);
+function busiestSites(state, sites) {
   return (
-    rows.length > 0 &&
-    table("Busiest sites", rows, [
+    sites.length > 0 &&
+    table("Busiest sites", sites, [
       names("Site", (site) => [
         siteLink(state, site.id) || site.name,
         // A name that another site has too is shown with its kind already.
         state.timeline.sites[site.id] === site.name &&
-          html("span", { class: "muted" }, ` ${siteKind(site.kind)}`),
+          html("span", { class: "muted" }, ` ${siteKind(site.kind).toLowerCase()}`),
       ]),
-      numbers("Work", (site) => site.work_seconds, seconds),
-      numbers("Wait", wait, seconds, "Threads' time idle at it, or during its serial code"),
+      ...siteTimes(),
     ])
   );
 }
 
 /**
  * @param {State} state
- * @param {Report} [report]
+ * @param {Site[]} sites The busiest.
  */
-export function hotSpots(state, report) {
-  const tables = [hotFunctions(state), report && busiestSites(state, report)];
+export function hotSpots(state, sites = []) {
+  const tables = [hotFunctions(state), busiestSites(state, sites)];
   return tables.some(Boolean) && section("Hot spots", html("div", { class: "columns" }, tables));
 }

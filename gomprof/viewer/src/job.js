@@ -22,7 +22,7 @@ import { timelineTab } from "#timeline-tab";
 
 /** @import { Recorded } from "#timeline" */
 /** @import { Efficiency, JobReport } from "./report.d.ts" */
-/** @typedef {{job: JobReport, sites: string[], recorded: Recorded}} JobData */
+/** @typedef {{job: JobReport, sites: string[], sample_notices: string[], recorded: Recorded}} JobData */
 
 /** @param {Efficiency} factors */
 function efficiency(factors) {
@@ -88,12 +88,17 @@ function sitesTab(job) {
 }
 
 /** @param {JobData} data */
-export async function jobPage({ job, sites, recorded }) {
+export async function jobPage({ job, sites, sample_notices, recorded }) {
   const state = new State(await unpackTimeline(recorded, ["", ...sites.slice(1)]));
-  return tabbedPage(state, shortCommand(job.command) || baseName(job.folder), {
-    Overview: () => overviewTab(state, job),
-    Timeline: () => timelineTab(state, recorded),
-    Functions: () => functionsTab(state, recorded.sources),
-    Sites: () => sitesTab(job),
-  });
+  return tabbedPage(
+    state,
+    shortCommand(job.command) || baseName(job.folder),
+    {
+      Overview: () => overviewTab(state, job),
+      Timeline: () => timelineTab(state, recorded),
+      Functions: () => functionsTab(state, recorded.sources),
+      Sites: () => sitesTab(job),
+    },
+    sample_notices,
+  );
 }

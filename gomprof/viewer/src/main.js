@@ -29,12 +29,15 @@ function pageOf(data) {
   return diffPage(data.diff, data.terms);
 }
 
+/** @type {Data | undefined} */
+let data;
 try {
-  /** @type {Data} */
-  const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+  data = /** @type {Data} */ (JSON.parse(document.getElementById("data")?.textContent ?? ""));
   showPage(await pageOf(data), data);
 } catch (error) {
-  const message = "This file is incomplete or damaged. Copy it again, or make it anew.";
+  const message = data
+    ? "This page cannot be shown. If a new copy fails too, that is a fault of gomprof's."
+    : "This file is incomplete or damaged. Copy it again, or make it anew.";
   fillPage(
     html("div", { class: "document" }, html("p", { role: "alert" }, message), String(error)),
   );

@@ -66,12 +66,14 @@ function speedupTiles(report) {
 
 /**
  * @param {Report} report
+ * @param {boolean} isTypical Whether the overhead is that of most tasks.
  * @returns {Tile[]}
  */
-function taskTiles({ tasks, cutoff_rate, average_task_seconds, task_overhead: overhead }) {
+function taskTiles(
+  { tasks, cutoff_rate, average_task_seconds, task_overhead: overhead },
+  isTypical,
+) {
   if (tasks.created === 0) return [];
-  // The overhead is that of a task which is queued, and says nothing of the others.
-  const isTypical = overhead !== null && tasks.enqueued - tasks.folded >= tasks.created / 2;
   return [
     [
       "Run-time cut-off",
@@ -82,13 +84,13 @@ function taskTiles({ tasks, cutoff_rate, average_task_seconds, task_overhead: ov
       "Average task time",
       seconds(average_task_seconds),
       "A task's own time, without the tasks within it." +
-        (isTypical ? ` Task overhead is ${percent(overhead)}.` : ""),
+        (isTypical && overhead !== null ? ` Task overhead is ${percent(overhead)}.` : ""),
     ],
   ];
 }
 
-/** @param {Report} report */
-function metrics(report) {
+/** @param {RunData} data */
+function metrics({ report, is_task_overhead_typical }) {
   /** @type {Tile} */
   const synchronization = [
     "Synchronization overhead",
@@ -97,7 +99,11 @@ function metrics(report) {
   ];
   return section(
     "Metrics",
-    tiles([...speedupTiles(report), synchronization, ...taskTiles(report)]),
+    tiles([
+      ...speedupTiles(report),
+      synchronization,
+      ...taskTiles(report, is_task_overhead_typical),
+    ]),
   );
 }
 
@@ -259,7 +265,8 @@ function unfinished(state, report) {
  * @param {RunData} data
  * @param {Term[]} terms
  */
-export function overviewTab(state, { report, ending, prediction_remarks }, terms) {
+export function overviewTab(state, data, terms) {
+  const { report, ending, prediction_remarks, busiest_sites } = data;
   const hasRun = report.thread_seconds > 0;
   const nothing = "The trace holds no parallel region, so there is nothing to measure.";
   const hasFindings = hasRun || report.devices.length > 0 || report.findings.length > 0;
@@ -271,11 +278,15 @@ export function overviewTab(state, { report, ending, prediction_remarks }, terms
     report.unfinished.length > 0 && unfinished(state, report),
     ending && html("p", { class: "ending" }, ending.replace(/\n(?! {2}thread \d)\s*/g, " ")),
     hasFindings && findings(state, report),
-    hotSpots(state, report),
+    hotSpots(
+      state,
+      busiest_sites.map((site) => report.sites[site]),
+    ),
     processSection(state, report),
-    hasRun && [metrics(report), whereTimeWent(state, report, terms)],
+    hasRun && [metrics(data), whereTimeWent(state, report, terms)],
     deviceSections(state, report),
-    report.parallelism !== null && scaling(report, prediction_remarks),
+    // A part of a run says little of how the whole would scale.
+    report.finished && report.parallelism !== null && scaling(report, prediction_remarks),
     runFacts(report),
     report.regions.length > 0 && regions(state, report),
   );

@@ -61,6 +61,8 @@ export class Plot {
   constructor(state) {
     const { timeline } = state;
     this.#state = state;
+    const longest = timeline.lanes.reduce((most, { label }) => Math.max(most, label.length), 0);
+    this.#labels.style.width = `clamp(96px, ${longest + 2}ch, min(150px, 30vw))`;
     this.#relatives = timeline.events.relatives(NO_EVENT);
     state.watch(["event"], () => (this.#relatives = timeline.events.relatives(state.now.event)));
     state.watch(["colour", "nesting", "opened", "closed", "lanes"], () => this.#arrange());

@@ -45,6 +45,21 @@ export function origin(callee) {
   return isUnnamed(callee) ? "" : baseName(path);
 }
 
+/**
+ * Numbers the functions that would look alike, as a template's instances do.
+ * @param {Callee[]} functions
+ */
+function toldApart(functions) {
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  return functions.map((callee) => {
+    const key = `${callee.shortName} ${callee.file ?? callee.module}`;
+    const number = (uses.get(key) ?? 0) + 1;
+    uses.set(key, number);
+    return number > 1 ? { ...callee, shortName: `${callee.shortName} (${number})` } : callee;
+  });
+}
+
 export class Profile {
   #whole;
   #firstChild;
@@ -58,7 +73,7 @@ export class Profile {
    * @param {Record<SampleColumn, Float64Array>} samples
    */
   constructor({ functions, stride, untimed }, nodes, samples) {
-    this.functions = functions;
+    this.functions = toldApart(functions);
     this.stride = stride;
     this.untimed = untimed;
     this.#whole = { cpu: nodes.cpu, idle: nodes.idle };

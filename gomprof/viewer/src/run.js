@@ -12,7 +12,16 @@ import { timelineTab } from "#timeline-tab";
 /** @import { Term } from "#books" */
 /** @import { Recorded } from "#timeline" */
 /** @import { Report } from "./report.d.ts" */
-/** @typedef {{report: Report, ending: string, prediction_remarks: string[], recorded: Recorded}} RunData */
+
+/**
+ * @typedef {object} RunData
+ * @property {Report} report
+ * @property {string} ending
+ * @property {string[]} prediction_remarks
+ * @property {number[]} busiest_sites
+ * @property {boolean} is_task_overhead_typical
+ * @property {Recorded} recorded
+ */
 
 /**
  * A site that shares its name with an earlier one, as a loop may with its region, gets its kind too,

@@ -142,6 +142,11 @@ function losses(rows, terms) {
  */
 export function scalePage({ command, rows, growing_loss, findings, verdict }, terms) {
   const best = rows.reduce((best, row) => (row.seconds < best.seconds ? row : best));
+  const title = `scale ${baseName(command[0] ?? "")}`;
+  const heading = facts([["Command", html("code", {}, commandLine(command))]]);
+  if (rows.every((row) => row.seconds === 0)) {
+    return { title, content: html("div", { class: "document" }, heading) };
+  }
   const assumed = assumedRow(rows);
   const basis = assumed ? ` Supposes ${times(assumed.speedup)} with ${assumed.threads}.` : "";
   const loss = terms.find(({ key }) => key === growing_loss);
@@ -175,7 +180,7 @@ export function scalePage({ command, rows, growing_loss, findings, verdict }, te
   const content = html(
     "div",
     { class: "document" },
-    facts([["Command", html("code", {}, commandLine(command))]]),
+    heading,
     figures,
     section("Speedup", html("div", { class: "columns" }, speedupChart(rows), speedups)),
     losses(rows, terms),
@@ -185,5 +190,5 @@ export function scalePage({ command, rows, growing_loss, findings, verdict }, te
       findingList(findings, { verdict }),
     ),
   );
-  return { title: `scale ${baseName(command[0] ?? "")}`, content };
+  return { title, content };
 }

@@ -1,6 +1,6 @@
 // How far a run can scale.
 
-import { html, section } from "#dom";
+import { html, remark, section } from "#dom";
 import { count, seconds, times } from "#format";
 
 /** @import { Prediction, Report } from "./report.d.ts" */
@@ -54,14 +54,9 @@ export function scaling(report, remarks) {
     "How far it can scale",
     limit(report, predictions),
     predictions.length > 0 && [
-      html(
-        "p",
-        {},
-        "Predicted from this run",
-        remarks.length > 0 && ` (${remarks.join("; ")})`,
-        ":",
-      ),
+      html("p", {}, "Predicted from this run:"),
       predictionTable(predictions),
+      remarks.length > 0 && remark(`(${remarks.join("; ")})`),
     ],
   );
 }

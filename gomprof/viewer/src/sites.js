@@ -32,6 +32,15 @@ function weight(site) {
   return site.work_seconds + waited(site) + site.idle_caused_seconds;
 }
 
+/** @returns {Column<Site>[]} */
+export function siteTimes() {
+  return [
+    numbers("Work", (site) => site.work_seconds, seconds, "Exclusive time in its code"),
+    numbers("Wait", waited, seconds, "Threads' time idle or blocked at it"),
+    numbers("Idle caused", (site) => site.idle_caused_seconds, seconds, IDLE_CAUSED),
+  ];
+}
+
 /**
  * What the findings could save at each site that they name.
  * @param {Report} report
@@ -103,9 +112,7 @@ function siteTables(state, sites, gains) {
     group("All sites", () => true, [
       { title: "Kind", cell: (site) => siteKind(site.kind) },
       numbers("Count", (site) => site.count, count),
-      numbers("Work", (site) => site.work_seconds, seconds, "Exclusive time in its code"),
-      numbers("Wait", waited, seconds, "Threads' time idle or blocked at it"),
-      numbers("Idle caused", (site) => site.idle_caused_seconds, seconds, IDLE_CAUSED),
+      ...siteTimes(),
       ...(gains.size > 0 ? [gain] : []),
     ]),
   ];

@@ -15,7 +15,8 @@ import { html, remark } from "#dom";
  * @param {{before: number, after: number}} around
  */
 export function sourceLines(sources, file, marked, { before, after }) {
-  if (!file) return remark("No source line is known. Build with -g to see it.");
+  if (!file)
+    return remark("No source line is known: its module has no debug information, as -g gives.");
   if (marked.length === 0) return remark("No source line is known.");
   const excerpt = sources && Object.hasOwn(sources, file) ? sources[file] : null;
   const lines = excerpt?.lines ?? {};

@@ -19,6 +19,8 @@ export class State {
   constructor(timeline) {
     this.timeline = timeline;
     this.whole = { from: timeline.from, to: Math.max(timeline.to, timeline.from + 1) };
+    /** Whether the timeline has only a part of the run. */
+    this.isWindow = timeline.from > 0 || timeline.to < timeline.duration;
     this.#spellings = spellings(timeline, this.whole);
     const all = Object.entries(this.#spellings);
     this.now = /** @type {Readonly<Choices>} */ (
@@ -117,7 +119,7 @@ export class State {
    */
   showRange({ from, to }, lanes = []) {
     const range = { from: Math.max(from, this.whole.from), to: Math.min(to, this.whole.to) };
-    this.jump({ tab: "timeline", range, lanes, event: NO_EVENT });
+    this.jump({ tab: "timeline", range, lanes, event: NO_EVENT, filter: "", type: "" });
     this.frame(range);
   }
 

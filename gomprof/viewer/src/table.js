@@ -1,7 +1,7 @@
 // A small table that sorts by any column.
 
 import { follow, recall, remember } from "#address";
-import { fill, html, link } from "#dom";
+import { html, link, refill } from "#dom";
 import { count, UNKNOWN } from "#format";
 
 /** @import { Child } from "#dom" */
@@ -61,14 +61,13 @@ export function table(label, rows, columns) {
 
   /** @param {Column<Row>} column */
   const signOf = ({ title }) => Number(recall(key) === title) - Number(recall(key) === `-${title}`);
-  /** @type {(column: Column<Row>, at: number) => HTMLElement} */
-  const header = (column, at) => {
+  /** @param {Column<Row>} column */
+  const header = (column) => {
     const { title, hint, value, isName } = column;
     if (!value) return html("th", { class: isName && "name", title: hint }, title);
     const click = () => {
       remember(key, signOf(column) < 0 ? title : `-${title}`);
       update();
-      holder.querySelectorAll("th")[at].querySelector("button")?.focus();
     };
     const sorted = ["descending", false, "ascending"][signOf(column) + 1];
     const attributes = { class: "number", title: hint, "aria-sort": sorted };
@@ -95,7 +94,7 @@ export function table(label, rows, columns) {
     const head = html("thead", {}, html("tr", {}, columns.map(header)));
     const body = html("tbody", {}, sorted.slice(0, shown).map(line));
     const more = shown < rows.length && link(`Show more of the ${count(rows.length)}`, showMore);
-    fill(holder, html("table", { "aria-label": label }, head, body), more);
+    refill(holder, html("table", { "aria-label": label }, head, body), more);
   };
   follow(key, () => order === recall(key) || update());
   return holder;

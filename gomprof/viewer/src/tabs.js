@@ -11,9 +11,10 @@ import { openNotices } from "#frame";
  * @param {State} state
  * @param {string} title
  * @param {Record<string, () => HTMLElement>} builders By the tab's title.
+ * @param {string[]} notices Those that the terminal has no need of.
  * @returns {Page}
  */
-export function tabbedPage(state, title, builders) {
+export function tabbedPage(state, title, builders, notices = []) {
   const tabs = Object.entries(builders).map(([title, build]) => {
     const name = title.toLowerCase();
     const anchor = html("a", { href: `#${name}` }, title);
@@ -38,12 +39,12 @@ export function tabbedPage(state, title, builders) {
     if (last) scrollTo(0, next.scrollY);
   };
   state.watch(["tab"], show);
-  const { from, to, duration } = state.timeline;
-  const part = `The timeline holds only ${interval(from, to)}. Other figures are of the whole run.`;
+  const { from, to } = state.timeline;
+  const part = `The timeline holds only ${interval(from, to)}. With nothing selected, other tabs are of the whole run.`;
   return {
     title,
     navigation: html("nav", {}, ...tabs.map(({ anchor }) => anchor)),
     content: tabs.map(({ panel }) => panel),
-    notices: from > 0 || to < duration ? [part] : [],
+    notices: state.isWindow ? [...notices, part] : notices,
   };
 }

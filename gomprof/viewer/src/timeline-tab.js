@@ -33,7 +33,7 @@ function toolbar(state) {
   const hasPath = state.timeline.criticalPath.lane.length > 0;
   const pathHint = hasPath
     ? "The longest chain of work that has to run in order"
-    : "No path was kept here. Either no region ran, or its graph of tasks was too large";
+    : "None of it lies in this page's time, or the graph of tasks was too large to keep";
   return html(
     "div",
     { class: "toolbar" },

@@ -14,7 +14,7 @@ import { computing, lineOf, longNames, pageOf, record, shapes } from "./programs
  * @param {Page} page
  */
 async function frames(page) {
-  const all = await page.$$eval(".flame button:not(.root)", (buttons) =>
+  const all = await page.$$eval(".flame button:not(:first-child)", (buttons) =>
     buttons.map(({ title, style }) => ({
       name: title.split("\n")[0],
       top: parseFloat(style.top),
@@ -119,6 +119,7 @@ test("a frame leads to its source lines with their shares, and Back undoes its z
     assert.deepEqual(await frames(page), before);
 
     await click(page, ".calls .link", "descend");
+    assert.equal(await text(page, ":focus"), "descend");
     const shares = (await texts(page, ".source .margin > span")).map(String);
     const recursion = reported("descend");
     assert.equal(shares.length, recursion.lines.length);
@@ -155,6 +156,11 @@ test("the functions follow the selected threads and range, and colour the timeli
     );
   });
 });
+
+test("a thread's samples in a window's page are said to be of that window", () =>
+  visit(pageOf(computing().trace, "--to", "50ms"), "functions&lanes=0", async (page) => {
+    assert.match(await text(page, ".functions [role=status]"), /of CPU time from 0 to 50\.0 ms/);
+  }));
 
 test("in a narrow window, a click in the table brings the function's source into view", () =>
   visit(

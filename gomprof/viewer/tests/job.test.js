@@ -10,8 +10,8 @@ import { gomprof, newPath, pageOf, record, reportOf, shapes } from "./programs.j
 
 test("a job's page has its notices and efficiency, and each rank's row, lanes and samples", () => {
   const folder = newPath("job");
-  for (const rank of ["0", "2"]) {
-    record([shapes(), "computing"], { SLURM_PROCID: rank, SLURM_STEP_NUM_TASKS: "3" }, folder);
+  for (const [rank, shape] of Object.entries({ 0: "helped", 2: "computing" })) {
+    record([shapes(), shape], { SLURM_PROCID: rank, SLURM_STEP_NUM_TASKS: "3" }, folder);
   }
   /** @type {JobReport} */
   const job = JSON.parse(gomprof(["report", folder, "--json"]));
@@ -19,7 +19,9 @@ test("a job's page has its notices and efficiency, and each rank's row, lanes an
   return visit(pageOf(`${folder}/`), "", async (page) => {
     assertShows(await fact(page, "Parallel efficiency"), job.efficiency?.parallel ?? NaN);
     assert.match(job.notices[0], /^Rank 1: no trace/);
-    assert.deepEqual(await texts(page, ".notices p"), job.notices);
+    const notices = await texts(page, ".notices p");
+    assert.deepEqual(notices.slice(0, job.notices.length), job.notices);
+    assert.match(notices.join("\n"), /^Rank 0.*: Threads that made no OpenMP call/m);
     const ranks = await cells(page, "Ranks");
     assert.deepEqual([ranks.length, ranks[1][0]], [2, "2"]);
     assertShows(ranks[1][6], job.ranks[1].work_seconds);
@@ -27,7 +29,7 @@ test("a job's page has its notices and efficiency, and each rank's row, lanes an
     await press(page, "Sites");
     assert.equal((await cells(page, "Sites"))[0][0], job.sites[0].name);
     await press(page, "Timeline");
-    assert.match(await text(page, ".details"), /of 4 threads at work/);
+    assert.match(await text(page, ".details"), /of 3 threads at work/);
     await press(page, "Functions");
     assertShows(await fact(page, "Sampled time"), sampled[0] + sampled[1]);
     await choose(page, "Thread", `Rank 2 on ${job.ranks[1].host}`);

@@ -65,6 +65,16 @@ for (const [what, shape] of Object.entries({ tasks: ["trees", "27"], holds: ["lo
   });
 }
 
+test("a loop that was stopped has its folded chunks marked, and no prediction", () => {
+  const trace = newPath("gomptrace");
+  tryGomprof(["run", "--timeout", "0.6", "-o", trace, "--", shapes(), "chunks"]);
+  return visit(pageOf(trace), "timeline", async (page) => {
+    assert.match(await text(page, ".fold-note"), /loop chunks/);
+    await press(page, "Overview");
+    assert.doesNotMatch(await text(page, "main"), /How far it can scale/);
+  });
+});
+
 test("256 lanes can be scrolled, and one opened", () =>
   visit(
     pageOf(record([shapes(), "trees", "6"], { OMP_NUM_THREADS: "256" })),
@@ -115,6 +125,7 @@ test("a killed program's page says where its threads were, and has its notices o
     assert.match(tabs[1], /Region code/);
     await press(page, "Text");
     assert.equal((await text(page, "#text")).trim(), printed.trim());
+    await page.waitForSelector("#text:focus");
   });
 });
 

@@ -1,6 +1,7 @@
 /* Programs of known shape. Most sleep rather than compute, so a busy machine barely changes them. */
 #include <gomp_profiler.h>
 #include <omp.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,6 +134,36 @@ static void computing(void) {
   else descend(3);
 }
 
+static void *outside_openmp(void *unused) {
+  prepare();
+  return unused;
+}
+
+/* A thread that is not sampled has most of the CPU time. */
+static void helped(void) {
+  pthread_t helper;
+  pthread_create(&helper, NULL, outside_openmp, NULL);
+#pragma omp parallel num_threads(1)
+  pthread_join(helper, NULL);
+}
+
+/* One site makes tasks that are folded, and in a later region one that is long. */
+static void phases(void) {
+  for (int tasks = 300000; tasks > 0; tasks /= 300000) {
+#pragma omp parallel num_threads(1)
+    for (int i = 0; i < tasks; i++) {
+#pragma omp task
+      if (tasks == 1) work(20);
+      else for (volatile int step = 0; step < 100; step++);
+    }
+  }
+}
+
+static void chunks_for_ever(void) {
+#pragma omp parallel for schedule(dynamic) num_threads(1)
+  for (long i = 0; i < 1L << 60; i++) __asm__ volatile("");
+}
+
 static void offload(void) {
   static int numbers[1000];
 #pragma omp target map(tofrom : numbers)
@@ -174,6 +205,9 @@ int main(int count, char **arguments) {
   else if (!strcmp(shape, "locking")) locking();
   else if (!strcmp(shape, "computing")) computing();
   else if (!strcmp(shape, "endless")) for (;;) loops(detail);
+  else if (!strcmp(shape, "helped")) helped();
+  else if (!strcmp(shape, "phases")) phases();
+  else if (!strcmp(shape, "chunks")) chunks_for_ever();
   else if (!strcmp(shape, "offload")) offload();
   else if (!strcmp(shape, "killed")) killed();
   else if (!strcmp(shape, "stuck")) stuck();

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { cells, click, fact, press, text, visit } from "./browsers.js";
 import { assertShows, read } from "./figures.js";
-import { diamond, longNames, loops, pageOf, recorded, taskSite } from "./programs.js";
+import { computing, diamond, longNames, loops, pageOf, recorded, taskSite } from "./programs.js";
 
 test("a site shows its figures, histogram and source, unless that is left out", async () => {
   const { trace, report, file } = diamond();
@@ -45,7 +45,11 @@ test("a region shows its teams under OMP_DYNAMIC", () => {
 });
 
 const foldedTrees = recorded(["trees", "27"], { OMP_NUM_THREADS: "2" });
-for (const [name, run] of Object.entries({ "folded tasks": foldedTrees, loops })) {
+for (const [name, run] of Object.entries({
+  "folded tasks": foldedTrees,
+  loops,
+  "serial code": computing,
+})) {
   test(`work by site is the same in Timeline and in Sites, for ${name}`, () => {
     assert.equal(run().report.tasks.folded > 0, run === foldedTrees);
     return visit(run().file, "timeline", async (page) => {
@@ -60,6 +64,14 @@ for (const [name, run] of Object.entries({ "folded tasks": foldedTrees, loops })
     });
   });
 }
+
+test("folding elsewhere does not change a site's work in a range", () =>
+  visit(recorded(["phases"])().file, "", async (page) => {
+    await click(page, '[aria-label="Regions"] tr:nth-child(2) td:last-child .link');
+    const [[, work]] = await cells(page, "Work by site");
+    const [[, task]] = await cells(page, "Time by kind");
+    assert.equal(work, task);
+  }));
 
 for (const width of [1280, 920, 390]) {
   test(`long names push no figure out of view at ${width} px`, () =>

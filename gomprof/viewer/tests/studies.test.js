@@ -23,22 +23,28 @@ test("scale's page plots each run against the ideal and the prediction", () => {
   const flags = ["--threads", "1,2,4", "--json", "--html", file];
   /** @type {Scale} */
   const { rows } = JSON.parse(gomprof(["scale", ...flags, "--", shapes(), "loops", "step"]));
-  return visit(file, "", async (page) => {
-    const [table, losses] = [await cells(page, "Speedup"), await cells(page, "Losses")];
-    const headings = await texts(page, 'table[aria-label="Losses"] th');
-    const [measured, predicted] = [await dots(page, "measured"), await dots(page, "predicted")];
-    assert.equal(table.length, 3);
-    rows.forEach((row, at) => {
-      assertShows(table[at][1], row.seconds);
-      assertShows(table[at][2], row.speedup);
-      assertShows(measured[at].split(": ")[1], row.speedup);
-      assertShows(predicted[at].split(": ")[1], row.predicted_speedup);
-      const share = row.books.barrier / (row.seconds * row.threads);
-      assertShows(losses[at][headings.indexOf("Barrier wait")], share, 0.002);
-    });
-    assert.equal((await texts(page, ".bars .bar")).length, 3);
-    assert.doesNotMatch(await text(page, "main"), /assumed/);
-  });
+  return visit(
+    file,
+    "",
+    async (page) => {
+      const [table, losses] = [await cells(page, "Speedup"), await cells(page, "Losses")];
+      const headings = await texts(page, 'table[aria-label="Losses"] th');
+      const [measured, predicted] = [await dots(page, "measured"), await dots(page, "predicted")];
+      assert.equal(table.length, 3);
+      rows.forEach((row, at) => {
+        assertShows(table[at][1], row.seconds);
+        assertShows(table[at][2], row.speedup);
+        assertShows(measured[at].split(": ")[1], row.speedup);
+        assertShows(predicted[at].split(": ")[1], row.predicted_speedup);
+        const share = row.books.barrier / (row.seconds * row.threads);
+        assertShows(losses[at][headings.indexOf("Barrier wait")], share, 0.002);
+      });
+      assert.equal((await texts(page, ".bars .bar")).length, 3);
+      assert.doesNotMatch(await text(page, "main"), /assumed/);
+      assert(await page.$eval("html", (all) => all.scrollWidth <= innerWidth));
+    },
+    { width: 390 },
+  );
 });
 
 test("scale's page says that a speedup is assumed, and that threads shared CPUs", () => {
@@ -62,6 +68,9 @@ test("diff's page shows both runs and what changed", () => {
   const file = newPath("html");
   /** @type {Diff} */
   const diff = JSON.parse(gomprof(["diff", ...traces, "--json", "--html", file]));
+  const { sites } = loops().report;
+  const waited = sites.reduce((sum, it) => sum + it.wait_seconds + it.start_wait_seconds, 0);
+  assert(Math.abs(diff.sites.reduce((sum, it) => sum + it.wait_seconds[1], -waited)) < 1e-9);
   return visit(file, "", async (page) => {
     assertShows(await fact(page, "Before"), diff.seconds[0]);
     assertShows(await fact(page, "After"), diff.seconds[1]);
@@ -73,6 +82,10 @@ test("diff's page shows both runs and what changed", () => {
       names,
       diff.sites.map(({ name }) => name),
     );
+    await press(page, "Count");
+    await page.waitForFunction(() => location.hash !== "");
+    await page.reload();
+    await page.waitForSelector("[aria-sort]");
   });
 });
 
@@ -86,4 +99,16 @@ test("diff's page gives no verdict on a run that was stopped, and says why", () 
     assert(diff.notices.some((it) => it.startsWith(stopped) && it.includes("truncated")));
     assert.doesNotMatch(await text(page, "main"), /faster|slower/);
   });
+});
+
+test("a study of a run with no region says so, and states no change", async () => {
+  const [diff, scale] = [newPath("html"), newPath("html")];
+  gomprof(["diff", loops().trace, record([shapes(), "empty"]), "--html", diff]);
+  gomprof(["scale", "--threads", "1,2", "--html", scale, "--", shapes(), "empty"]);
+  for (const file of [diff, scale]) {
+    await visit(file, "", async (page) => {
+      assert.match(await text(page, ".notices"), /no parallel region/i);
+      assert.doesNotMatch(await text(page, "main"), /×|No known fault/);
+    });
+  }
 });

@@ -11,7 +11,7 @@ mod stretches;
 pub use handover::Handover;
 
 use super::pass::Pass;
-use super::samples;
+use super::sample_sum;
 use super::tally::Tallies;
 use crate::events::Activity;
 use crate::input::Input;
@@ -120,7 +120,7 @@ impl Remainder<'_> {
             };
             let nanoseconds = sum.nanoseconds as f64;
             let work = if sample.is_work { nanoseconds } else { 0.0 };
-            let sum = samples::Sum {
+            let sum = sample_sum::Sum {
                 nanoseconds,
                 idle: work * idle_threads.unwrap_or(0.0),
                 serial: if is_serial { work } else { 0.0 },
