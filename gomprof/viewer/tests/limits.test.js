@@ -9,7 +9,16 @@ import { pointAt, press, text, texts, tour, viewOf, visit } from "./browsers.js"
 import { listed } from "./events.js";
 import { assertShows, read } from "./figures.js";
 import { compile, FULL, fullTrees, gomprof, newPath, pageOf, record } from "./programs.js";
-import { NO_DISPLAY, reportOf, scratch, SHAPES, shapes, stripped, tryGomprof } from "./programs.js";
+import {
+  NO_DISPLAY,
+  reportOf,
+  scratch,
+  SHAPES,
+  shapes,
+  stopped,
+  stripped,
+  tryGomprof,
+} from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
 
@@ -66,8 +75,7 @@ for (const [what, shape] of Object.entries({ tasks: ["trees", "27"], holds: ["lo
 }
 
 test("a loop that was stopped has its folded chunks marked, and no prediction", () => {
-  const trace = newPath("gomptrace");
-  tryGomprof(["run", "--timeout", "0.6", "-o", trace, "--", shapes(), "chunks"]);
+  const trace = stopped(["chunks"]);
   return visit(pageOf(trace), "timeline", async (page) => {
     assert.match(await text(page, ".fold-note"), /loop chunks/);
     await press(page, "Overview");
@@ -130,12 +138,7 @@ test("a killed program's page says where its threads were, and has its notices o
 });
 
 test("a stopped program's page says which thread another waits for", () => {
-  const trace = newPath("gomptrace");
-  // A busy machine may need longer to get that far.
-  for (const seconds of ["0.5", "4", "32"]) {
-    tryGomprof(["run", "--timeout", seconds, "-o", trace, "--", shapes(), "stuck"]);
-    if (reportOf(trace).deadlock.length > 0) break;
-  }
+  const trace = stopped(["stuck"], (report) => report.deadlock.length > 0);
   return visit(pageOf(trace), "", async (page) => {
     const awaited = (await cells(page, "Unfinished")).map((row) => row.at(-1));
     assert.equal(awaited[0], "Thread 1");

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -88,6 +88,20 @@ export function record(command, variables = {}, trace = newPath("gomptrace")) {
  */
 export function reportOf(trace) {
   return JSON.parse(gomprof(["report", trace, "--json"]));
+}
+
+/**
+ * Records a shape that never ends. A busy machine gets more time, until it has come far enough.
+ * @param {string[]} args
+ * @param {(report: Report) => boolean} isFarEnough
+ */
+export function stopped(args, isFarEnough = (report) => report.unfinished.length > 0) {
+  const trace = newPath("gomptrace");
+  for (const seconds of ["0.5", "4", "32"]) {
+    tryGomprof(["run", "--timeout", seconds, "-o", trace, "--", shapes(), ...args]);
+    if (existsSync(trace) && isFarEnough(reportOf(trace))) break;
+  }
+  return trace;
 }
 
 /**

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { cells, fact, press, text, texts, visit } from "./browsers.js";
 import { assertShows } from "./figures.js";
 import { attempt, GOMPROF, gomprof, loops, newPath, onOneCpu } from "./programs.js";
-import { record, shapes, tryGomprof } from "./programs.js";
+import { record, shapes, stopped } from "./programs.js";
 
 /** @import { Page } from "puppeteer-core" */
 /** @import { Diff, Scale } from "../src/report.d.ts" */
@@ -90,13 +90,12 @@ test("diff's page shows both runs and what changed", () => {
 });
 
 test("diff's page gives no verdict on a run that was stopped, and says why", () => {
-  const [stopped, file] = [newPath("gomptrace"), newPath("html")];
-  tryGomprof(["run", "--timeout", "0.5", "-o", stopped, "--", shapes(), "endless", "step"]);
+  const [cut, file] = [stopped(["endless", "step"]), newPath("html")];
   /** @type {Diff} */
-  const diff = JSON.parse(gomprof(["diff", loops().trace, stopped, "--json", "--html", file]));
+  const diff = JSON.parse(gomprof(["diff", loops().trace, cut, "--json", "--html", file]));
   return visit(file, "", async (page) => {
     assert.deepEqual(await texts(page, ".notices p"), diff.notices);
-    assert(diff.notices.some((it) => it.startsWith(stopped) && it.includes("truncated")));
+    assert(diff.notices.some((it) => it.startsWith(cut) && it.includes("truncated")));
     assert.doesNotMatch(await text(page, "main"), /faster|slower/);
   });
 });
