@@ -31,12 +31,16 @@ def labelled(samples: int, features: int) -> tuple[Any, Any]:
     return points, (points[:, 0] * points[:, 1] + numpy.sin(points[:, 2:8]).sum(axis=1) > 0) * 1
 
 
-def scikit_learn() -> Work:
+def scikit_learn(samples: int = 400_000) -> Work:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    points, labels = labelled(50_000, 20)
+    points, labels = labelled(samples, 20)
     model = HistGradientBoostingClassifier(max_iter=60, random_state=0)
     return lambda: model.fit(points, labels).predict_proba(points)
+
+
+def scikit_learn_small() -> Work:
+    return scikit_learn(50_000)
 
 
 def xgboost() -> Work:
@@ -86,7 +90,7 @@ def pytorch() -> Work:
     return work
 
 
-WORKLOADS = {it.__name__: it for it in (scikit_learn, xgboost, numba, pytorch)}
+WORKLOADS = {it.__name__: it for it in (scikit_learn, scikit_learn_small, xgboost, numba, pytorch)}
 
 
 def digest(result: Any) -> str:
