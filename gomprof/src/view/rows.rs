@@ -6,6 +6,7 @@ use crate::report::{Lane, Report};
 use crate::tree::ProcessTree;
 use crate::units::count;
 use instr::Trace;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -36,7 +37,8 @@ pub fn starts_on_main_thread(trace: &Trace) -> bool {
     (trace.lanes().first()).is_some_and(|it| it.thread_id == trace.process().pid)
 }
 
-/// For each of `lives`, the first place that is free when it starts.
+/// For each of `lives`, a place that is free when it starts. Places are numbered in the order of
+/// `lives`, since a team's threads start in any order.
 fn places(lives: &[Range<u64>]) -> Vec<usize> {
     let mut order = Vec::from_iter(0..lives.len());
     order.sort_by_key(|&at| lives[at].start);
@@ -55,7 +57,12 @@ fn places(lives: &[Range<u64>]) -> Vec<usize> {
         places[at] = free.pop().map_or(taken.len(), |it| it.0);
         taken.push(Reverse((lives[at].end, places[at])));
     }
-    places
+    let mut numbers = FxHashMap::default();
+    let number = |place| {
+        let unused = numbers.len();
+        *numbers.entry(place).or_insert(unused)
+    };
+    places.into_iter().map(number).collect()
 }
 
 impl Rows {
@@ -139,5 +146,10 @@ mod tests {
     fn a_place_is_taken_again_once_it_is_free() {
         let lives = [0..100, 5..9, 0..5, 6..7, 7..20, 10..11];
         assert_eq!(super::places(&lives), [0, 1, 1, 2, 2, 1]);
+    }
+
+    #[test]
+    fn threads_that_run_together_stay_in_order() {
+        assert_eq!(super::places(&[0..9, 3..9, 1..9, 2..9]), [0, 1, 2, 3]);
     }
 }
