@@ -8,6 +8,8 @@ use instr::Trace;
 
 /// What no record covers of a lane's CPU time: its spinning after the last, and rounding.
 const UNRECORDED_SECONDS: f64 = 2e-3;
+/// The same in a trace that was cut short, which may lack a lane's last two flushes.
+const LOST_SECONDS: f64 = 0.2;
 const ROUNDING_SHARE: f64 = 0.02;
 /// Each CPU's busy time is known only to this.
 const TICK_SECONDS: f64 = 0.02;
@@ -37,8 +39,13 @@ impl CpuUsers {
         let elapsed = seconds(resources.elapsed_nanoseconds);
         let [own, busy] = [resources.cpu_nanoseconds, resources.busy_nanoseconds].map(seconds);
         let flusher = seconds(trace.cost().map_or(0, |it| it.writer_nanoseconds));
+        let unrecorded = if trace.is_finished() {
+            UNRECORDED_SECONDS
+        } else {
+            LOST_SECONDS
+        };
         let lanes = (kernel.lanes_on_cpu + kernel.unread_on_cpu()) / 1e9
-            + trace.lanes().len() as f64 * UNRECORDED_SECONDS;
+            + trace.lanes().len() as f64 * unrecorded;
         let (cpus, at_most_own) = (
             f64::from(trace.process().cpus),
             own * (1.0 + ROUNDING_SHARE),

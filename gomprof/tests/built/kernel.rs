@@ -154,6 +154,13 @@ fn threads_that_are_not_openmps_count_as_the_programs_own() {
 }
 
 #[test]
+fn time_that_a_killed_programs_lanes_may_have_lost_is_no_other_threads() {
+    let trace = region(&[HALF_SPEED; 2], resources(2, 200, 200)).cut();
+    let findings = trace.report()["findings"].to_string();
+    assert!(!findings.contains("not OpenMP's"), "{findings}");
+}
+
+#[test]
 fn a_second_runtime_is_blamed_for_the_other_threads() {
     let mut script = region(&[HALF_SPEED; 2], resources(2, 200, 200));
     script.writer.add_module(&Module {
