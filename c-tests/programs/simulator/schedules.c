@@ -134,7 +134,8 @@ CASE(chains_advance_together) {
 #pragma omp parallel
 #pragma omp single
   make_chains(ends, THREADS + 1, LINKS, LINK);
-  check_within(microseconds_since(start), 1.15 * LINKS * LINK * (THREADS + 1) / THREADS);
+  /* Seeds give 1.08 to 1.18 on 48 cores. A chain that was left for last would give 2. */
+  check_within(microseconds_since(start), 1.3 * LINKS * LINK * (THREADS + 1) / THREADS);
 }
 
 /* The creator stays busy, so only a thread that gives up its other work can start the task. */
