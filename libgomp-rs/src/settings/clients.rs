@@ -61,24 +61,29 @@ impl Clients {
     }
 }
 
+const REGISTERS_IMAGE: &[u8] = b"GOMP_offload_register";
+
 pub fn has_device_code(module: Module) -> bool {
-    (module.imports()).any(|it| it.name.starts_with(b"GOMP_offload_register"))
+    (module.imports()).any(|it| it.name.starts_with(REGISTERS_IMAGE))
 }
 
 /// Clang's code may have been linked to this library, under libgomp's name.
 pub fn note(module: Module) {
-    let has_kmp_calls = module.imports().any(|it| it.name.starts_with(b"__kmpc_"));
     let runtime = module.needed().find_map(runtime_named);
-    let has_gomp_calls = || module.imports().any(|it| it.name.starts_with(b"GOMP_"));
-    GCC_CODE.fetch_or(runtime.is_some() && has_gomp_calls(), Relaxed);
-    let is_for_tools = |name: &[u8]| matches!(name, b"GOMP_masked_end" | b"GOMP_reduction_end");
-    let has_calls_for_tools = || module.imports().any(|it| is_for_tools(it.name));
-    GCC_17_CODE.fetch_or(runtime.is_some() && has_calls_for_tools(), Relaxed);
+    let mut has_kmp_calls = false;
+    for name in module.imports().map(|it| it.name) {
+        has_kmp_calls |= name.starts_with(b"__kmpc_");
+        if runtime.is_some() && name.starts_with(b"GOMP_") {
+            GCC_CODE.store(true, Relaxed);
+            match name {
+                b"GOMP_masked_end" | b"GOMP_reduction_end" => GCC_17_CODE.store(true, Relaxed),
+                b"GOMP_target_ext" | b"GOMP_target" => TARGET_REGIONS.store(true, Relaxed),
+                _ if name.starts_with(REGISTERS_IMAGE) => DEVICE_CODE.store(true, Relaxed),
+                _ => {}
+            }
+        }
+    }
     LLVM_CODE.fetch_or(has_kmp_calls, Relaxed);
-    let starts_region = |name: &[u8]| matches!(name, b"GOMP_target_ext" | b"GOMP_target");
-    let has_regions = || module.imports().any(|it| starts_region(it.name));
-    TARGET_REGIONS.fetch_or(runtime.is_some() && has_regions(), Relaxed);
-    DEVICE_CODE.fetch_or(runtime.is_some() && has_device_code(module), Relaxed);
     match runtime {
         _ if has_kmp_calls => LIBOMP.store(true, Relaxed),
         Some("libgomp") => LIBGOMP.store(true, Relaxed),
