@@ -36,15 +36,8 @@ fn operate<T>(
     Cause::awaited(device, TargetConstruct::Routine, caller, perform)
 }
 
-fn load_images(device: &Device) {
-    (device.load_images()).unwrap_or_else(|error| {
-        diagnostic::fatal(format_args!("device {} failed: {error}", device.number))
-    });
-}
-
 /// Waits until the byte at `host` is not on its way to or from the device.
 fn with_table<T>(device: &Device, host: usize, work: impl FnOnce(&mut Table) -> T) -> T {
-    load_images(device);
     let byte = std::iter::once(host..host.saturating_add(1));
     work(&mut device.table.lock_unclaimed(byte).table)
 }
@@ -61,7 +54,9 @@ impl Space {
             Place::Device(device) => {
                 device.check_process().ok()?;
                 // The first use of a device runs its code's constructors.
-                load_images(device);
+                (device.load_images()).unwrap_or_else(|error| {
+                    diagnostic::fatal(format_args!("device {} failed: {error}", device.number))
+                });
                 Some(Self::Device(device))
             }
             Place::Missing => None,
