@@ -105,6 +105,13 @@ pub fn each_loaded(mut visit: impl FnMut(Module)) {
     });
 }
 
+/// Why the thread's last `dlopen` or `dlsym` failed. Also keeps the program from taking that for its own.
+pub fn loader_error() -> String {
+    // SAFETY: the result is null, or a C string that lasts until this thread's next call.
+    let error = unsafe { libc::dlerror().as_ref().map(|it| CStr::from_ptr(it)) };
+    error.unwrap_or_default().to_string_lossy().into_owned()
+}
+
 fn link_of(loaded: &Loaded) -> Option<Link> {
     Some(Link {
         bias: loaded.bias(),

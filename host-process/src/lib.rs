@@ -36,6 +36,12 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// Whether the program is set-user-id or the like, so that its environment is not to be trusted.
+pub fn is_privileged() -> bool {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
 /// Never 0, and the same in a child for the thread that forked.
 fn this_thread() -> usize {
     // SAFETY: the call has no preconditions.

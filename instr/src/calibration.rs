@@ -24,8 +24,7 @@ pub struct Calibration {
 /// Where this project keeps what it can make again. A set-user-id program has no such place, since
 /// whoever starts it must not choose what it reads and writes.
 pub fn cache_folder() -> Option<PathBuf> {
-    // SAFETY: `getauxval` has no preconditions.
-    if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
+    if host_process::is_privileged() {
         return None;
     }
     let folder = |name| Some(PathBuf::from(env::var_os(name)?)).filter(|it| it.is_absolute());

@@ -193,13 +193,10 @@ fn find_in_library(path: &OsStr, log: &Log) -> Result<Option<&'static Started>, 
         path.display(),
         CString::new(path.as_bytes()).unwrap_or_default(),
     );
-    // SAFETY: the user has named the library as a tool. Each result is tested before it is used, and
-    // the loader has a message after each failure.
+    // SAFETY: the user has named the library as a tool. Each result is tested before it is used.
     let found = unsafe {
         let unless_null = |result: *mut c_void| match result.is_null() {
-            true => Err(CStr::from_ptr(libc::dlerror())
-                .to_string_lossy()
-                .into_owned()),
+            true => Err(dynamic::loader_error()),
             false => Ok(result),
         };
         log.write(format_args!("Opening {name}... "));

@@ -65,7 +65,7 @@ fn start() -> &'static Server {
         HAS_STARTED_TOOLS.fetch_or(libgomp.is_ok(), Relaxed);
         (libgomp.and_then(delegate_to)).map_or_else(Server::Fallback, Server::Libgomp)
     });
-    libgomp::loader_error();
+    dynamic::loader_error();
     if !HAS_STARTED_TOOLS.swap(true, Relaxed) {
         (environment::get().tools.iter()).for_each(|path| profiling::load_tool(path));
     }

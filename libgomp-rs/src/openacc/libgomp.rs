@@ -37,7 +37,7 @@ impl Libgomp {
             cpus.bind_this_thread();
         }
         if handle.is_null() {
-            return Err(loader_error());
+            return Err(dynamic::loader_error());
         }
         // SAFETY: the handle is open. Replacing a runtime leaves OpenACC's symbols alone.
         let loaded = |name: &CStr| unsafe { libc::dlsym(handle, name.as_ptr()) }.addr();
@@ -122,11 +122,4 @@ fn folders() -> Vec<PathBuf> {
 pub fn can_load(name: &CStr) -> bool {
     // SAFETY: the name is a C string, and of a library that libgomp would load.
     !unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) }.is_null()
-}
-
-/// Also keeps the program from taking the error for its own.
-pub fn loader_error() -> String {
-    // SAFETY: the result is null, or a C string that lasts until this thread's next call.
-    let error = unsafe { libc::dlerror().as_ref().map(|it| CStr::from_ptr(it)) };
-    error.unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -6,9 +6,9 @@ use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{ptr, sync};
 
-use host_process::diagnostic;
 use host_process::fork::{Mutex, PerProcess};
 use host_process::uncancellable::Uncancellable;
+use host_process::{diagnostic, dynamic};
 
 use super::{DeviceType, SYNCHRONOUS};
 
@@ -195,7 +195,7 @@ pub fn load_tool(path: &CStr) {
             Some(entry) => entry(acc_prof_register, acc_prof_unregister, acc_prof_lookup),
             None => diagnostic::warn(format_args!(
                 "ignoring {path:?} in ACC_PROFLIB: {}",
-                super::libgomp::loader_error()
+                dynamic::loader_error()
             )),
         }
     }

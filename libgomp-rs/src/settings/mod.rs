@@ -207,11 +207,9 @@ fn read_unpinned(lookup: environment::Lookup, cpus: Place) -> (Settings, Vec<Str
 }
 
 pub fn variable(name: &str) -> Option<OsString> {
-    // SAFETY: `getauxval` has no preconditions.
-    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     // Whoever starts a set-user-id program must not choose a file for it to overwrite or to load.
     let names_file = [environment::TRACE, "ACC_PROFLIB"].contains(&name);
-    if privileged && (names_file || name.starts_with("OMP_TOOL_")) {
+    if host_process::is_privileged() && (names_file || name.starts_with("OMP_TOOL_")) {
         return None;
     }
     overrides::variable(name).or_else(|| snapshot::variable(name))

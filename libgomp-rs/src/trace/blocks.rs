@@ -18,10 +18,8 @@ static KNOWN_RUN: AtomicU64 = AtomicU64::new(0);
 
 /// Looks for the leader that the environment names. Gives its block, if it is in one.
 pub(super) fn find_leader() -> Option<Block> {
-    // SAFETY: `getauxval` has no preconditions.
-    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
     let address = std::env::var(Leader::VARIABLE).ok();
-    let leader = Leader::find(&address.filter(|_| !is_privileged)?)?;
+    let leader = Leader::find(&address.filter(|_| !host_process::is_privileged())?)?;
     LEADER.set(leader);
     leader.block()
 }

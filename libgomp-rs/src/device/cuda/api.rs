@@ -136,7 +136,7 @@ fn library() -> Result<*mut c_void> {
     unsafe {
         let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY);
         if library.is_null() {
-            let reason = text(libc::dlerror());
+            let reason = host_process::dynamic::loader_error();
             return Err(format!("NVIDIA's driver cannot be loaded: {reason}"));
         }
         Ok(library)

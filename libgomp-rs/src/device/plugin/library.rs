@@ -1,6 +1,6 @@
 //! Finds one of GCC's plugins, and its functions.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::mem;
 
 use host_process::modules::runtime_named;
@@ -128,7 +128,7 @@ impl Plugin {
         let plugin = unsafe {
             let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
             if library.is_null() {
-                let reason = CStr::from_ptr(libc::dlerror()).to_string_lossy();
+                let reason = dynamic::loader_error();
                 return Err(format!("GCC's plugin cannot be loaded: {reason}"));
             }
             Self::bind(library).map_err(|it| format!("{name} lacks GOMP_OFFLOAD_{it}"))?
